@@ -1,0 +1,79 @@
+#version 450
+// Estimates, for the adaptive plan, what a cell's samples cost and how much they add to the view.
+// The plan decides counts, so this is all exact arithmetic and integer sums, like the tracing.
+#include "frame.glsl"
+#include "orbit.glsl"
+#include "cells.glsl"
+#include "view.glsl"
+
+layout(push_constant) uniform Push {
+    Pairs cells;
+    Quads shifts;     // One for each pass.
+    Words findings;   // For each cell three 64-bit sums: steps, hits, and near misses times 2^32.
+    real view_area;   // The view's squared radius in the plane.
+    uint first, end, passes;
+    uint shortest, longest; // The escape steps that count. `longest` is at most 16384.
+    uint keep_undecided;    // Whether an orbit that outlives `longest` counts too.
+} push;
+
+// How many points of the orbit count.
+uint test(real2 c, out uint steps) {
+    real2 z = frame.start, mark = real2(1e30);
+    bool trapped = in_bulbs(c);
+    for (steps = 0; !trapped && steps < push.longest;) {
+        z = advance(z, c);
+        steps++;
+        if (has_escaped(z)) return steps >= push.shortest ? steps : 0;
+        trapped = z == mark;
+        if (passed_power_of_two(steps - 1, steps)) mark = z;
+    }
+    return (trapped ? frame.trapped_leg != DONE : push.keep_undecided != 0) ? push.longest : 0;
+}
+
+// How far a sample's neighbours have moved from it after one more step.
+real2 drift_after(real2 drift, real2 z, real spacing) {
+    if (FORMULA == BURNING_SHIP) drift *= sign(z);
+    if (FORMULA == TRICORN) drift = conjugate(drift);
+    precise real2 next = real(POWER) * times(raised(reflected(z), POWER - 1), drift) + real2(spacing, 0.0);
+    if (norm(next) > 1e8) next *= 1.0 / 256.0;
+    return next;
+}
+
+int exponent_of(real x) { return floatBitsToInt(float(x)) >> 23; }
+
+// The share of a footprint around the point that the view covers, as a power of two.
+float near_miss(real2 z, real2 c, real footprint) {
+    precise real reach = min(footprint, real(1.0)) + push.view_area;
+    if (!(norm(from_center(z, c)) < reach + reach)) return 0.0;
+    return intBitsToFloat(127 + max(exponent_of(push.view_area) - exponent_of(reach), -32) << 23);
+}
+
+void main() {
+    uint index = push.first + gl_GlobalInvocationID.x;
+    if (index >= push.end) return;
+    uint number = index / push.passes;
+    uvec2 cell = push.cells.at[number];
+    real2 c = sample_in(cell, jitter_of(cell, uvec2(0)), push.shifts.at[index % push.passes]);
+    uint steps, points = test(c, steps), hits = 0;
+
+    real spacing = real(1u << 32 - depth_of(cell) - findMSB(push.passes) / 2) * UNIT;
+    real2 z = frame.start, drift = real2(0.0);
+    precise float near = 0.0;
+    for (uint step = 1; step <= points; step++) {
+        drift = drift_after(drift, z, spacing);
+        z = advance(z, c);
+        if (step < frame.first_point) continue;
+        hits += uint(in_window(on_canvas(z, c), 0.0));
+        near += near_miss(z, c, norm(drift));
+        if (MIRRORED && !FOLDED) {
+            hits += uint(in_window(on_canvas(conjugate(z), conjugate(c)), 0.0));
+            near += near_miss(conjugate(z), conjugate(c), norm(drift));
+        }
+    }
+
+    precise float fraction = (near - floor(near)) * 4294967296.0;
+    add_wide(push.findings, 6 * number, steps + points);
+    add_wide(push.findings, 6 * number + 2, hits);
+    add_wide(push.findings, 6 * number + 4, uint(fraction));
+    atomicAdd(push.findings.at[6 * number + 5], uint(near));
+}

@@ -1,0 +1,1 @@
+"""A film, through a tone, to picture files. Needs no device."""

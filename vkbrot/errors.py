@@ -1,0 +1,54 @@
+"""The failures that users meet. Each message names the cause and, where there is one, the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class VkbrotError(Exception):
+    """Any failure that vkbrot can explain."""
+
+    exit_status = 1
+
+
+class InputError(VkbrotError):
+    """A scene, a film, a picture or an argument cannot be used as it is."""
+
+    exit_status = 2
+
+
+class DeviceError(VkbrotError):
+    """There is no device that can do the work."""
+
+    exit_status = 3
+
+
+class DeviceLostError(DeviceError):
+    """The driver has reset the device. A new one may work."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """The user asked for a stop, and the work so far is saved."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the known words, or else all of them."""
+    known = list(known)
+    if near := get_close_matches(word[:80], known, n=1):
+        return f"Did you mean {near[0]}?"
+    return f"Choose from {', '.join(known)}."
+
+
+def quoted(value: object) -> str:
+    """A user's value, short and with nothing in it that a terminal would act on."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def explain(error: Exception) -> str:
+    """One message for a failure, whether vkbrot raised it or the system did."""
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror}. Mend that or choose another path, then run again."
+    if isinstance(error, VkbrotError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,1 @@
+"""The only importer of `vulkan`: devices, buffers, pipelines and timed submissions."""

@@ -1,0 +1,179 @@
+"""The machine's Vulkan devices: what each can do, and which to use."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from vkbrot.errors import DeviceError, quoted
+from vkbrot.gpu.binding import INSTALL_HINT, attempting, text, vk
+
+_KINDS = {2: "discrete GPU", 3: "virtual GPU", 1: "integrated GPU", 0: "other", 4: "CPU"}
+_GUESSED_CORES = 32
+_enumerating = Lock()
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A physical device."""
+
+    index: int
+    name: str
+    kind: str
+    driver: str
+    memory: int
+    has_float64: bool
+    problem: str | None  # Why vkbrot cannot use it.
+    cores: int
+    max_workgroup_size: int
+    max_shared_bytes: int
+    max_allocation: int
+    nanoseconds_per_tick: float
+    rounds_to_even: frozenset[int]  # The float widths for which a kernel may ask for this,
+    keeps_infinities: frozenset[int]  # and for this.
+    extensions: frozenset[str] = field(repr=False)
+    handle: Any = field(repr=False, compare=False)
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.kind == "CPU"
+
+    def free_memory(self) -> int:
+        """The bytes of the device's own memory that are not in use, as far as it tells."""
+        if "VK_EXT_memory_budget" not in self.extensions:
+            return self.memory
+        budget = vk.VkPhysicalDeviceMemoryBudgetPropertiesEXT()
+        head = vk.VkPhysicalDeviceMemoryProperties2(pNext=budget)
+        vk.vkGetPhysicalDeviceMemoryProperties2(self.handle, head)
+        heap = _largest_local_heap(head.memoryProperties)
+        return int(min(budget.heapBudget[heap] - budget.heapUsage[heap], self.memory))
+
+
+def adapters() -> tuple[Adapter, ...]:
+    with _enumerating:
+        return _adapters()
+
+
+@cache
+def _adapters() -> tuple[Adapter, ...]:
+    offered = {text(x.extensionName) for x in vk.vkEnumerateInstanceExtensionProperties(None)}
+    portable = sorted(offered & {"VK_KHR_portability_enumeration"})  # Or MoltenVK is not listed.
+    application = vk.VkApplicationInfo(
+        pApplicationName="vkbrot", apiVersion=vk.VK_MAKE_VERSION(1, 2, 0)
+    )
+    info = vk.VkInstanceCreateInfo(
+        flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if portable else 0,
+        pApplicationInfo=application,
+        ppEnabledExtensionNames=portable,
+    )
+    try:
+        instance = vk.vkCreateInstance(info, None)  # It lasts as long as the process.
+        handles = list(vk.vkEnumeratePhysicalDevices(instance))
+    except vk.VkError:
+        handles = []
+    if not handles:
+        raise DeviceError(f"Vulkan has no working driver. {hidden_gpu_hint() or INSTALL_HINT}")
+    with attempting("asking what the devices can do"):
+        return tuple(_describe(index, handle) for index, handle in enumerate(handles))
+
+
+def choose(wishes: Sequence[str | int] = ()) -> list[Adapter]:
+    """The devices with these indices or names, or `all`. With no wish, the best one."""
+    everything = adapters()
+    usable = [adapter for adapter in everything if not adapter.problem]
+    usable.sort(key=lambda adapter: (list(_KINDS.values()).index(adapter.kind), -adapter.memory))
+    listing = "; ".join(f"{x.index}: {x.name}" + (x.problem or "") for x in everything)
+    if not usable:
+        raise DeviceError(f"No device can run vkbrot ({listing}). {INSTALL_HINT}")
+    chosen = [] if wishes else usable[:1]
+    for wish in (str(wish).strip().lower() for wish in wishes):
+        if wish == "all":
+            chosen += [adapter for adapter in usable if not adapter.is_cpu] or usable[:1]
+        elif matches := [adapter for adapter in usable if _answers_to(adapter, wish)]:
+            chosen.append(matches[0])
+        else:
+            raise DeviceError(f"No usable device is {quoted(wish)}. The devices are {listing}.")
+    return chosen
+
+
+def _answers_to(adapter: Adapter, wish: str) -> bool:
+    if wish == str(adapter.index):
+        return True
+    is_index = wish.isdecimal() and len(wish) < 3
+    names = f"{adapter.name} {adapter.kind} {'lavapipe' * ('llvmpipe' in adapter.name)}"
+    return not is_index and wish in names.lower()
+
+
+def hidden_gpu_hint(devices: Path = Path("/dev")) -> str | None:
+    """What to do if the system has a GPU that Vulkan does not show."""
+    if any(devices.glob("nvidia[0-9]*")):
+        return (
+            "This machine has an NVIDIA GPU that Vulkan cannot see. In a container, set "
+            "NVIDIA_DRIVER_CAPABILITIES=all and install libegl1."
+        )
+    if any(devices.glob("dri/renderD*")):
+        return (
+            "This machine has a GPU that Vulkan cannot see. Install its Vulkan driver, and check "
+            "that you may open /dev/dri/renderD*."
+        )
+    return None
+
+
+def _largest_local_heap(memory: Any) -> int:
+    heaps = [memory.memoryHeaps[index] for index in range(memory.memoryHeapCount)]
+    sizes = [heap.size * (heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) for heap in heaps]
+    return sizes.index(max(sizes))
+
+
+def _describe(index: int, handle: Any) -> Adapter:
+    offered = vk.vkEnumerateDeviceExtensionProperties(handle, None)
+    extensions = frozenset(text(extension.extensionName) for extension in offered)
+    basics = vk.vkGetPhysicalDeviceProperties(handle)
+    memory = vk.vkGetPhysicalDeviceMemoryProperties(handle)
+
+    multiprocessors = vk.VkPhysicalDeviceShaderSMBuiltinsPropertiesNV()
+    chained = {"pNext": multiprocessors} if "VK_NV_shader_sm_builtins" in extensions else {}
+    v11 = vk.VkPhysicalDeviceVulkan11Properties(**chained)
+    v12 = vk.VkPhysicalDeviceVulkan12Properties(pNext=v11)
+    properties = vk.VkPhysicalDeviceProperties2(pNext=v12)
+    v12_features = vk.VkPhysicalDeviceVulkan12Features()
+    features = vk.VkPhysicalDeviceFeatures2(pNext=v12_features)
+    if is_recent := basics.apiVersion >= vk.VK_MAKE_VERSION(1, 2, 0):
+        vk.vkGetPhysicalDeviceProperties2(handle, properties)
+        vk.vkGetPhysicalDeviceFeatures2(handle, features)
+    needs = {
+        "Vulkan 1.2": is_recent,
+        "buffer device addresses": v12_features.bufferDeviceAddress,
+        "subgroup shuffles": v11.subgroupSupportedOperations & vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT,
+        "subgroup ballots": v11.subgroupSupportedOperations & vk.VK_SUBGROUP_FEATURE_BALLOT_BIT,
+    }
+    kind, limits = _KINDS.get(basics.deviceType, "other"), basics.limits
+    return Adapter(
+        index=index,
+        name=text(basics.deviceName),
+        kind=kind,
+        driver=f"{text(v12.driverName)} {text(v12.driverInfo)}",
+        memory=memory.memoryHeaps[_largest_local_heap(memory)].size,
+        has_float64=bool(features.features.shaderFloat64),
+        problem=next((f", which lacks {need}" for need, met in needs.items() if not met), None),
+        cores=(os.cpu_count() or 1)
+        if kind == "CPU"
+        else multiprocessors.shaderSMCount or _GUESSED_CORES,
+        max_workgroup_size=min(
+            limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]
+        ),
+        max_shared_bytes=limits.maxComputeSharedMemorySize,
+        max_allocation=v11.maxMemoryAllocationSize,
+        nanoseconds_per_tick=limits.timestampPeriod,
+        rounds_to_even=_widths(v12, "shaderRoundingModeRTEFloat"),
+        keeps_infinities=_widths(v12, "shaderSignedZeroInfNanPreserveFloat"),
+        extensions=extensions,
+        handle=handle,
+    )
+
+
+def _widths(properties: Any, prefix: str) -> frozenset[int]:
+    return frozenset(bits for bits in (32, 64) if getattr(properties, f"{prefix}{bits}"))

@@ -1,0 +1,62 @@
+"""The `vulkan` binding, loaded on first use, with its errors put into words.
+
+The binding frees what a struct points to as soon as the Python object is dropped. So in this
+package every struct and array has a name until its call returns, and results are copied at once.
+"""
+
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from vkbrot.errors import DeviceError, DeviceLostError
+
+INSTALL_HINT = {
+    "darwin": "Install MoltenVK and the loader: brew install molten-vk vulkan-loader",
+    "win32": "Install your GPU's current driver, which brings Vulkan with it.",
+}.get(
+    sys.platform,
+    "Install your GPU's driver, or for the CPU: sudo apt-get install libvulkan1 mesa-vulkan-drivers",
+)
+
+
+@cache
+def _module() -> Any:
+    try:
+        return importlib.import_module("vulkan")
+    except OSError:
+        raise DeviceError(f"The Vulkan loader is not installed. {INSTALL_HINT}") from None
+
+
+class _Binding:
+    def __getattr__(self, name: str) -> Any:
+        # The Python layer lacks some constants of Vulkan 1.2 that its C layer has.
+        value = getattr(_module() if hasattr(_module(), name) else _module().lib, name)
+        setattr(self, name, value)
+        return value
+
+
+vk: Any = _Binding()
+
+
+@contextmanager
+def attempting(action: str) -> Iterator[None]:
+    """Names what failed: the binding's own exceptions have no message."""
+    failure = vk.VkError
+    try:
+        yield
+    except failure as error:
+        if isinstance(error, vk.VkErrorDeviceLost):
+            raise DeviceLostError(f"The driver reset the device while {action}.") from None
+        if isinstance(error, vk.VkErrorOutOfDeviceMemory | vk.VkErrorOutOfHostMemory):
+            raise DeviceError(
+                f"The device ran out of memory while {action}. Close other programs that use it, "
+                "or render in smaller windows with --memory, such as --memory 1GB."
+            ) from None
+        raise DeviceError(f"Vulkan failed while {action}: {type(error).__name__}.") from None
+
+
+def text(value: Any) -> str:
+    return value if isinstance(value, str) else str(vk.ffi.string(value).decode(errors="replace"))

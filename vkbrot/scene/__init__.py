@@ -1,0 +1,1 @@
+"""YAML to a frozen Scene, and a Scene to the Recipe that decides its counts."""

@@ -1,0 +1,219 @@
+"""YAML, as people type it, to a tree of text in which every word knows its place.
+
+PyYAML's own typing is skipped: it reads `1e9` as text, `010` as 8 and `no` as false. The fields of
+a scene convert their own values.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from vkbrot.errors import InputError, quoted
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 100_000
+
+Tree = dict[str, Any]
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_HEX = r"#(?:[0-9a-f]{6}|[0-9a-f]{3})\b"
+_CURLY = "\u2018\u2019\u201a\u201c\u201d\u201e"
+_REPAIRS = [
+    (r"[\u00a0\u2007\u2009\u202f]", " "),
+    (r"[\u200b\ufeff]", ""),
+    (r"^[ \t]+", lambda indent: indent[0].replace("\t", "  ")),
+    (r"\t", " "),
+    (
+        rf"(?<![^\s\[{{,:])[{_CURLY}]([^\n]*?)[{_CURLY}](?= *(?:[,\]}}:#]|$))",
+        lambda text: "'" + text[1].replace("'", "''") + "'",
+    ),
+    (r"^( *(?:- )?[a-z_]{2,}):(?=[^\s/\\])", r"\1: "),
+    (r'"((?:[a-z]:|\.{1,2}|~)\\(?!\\)[^"\'\n]*)"', r"'\1'"),
+    (rf"(\b(?:colou?r|paper) *: *|^ *- +)({_HEX})(?= *(?:[,}}#]|$))", r'\1"\2"'),
+    (
+        r"\bcolou?r_?map *: *\[[^\]]*\]",
+        lambda colors: re.sub(rf"""(?i)(?<!["']){_HEX}""", r'"\g<0>"', colors[0]),
+    ),
+]
+
+
+class Text(str):
+    """A key or a scalar, with the file and line that it came from."""
+
+    __slots__ = ("place",)
+    place: str
+
+    @classmethod
+    def at(cls, text: str, place: str) -> "Text":
+        word = cls(text)
+        word.place = place
+        return word
+
+
+def canonical(key: str) -> str:
+    """A key or a name in the one spelling that the code uses."""
+    key = re.sub(r"[- ]+", "_", key.strip().lower())
+    return key.replace("colour", "color").replace("centre", "center").replace("color_m", "colorm")
+
+
+def read(path: Path) -> list[Any]:
+    """The documents of a YAML file."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: the file is over 1 MiB, the limit for a scene.")
+    return parse(_decode(data), str(path))
+
+
+def parse(text: str, source: str, *, numbered: bool = True) -> list[Any]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if stray := re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise InputError(f"{source}:{line}: {stray[0]!r} is not text. Is this a YAML file?")
+    lines = text.split("\n")
+    if long := next((n for n, line in enumerate(lines, 1) if len(line) > 20_000), None):
+        raise InputError(f"{source}:{long}: the line is over 20000 characters. Break it up.")
+    for pattern, repair in _REPAIRS:
+        text = re.sub(pattern, repair, text, flags=re.IGNORECASE | re.MULTILINE)  # type: ignore[call-overload]
+    builder = _Builder(yaml.parse(text, Loader=_LOADER), source, numbered)
+    try:
+        return list(builder.documents())
+    except yaml.MarkedYAMLError as error:
+        context = f" ({error.context})" if error.context else ""
+        raise InputError(
+            f"{builder.place(error.problem_mark)}: this is not valid YAML: {error.problem}"
+            f"{context}. Check the indentation, brackets and quotes on this line and above it."
+        ) from None
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    if 0 in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+
+
+class _Builder:
+    """Builds trees from the parser's events, so that the limits hold before anything grows."""
+
+    def __init__(self, events: Iterator[Any], source: str, numbered: bool) -> None:
+        self._events, self._source, self._numbered = events, source, numbered
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def place(self, mark: Any) -> str:
+        return f"{self._source}:{mark.line + 1}" if mark and self._numbered else self._source
+
+    def documents(self) -> Iterator[Any]:
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                yield self._node(next(self._events), ())
+
+    def _node(self, event: Any, path: tuple[str, ...]) -> Any:
+        place, before = self.place(event.start_mark), self._values
+        if len(path) > MAX_DEPTH:
+            raise InputError(f"{place}: this is nested over {MAX_DEPTH} deep, the limit.")
+        value: Any
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise InputError(f"{place}: *{event.anchor} has no finished &anchor above it.")
+            value, size = self._anchors[event.anchor]
+            self._values += size
+        elif isinstance(event, yaml.ScalarEvent):
+            is_null = not event.style and event.value.lower() in ("", "~", "null")
+            value = None if is_null else Text.at(event.value, place)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(path)
+        else:
+            value = self._mapping(path)
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise InputError(f"{place}: the file holds over {MAX_VALUES} values, the limit.")
+        if event.anchor and not isinstance(event, yaml.AliasEvent):
+            self._anchors[event.anchor] = value, self._values - before
+        return value
+
+    def _until_end(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _sequence(self, path: tuple[str, ...]) -> list[Any]:
+        items, tight, previous = [], [], None
+        for event in self._until_end():
+            items.append(self._node(event, (*path, "")))
+            tight.append(_splits_a_number(previous, event))
+            previous = event
+        if all(tight[1:]) or not any(tight):
+            return items
+        # Some commas have a space after them and some do not, as in [-0,4, 0] or [20, 10,000].
+        joined: list[Any] = []
+        for item, continues in zip(items, tight, strict=True):
+            if continues and path[-2:-1] == ("sweep",):
+                raise InputError(
+                    f"{item.place}: is {joined[-1]},{item} one number or two? "
+                    "Put a space after each comma of the list, and none inside a number."
+                )
+            joined.append(Text.at(f"{joined.pop()},{item}", item.place) if continues else item)
+        return joined
+
+    def _mapping(self, path: tuple[str, ...]) -> Tree:
+        pairs: list[tuple[Text, Any]] = []
+        previous = None
+        for event in self._until_end():
+            place = self.place(event.start_mark)
+            if not isinstance(event, yaml.ScalarEvent):
+                raise InputError(f"{place}: a key must be a word. Put a value with {{ in quotes.")
+            key, value_event = event.value, next(self._events)
+            value = self._node(value_event, (*path, canonical(key)))
+            if value is None and _splits_a_number(previous, event):  # {escape: 10,000}
+                pairs[-1] = pairs[-1][0], Text.at(f"{pairs[-1][1]},{key}", place)
+                previous = event
+                continue
+            previous = value_event
+            if value is None and ":" in key:  # {span:3}
+                key, _, text = key.partition(":")
+                value, previous = Text.at(text, place), event
+            pairs.append((Text.at(canonical(key), place), value))
+        return _unique(pairs)
+
+
+def _splits_a_number(left: Any, right: Any) -> bool:
+    """Whether two scalars are digits on both sides of a comma, with no space."""
+    return (
+        isinstance(left, yaml.ScalarEvent)
+        and isinstance(right, yaml.ScalarEvent)
+        and not (left.style or right.style)
+        and right.start_mark.index == left.end_mark.index + 1  # type: ignore[union-attr]
+        and right.start_mark.line == left.end_mark.line  # type: ignore[union-attr]
+        and left.value[-1:].isdigit()
+        and right.value[:1].isdigit()
+    )
+
+
+def _unique(pairs: list[tuple[Text, Any]]) -> Tree:
+    own: Tree = {}
+    merged: Tree = {}
+    for key, value in pairs:
+        if key == "<<":
+            for base in value if isinstance(value, list) else [value]:
+                if not isinstance(base, dict):
+                    raise InputError(f"{key.place}: << takes keys and values, such as *anchor.")
+                merged = {**base, **merged}
+        elif own.setdefault(key, value) != value:
+            first = next(earlier for earlier, _ in pairs if earlier == key)
+            raise InputError(
+                f"{key.place}: {quoted(key)} is already set at {first.place}. Keep one of them."
+            )
+    return {key: value for key, value in merged.items() if key not in own} | own

@@ -1,0 +1,130 @@
+"""What the models of a scene are built from, and how their errors find a line in a file."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
+
+from vkbrot.errors import InputError, quoted, suggest
+from vkbrot.scene import units
+from vkbrot.scene.document import canonical
+
+T = TypeVar("T")
+
+
+class Read:
+    """Marks a field with the function that reads it, and the one that writes it back."""
+
+    def __init__(
+        self,
+        reader: Callable[[Any], Any],
+        writer: Callable[[Any], Any] = lambda value: value,
+        **schema: Any,
+    ) -> None:
+        self.reader, self._writer = reader, writer
+        self._schema = schema or {"type": ["number", "string"]}
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
+        writer = core_schema.plain_serializer_function_ser_schema(
+            self._writer, when_used="unless-none"
+        )
+        return core_schema.no_info_plain_validator_function(self.reader, serialization=writer)
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: Any) -> JsonSchemaValue:
+        return dict(self._schema)
+
+
+def between(low: float, high: float, reader: Callable[[Any], float] = units.real) -> Read:
+    def read(value: object) -> float:
+        number = reader(value)
+        if not low <= number <= high:
+            raise ValueError(f"{quoted(value)} is out of range. Write {low:g} to {high:g}.")
+        return number
+
+    return Read(read)
+
+
+def one_of(*names: str) -> Read:
+    def read(value: object) -> str:
+        word = canonical(str(value)).replace("_", "").replace("equalise", "equalize")
+        for name in names:
+            if name.replace("-", "") == word:
+                return name
+        raise ValueError(f"{quoted(value)} is not known. {suggest(word, names)}")
+
+    return Read(read, enum=list(names))
+
+
+class KeyedError(ValueError):
+    """An error that a whole model finds, but that belongs to one of its keys."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    """A frozen group of keys. An empty value stands for the default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        """The keys that a bare value stands for, in a section that allows one."""
+        example = next(iter(cls.model_fields))
+        raise ValueError(f"expected keys and values, such as {example}: ..., not {quoted(value)}.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, tree: Any) -> Any:
+        if not isinstance(tree, dict):
+            tree = cls.from_shorthand(tree)
+        for key in tree:
+            if key not in cls.model_fields:
+                raise KeyedError(key, f"unknown key. {suggest(str(key), cls.model_fields)}")
+        return {str(key): value for key, value in tree.items() if value is not None}
+
+    @classmethod
+    def read(cls, tree: Any, source: str) -> Self:
+        """Validates a tree. Each error names its file, its line and its key."""
+        try:
+            return cls.model_validate(tree)
+        except ValidationError as error:
+            messages = (_describe(detail, tree, source) for detail in error.errors()[:10])
+            raise InputError("\n".join(messages)) from None
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were set, as plain values that read back as this section."""
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def _describe(detail: ErrorDetails, tree: Any, source: str) -> str:
+    cause = detail.get("ctx", {}).get("error")
+    path = [*detail["loc"], *([cause.key] if isinstance(cause, KeyedError) else [])]
+    message = str(cause) if cause else detail["msg"].lower() + "."
+    if detail["type"] == "missing":
+        message = "this key is needed."
+    name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}"[:60] for key in path)
+    return ": ".join(filter(None, [place_in(tree, path, source), name[1:], message]))
+
+
+def place_in(tree: Any, path: Sequence[int | str], fallback: str) -> str:
+    """The file and line of the deepest part of a path that was typed."""
+    place = getattr(tree, "place", fallback)
+    for key in path:
+        if isinstance(tree, dict) and key in tree:
+            place = getattr(next(typed for typed in tree if typed == key), "place", place)
+            tree = tree[key]
+        elif isinstance(tree, list) and isinstance(key, int) and key < len(tree):
+            tree = tree[key]
+            first = next(iter(tree), None) if isinstance(tree, dict) else tree
+            place = getattr(first, "place", place)
+        place = getattr(tree, "place", place)
+    return str(place)
+
+
+def listed(value: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,213 @@
+"""The recipe: all that decides a count, and nothing else.
+
+A change to anything that follows from it, here or in the kernels, changes digests. It then needs a
+new RECIPE_VERSION, with the old behaviour kept for the scenes that name the old one.
+"""
+
+import math
+from dataclasses import dataclass, fields
+from decimal import Decimal, localcontext
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from vkbrot.scene.model import Scene
+
+RECIPE_VERSION = 1
+PASSES_PER_ROUND = 32
+MAX_SIDE = 131072
+MAX_STEPS = 100_000_000
+MAX_SAMPLES = 10**17
+
+_FEWEST_VALUES_IN_A_PIXEL = 128
+_PI = Decimal("3.14159265358979323846264338327950288419716939937510")
+_PLANES = [(0, 2), (1, 3), (0, 3), (1, 2), (2, 3)]  # Of (zr, zi, cr, ci), in Projection's order.
+_KEY_OF_FIELD = {
+    **dict.fromkeys(["width", "height", "shorter_side"], "size"),
+    **{name: f"view.{name}" for name in ["center", "span", "rotate", "projection"]},
+    "version": "recipe",
+}
+
+
+class Selection(NamedTuple):
+    """The orbits and the points that a layer counts. Ranges include their ends."""
+
+    escape: tuple[int, int] | None
+    trapped: int | None
+    points: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    version: int
+    width: int
+    height: int
+    shorter_side: int  # Without the bleed.
+    center: tuple[float, float]
+    span: float
+    rotate: float
+    projection: tuple[float, ...]
+    layers: tuple[Selection, ...]
+    formula: str
+    power: int
+    bailout: float
+    start: tuple[float, float]
+    precision: str
+    sampler: str
+    seed: int
+
+    @classmethod
+    def of(cls, scene: "Scene") -> "Recipe":
+        view, (width, height), shorter = scene.view, scene.pixels, min(scene.trim)
+        layers = tuple(Selection(x.escape_range, x.trapped, x.point_range) for x in scene.layers)
+        precision, sampler = scene.precision, scene.sampler
+        pixel = view.span / shorter
+        if precision == "auto":
+            values = _values_in_a_pixel(view.center, pixel, max(width, height), mantissa_bits=24)
+            precision = "single" if values >= _FEWEST_VALUES_IN_A_PIXEL else "double"
+        if sampler == "auto":
+            is_zoom = width * height * pixel * pixel < 0.1
+            is_edge_only = all(layer.escape and layer.escape[0] >= 1000 for layer in layers)
+            sampler = "adaptive" if is_zoom or is_edge_only else "uniform"
+        return cls(
+            version=scene.recipe,
+            width=width,
+            height=height,
+            shorter_side=shorter,
+            center=view.center,
+            span=view.span,
+            rotate=view.rotate % 360,
+            projection=tuple(angle % 360 for _, angle in view.projection),
+            layers=layers,
+            formula=scene.formula,
+            power=scene.power,
+            bailout=scene.bailout,
+            start=scene.start,
+            precision=precision,
+            sampler=sampler,
+            seed=scene.seed,
+        )
+
+    def differences(self, other: "Recipe") -> list[str]:
+        """The scene keys that make two films hold different counts."""
+        keys = []
+        for name in (field.name for field in fields(self)):
+            if name == "layers" and len(self.layers) == len(other.layers):
+                for index, (a, b) in enumerate(zip(self.layers, other.layers, strict=True)):
+                    unlike = [key for key in a._fields if getattr(a, key) != getattr(b, key)]
+                    keys += [f"layers[{index}].{key}" for key in unlike[:1]]
+            elif getattr(self, name) != getattr(other, name):
+                keys.append(_KEY_OF_FIELD.get(name, name))
+        return list(dict.fromkeys(keys))
+
+    # The view.
+
+    @property
+    def pixel(self) -> float:
+        """A pixel's side, in the plane."""
+        return self.span / self.shorter_side
+
+    @property
+    def is_beyond_double(self) -> bool:
+        values = _values_in_a_pixel(self.center, self.pixel, max(self.width, self.height), 53)
+        return values < _FEWEST_VALUES_IN_A_PIXEL
+
+    @property
+    def axes(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The pixels rightwards, and those downwards, for a unit of re and a unit of im."""
+        cos, sin = cos_and_sin(self.rotate)
+        scale = self.shorter_side / self.span
+        return (cos * scale, sin * scale), (sin * scale, -cos * scale)
+
+    @property
+    def shown(self) -> tuple[list[float], list[float]]:
+        """The re and the im of the point shown, as weights of (zr, zi, cr, ci)."""
+        rows = [[float(row == column) for column in range(4)] for row in range(4)]
+        for (a, b), angle in zip(_PLANES, self.projection, strict=True):
+            cos, sin = cos_and_sin(angle)
+            pairs = list(zip(rows[a], rows[b], strict=True))
+            rows[a] = [x * cos - y * sin for x, y in pairs]
+            rows[b] = [x * sin + y * cos for x, y in pairs]
+        re, im = ([0.0 if abs(weight) < 1e-15 else weight for weight in row] for row in rows[:2])
+        return re, im
+
+    # The shortcuts that are valid.
+
+    @property
+    def has_bulbs(self) -> bool:
+        return (self.formula, self.power, self.start) == ("mandelbrot", 2, (0, 0))
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether the orbit of c's conjugate is the conjugate of c's orbit."""
+        return self.formula != "burning-ship" and self.start[1] == 0
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether the picture is its own mirror image, about its middle row or column."""
+        re, im = self.shown
+        keeps_parts_apart = not any((re[1], re[3], im[0], im[2]))
+        is_centered = self.center[1] == 0 and self.rotate % 90 == 0
+        return self.is_mirrored and is_centered and keeps_parts_apart
+
+    # The samples. A cell of depth d is one of 4^d in the square of c.
+
+    @property
+    def longest_orbit(self) -> int:
+        return max(layer.escape[1] if layer.escape else layer.trapped or 0 for layer in self.layers)
+
+    @property
+    def coarsest_depth(self) -> int:
+        grid = min(max((2 * self.shorter_side).bit_length() - 1, 6), 12)
+        return grid if self.sampler == "uniform" else min(max(grid - 3, 6), 8)
+
+    @property
+    def finest_depth(self) -> int:
+        """Bounded so that weights fit 2^24, and a cell keeps 2^18 distinct values of c."""
+        if self.sampler == "uniform":
+            return self.coarsest_depth
+        return min(self.coarsest_depth + 12, 16 if self.precision == "single" else 20)
+
+    @property
+    def coarse_cells(self) -> int:
+        return 1 << 2 * self.coarsest_depth - self.is_mirrored
+
+    @property
+    def cells(self) -> int:
+        """Known before any plan is made: each split of a cell adds three."""
+        if self.sampler == "uniform":
+            return self.coarse_cells
+        return self.coarse_cells + 3 * min(max(self.width * self.height // 8, 2**12), 2**19)
+
+    @property
+    def samples_per_round(self) -> int:
+        return PASSES_PER_ROUND * self.cells << self.is_mirrored
+
+    @property
+    def weight_per_round(self) -> int:
+        """A sample weighs its cell's area, in cells of the finest depth."""
+        return PASSES_PER_ROUND << 2 * self.finest_depth
+
+    @property
+    def max_rounds(self) -> int:
+        return min(MAX_SAMPLES // self.samples_per_round, 2**32)
+
+
+def _values_in_a_pixel(
+    center: tuple[float, float], pixel: float, side: int, mantissa_bits: int
+) -> float:
+    # Points near 0 are differences of larger numbers, and no finer than those.
+    reach = max(max(map(abs, center)) + pixel * side / 2, 0.5)
+    return pixel / math.ldexp(1, math.frexp(reach)[1] - mantissa_bits)
+
+
+@lru_cache(maxsize=1024)
+def cos_and_sin(degrees: float) -> tuple[float, float]:
+    """From their series in decimal arithmetic, because libm differs between hosts."""
+    with localcontext(prec=50):
+        angle, term, sums = Decimal(degrees) * _PI / 180, Decimal(1), [Decimal(0), Decimal(0)]
+        for n in range(90):
+            sums[n % 2] += term if n % 4 < 2 else -term
+            term *= angle / (n + 1)
+    cos, sin = (float(total) if abs(total) > Decimal("1e-15") else 0.0 for total in sums)
+    return cos, sin

@@ -1,0 +1,1 @@
+"""A recipe, a window, rounds and a tuning, turned into counts."""

@@ -1,0 +1,14 @@
+"""Sizes submissions from measured time, so that none nears a driver's watchdog."""
+
+_TARGET_SECONDS = 0.025  # Work can turn many times denser from one submission to the next.
+_MOST_GROWTH = 4
+
+
+class Pacer:
+    def __init__(self, first_amount: int, target_seconds: float = _TARGET_SECONDS) -> None:
+        self.amount = first_amount
+        self._target = target_seconds
+
+    def record(self, amount: int, seconds: float) -> None:
+        fitting = amount * self._target / max(seconds, 1e-9)
+        self.amount = max(1, int(min(fitting, max(self.amount, amount * _MOST_GROWTH))))

@@ -1,0 +1,64 @@
+"""The sample plan: the cells of the c-plane, and where each pass puts its sample in a cell.
+
+spirv/cells.glsl describes how a cell is written. All of this belongs to the recipe.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
+
+Cells = NDArray[np.uint32]  # Indexed by cell, then x or y.
+
+# Roberts's R2 sequence: 2^64 over the plastic number, and over its square.
+_R2 = np.array([0xC13FA9A902A6328F, 0x91E10DA5C79E7B1D], np.uint64)
+_LEVELS_LEFT_TO_THE_DEVICE = 5
+
+
+class Plan(NamedTuple):
+    """Each leaf stands for its 4^levels descendants."""
+
+    leaves: Cells
+    levels: int = 0
+
+
+def uniform_plan(recipe: Recipe) -> Plan:
+    levels = _LEVELS_LEFT_TO_THE_DEVICE
+    return Plan(grid(recipe, recipe.coarsest_depth - levels), levels)
+
+
+def grid(recipe: Recipe, depth: int) -> Cells:
+    """All cells of one depth, in Morton order; only those with im > 0 if the rest mirror them."""
+    cells = children(np.array([[1 << 31, 0]], np.uint32))[2 if recipe.is_mirrored else 0 :]
+    for _ in range(depth - 1):
+        cells = children(cells)
+    return cells
+
+
+def half_sides(cells: Cells) -> NDArray[np.uint32]:
+    return cells[:, 0] & (~cells[:, 0] + np.uint32(1))
+
+
+def children(cells: Cells) -> Cells:
+    """The four quarters of each cell, together and in Morton order."""
+    half = half_sides(cells)[:, None]
+    x = cells[:, :1] - half + (half >> 1) + half * np.array([0, 1, 0, 1], np.uint32)
+    y = cells[:, 1:] + half * np.array([0, 0, 1, 1], np.uint32)
+    return np.stack([x, y], axis=-1).reshape(-1, 2)
+
+
+def shifts(rounds: Sequence[int]) -> NDArray[np.uint32]:
+    """For each pass of these rounds, frac(pass * R2): two high words, then two low ones."""
+    firsts = np.array(rounds, np.uint64)[:, None] * np.uint64(PASSES_PER_ROUND)
+    fractions = (firsts + np.arange(PASSES_PER_ROUND, dtype=np.uint64)).reshape(-1, 1) * _R2
+    return np.hstack([fractions >> np.uint64(32), fractions]).astype(np.uint32)
+
+
+def along_a_curve(table: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Shifts in Morton order, so that lanes with neighbouring passes follow like orbits."""
+    bits = np.arange(24, 32, dtype=np.uint32)
+    x, y = ((table[:, axis, None] >> bits & 1) << 2 * (bits - 24) + axis for axis in (0, 1))
+    return table[np.argsort((x | y).sum(axis=1), kind="stable")]

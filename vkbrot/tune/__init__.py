@@ -1,0 +1,1 @@
+"""The search for the fastest tuning: its measurements, its store and its report."""
