@@ -13,6 +13,7 @@ layout(constant_id = 6) const uint SKIM_QUORUM = 50;
 layout(constant_id = 7) const uint WALK_QUORUM = 50;
 layout(constant_id = 8) const bool MERGE_ADDS = false;
 layout(constant_id = 9) const uint COUNTER_BITS = 32;
+layout(constant_id = 10) const uint CELLS_AT_ONCE = 1;
 
 // The scene.
 layout(constant_id = 40) const uint FORMULA = 0;

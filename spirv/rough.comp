@@ -21,11 +21,12 @@ layout(push_constant) uniform Push {
     Orbits parked;   // A place for each lane, so that parking cannot overflow.
     Words waiting;   // How many orbits each workgroup has parked.
     uint last_cell;  // Cells are taken from here backwards.
-    uint passes, samples;
+    uint cell_count, passes;
     uint turns;
 } push;
 
 const uint LANES = gl_WorkGroupSize.x * VECTOR_WIDTH;
+const uint RUN = 32; // A round's passes.
 
 shared uint parked_here;
 
@@ -43,15 +44,23 @@ void go_to(inout Orbit orbit, uint leg) {
     orbit.leg = leg;
 }
 
-// Neighbouring lanes get consecutive samples, and the whole device works on a few cells at a time.
+// The cell and the pass of a sample. Neighbouring lanes get neighbouring passes of one cell. The
+// device works on CELLS_AT_ONCE cells together: with few, it stays in the cache, and with many, it
+// does not queue for the same counters.
+uvec2 sample_number(uint index) {
+    uint run = index / RUN, runs_per_cell = push.passes / RUN;
+    uint first = run / runs_per_cell / CELLS_AT_ONCE * CELLS_AT_ONCE;
+    uint here = min(CELLS_AT_ONCE, push.cell_count - first), rest = run - first * runs_per_cell;
+    if (!COHERENT) return uvec2(scramble(index) % push.cell_count, scramble(~index) % push.passes);
+    return uvec2(first + rest % here, rest / here * RUN + index % RUN);
+}
+
 void draw(inout Orbit orbit) {
     uint index = atomicAdd(frame.status.at[DRAWN], 1u); // Compilers make one add for a subgroup.
-    exhausted = index >= push.samples;
+    exhausted = index >= push.cell_count * push.passes;
     if (exhausted) return;
-    uint cell_count = push.samples / push.passes;
-    uint number = COHERENT ? index / push.passes : scramble(index) % cell_count;
-    uvec2 cell = push.cells.at[push.last_cell - number];
-    real2 c = sample_in(cell, jitter_of(cell, frame.key), push.shifts.at[index % push.passes]);
+    uvec2 number = sample_number(index), cell = push.cells.at[push.last_cell - number.x];
+    real2 c = sample_in(cell, jitter_of(cell, frame.key), push.shifts.at[number.y]);
     orbit = Orbit(c, frame.start, real2(1e30), 0, FIRST_LEG, weight_of(cell));
     if (in_bulbs(c)) go_to(orbit, frame.trapped_leg);
 }
@@ -143,7 +152,7 @@ void main() {
         orbits[v] = Orbit(real2(0.0), real2(0.0), real2(0.0), 0, DONE, 0);
         if (lane < waiting) orbits[v] = push.parked.at[group * LANES + lane];
     }
-    exhausted = frame.status.at[DRAWN] >= push.samples;
+    exhausted = frame.status.at[DRAWN] >= push.cell_count * push.passes;
     if (me == 0) parked_here = 0;
     memoryBarrierBuffer();
     barrier();

@@ -12,7 +12,7 @@ from vkbrot.errors import InputError
 from vkbrot.scene import colors, units
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.look import LayerTone, Output, Tone
-from vkbrot.scene.recipe import MAX_SAMPLES, MAX_SIDE, MAX_STEPS, RECIPE_VERSION, Recipe
+from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, MAX_STEPS, RECIPE_VERSION, Recipe
 from vkbrot.scene.tuning import Search, TuningField
 
 MAX_LAYERS = 8
@@ -271,7 +271,7 @@ class Scene(Section):
                 f"a pixel is {recipe.pixel:.2g} wide, under 128 steps of double precision, so the "
                 "picture would be stripes. Widen the span or lower the size.",
             )
-        if (self.rounds or 0) > recipe.max_rounds:
-            limit = min(MAX_SAMPLES, recipe.max_rounds * recipe.samples_per_round)
+        if (self.rounds or 0) > MAX_ROUNDS:
+            limit = MAX_ROUNDS * recipe.samples_per_round
             raise KeyedError("samples", f"that is over the limit for this scene, {limit:.3g}.")
         return self

@@ -17,7 +17,7 @@ RECIPE_VERSION = 1
 PASSES_PER_ROUND = 32
 MAX_SIDE = 131072
 MAX_STEPS = 100_000_000
-MAX_SAMPLES = 10**17
+MAX_ROUNDS = 2**24
 
 _FEWEST_VALUES_IN_A_PIXEL = 128
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510")
@@ -187,10 +187,6 @@ class Recipe:
     def weight_per_round(self) -> int:
         """A sample weighs its cell's area, in cells of the finest depth."""
         return PASSES_PER_ROUND << 2 * self.finest_depth
-
-    @property
-    def max_rounds(self) -> int:
-        return min(MAX_SAMPLES // self.samples_per_round, 2**32)
 
 
 def _values_in_a_pixel(

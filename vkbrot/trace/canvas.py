@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from vkbrot.errors import InputError
+from vkbrot.gpu.adapter import Adapter
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import TILE, Window
 from vkbrot.trace.route import Route, plan_route
 
 BYTES_PER_COUNTER = 9  # Two words, and a field of up to a byte.
 MAX_PAGES = 256
+_OTHER_BUFFERS = 2**29
 
 
 @dataclass(frozen=True)
@@ -102,3 +104,9 @@ def _cuts(length: int, most: int) -> list[tuple[int, int]]:
     if (in_tiles := -(-size // TILE) * TILE) <= most:
         size = in_tiles
     return [(start, min(size, length - start)) for start in range(0, length, size)]
+
+
+def room_on(adapter: Adapter) -> int:
+    """The bytes of a device's memory that counts may take. A CPU shares its memory with the host."""
+    free = adapter.free_memory()
+    return max(int(free * 0.75) if adapter.is_cpu else int(free * 0.95) - _OTHER_BUFFERS, 2**24)

@@ -131,7 +131,7 @@ class Exposure(Owner):
         self.stream.finish()
         pacer = Pacer(self._rough_pacer.amount)
         while self._status[_PARKED]:
-            self._submit_turns(pacer, passes=1, samples=0)
+            self._submit_turns(pacer, passes=0)
         self.stream.finish()
 
     def read(self, window: Window) -> NDArray[np.uint64]:
@@ -182,10 +182,10 @@ class Exposure(Owner):
             commands.clear(self.stream.status, 4 * _DRAWN, 4)
         self.stream.finish()
         while self._status[_DRAWN] < passes * self.rough_cells:
-            self._submit_turns(self._rough_pacer, passes, passes * self.rough_cells)
+            self._submit_turns(self._rough_pacer, passes)
 
-    def _submit_turns(self, pacer: Pacer, passes: int, samples: int) -> None:
-        launch = self._launch
+    def _submit_turns(self, pacer: Pacer, passes: int) -> None:
+        launch, samples = self._launch, passes * self.rough_cells
         checks = launch.constants["WEIGHTED"] or launch.most_added(launch.turns) > MOST_ROOM
         rough = self._pipeline("rough", CACHE_SLOTS=0, CHECKS_WRAPS=checks)
         each = min(launch.turns, pacer.amount)
@@ -210,7 +210,7 @@ class Exposure(Owner):
                     waiting=self._waiting.address,
                     last_cell=self.recipe.cells - 1,
                     passes=passes,
-                    samples=samples,
+                    cell_count=self.rough_cells,
                     turns=each,
                 )
         self.stream.make_room()

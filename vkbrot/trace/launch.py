@@ -14,7 +14,6 @@ from vkbrot.trace.route import Route, plan_route
 # loops of the cache, and the sums below assume that the compiler unrolls nothing.
 _LOOP_PASSES = 56_000
 SMOOTH_STEPS = 32  # The latest escape of a smooth cell. Hardly any cell is provably later.
-_MOST_WIDE_COUNTERS = 2**25  # With more than this, narrow ones are faster on a GPU.
 _FORMULAS = ("mandelbrot", "burning-ship", "tricorn")
 
 
@@ -77,6 +76,11 @@ def scene_constants(recipe: Recipe, route: Route, switches: Switches) -> dict[st
     }
 
 
+def _fitting_bits(adapter: Adapter, counters: int) -> int:
+    """Narrow counters pay on a GPU once wide ones are far larger than its cache."""
+    return 32 if adapter.is_cpu or counters <= 2**25 else 8 if counters <= 2**28 else 4
+
+
 class Launch:
     """The shape of the tracing kernels for one window on one device."""
 
@@ -90,10 +94,9 @@ class Launch:
         self.constants = scene_constants(recipe, route, switches)
         self.constants |= {name.upper(): value for name, value in tuning.items()}
 
-        is_large = canvas.extent.area * route.planes > _MOST_WIDE_COUNTERS and not adapter.is_cpu
-        bits = (
-            32 if self.constants["WEIGHTED"] else tuning["counter_bits"] or (4 if is_large else 32)
-        )
+        bits = tuning["counter_bits"] or _fitting_bits(adapter, canvas.extent.area * route.planes)
+        if self.constants["WEIGHTED"]:
+            bits = 32  # A weight would wrap a narrow field at every add.
         self.constants["COUNTER_BITS"] = bits
 
         images = 2 if recipe.is_mirrored and not recipe.is_folded else 1

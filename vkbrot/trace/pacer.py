@@ -1,7 +1,7 @@
 """Sizes submissions from measured time, so that none nears a driver's watchdog."""
 
 _TARGET_SECONDS = 0.025  # Work can turn many times denser from one submission to the next.
-_MOST_GROWTH = 4
+_MOST_GROWTH = 8
 
 
 class Pacer:

@@ -1,0 +1,226 @@
+"""The public functions and the Film class. docs/python.md is their manual."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.develop import outputs
+from vkbrot.develop.darkroom import thumbnail
+from vkbrot.errors import InputError
+from vkbrot.files import require_writable
+from vkbrot.film import merge as merging
+from vkbrot.film import writing
+from vkbrot.film.store import Store
+from vkbrot.gpu.adapter import adapters, choose
+from vkbrot.gpu.device import Device
+from vkbrot.jobs.batch import Batch, Studio
+from vkbrot.jobs.forecast import forecast
+from vkbrot.jobs.job import Job, plan_jobs, require_disk, require_shardable
+from vkbrot.jobs.render import render_film
+from vkbrot.jobs.result import Result
+from vkbrot.jobs.settings import Options, Settings, device_wishes
+from vkbrot.progress import Progress, silent
+from vkbrot.scene import stored
+from vkbrot.scene.model import Scene
+from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.selfcheck import counts_correctly
+
+if TYPE_CHECKING:
+    from vkbrot.tune.session import Tuned
+
+PathName = str | PathLike[str]
+
+
+class Film:
+    """Counts on disk, with the scene and the samples that made them."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @classmethod
+    def open(cls, path: PathName) -> "Film":
+        return cls(Store.open(Path(path).expanduser()))
+
+    @property
+    def path(self) -> Path:
+        return self._store.path
+
+    @property
+    def scene(self) -> Scene:
+        """The resolved scene."""
+        return self._store.scene
+
+    @property
+    def digest(self) -> str:
+        return self._store.digest
+
+    @property
+    def samples(self) -> int:
+        return self._store.samples
+
+    @property
+    def complete(self) -> bool:
+        return self._store.is_complete
+
+    @property
+    def noise(self) -> float | None:
+        """Known once the film has been added to at least twice."""
+        return self._store.ledger.noise
+
+    def counts(self) -> NDArray[np.uint64]:
+        """By layer, row from the top, and column."""
+        return self._store.counts(self._store.picture)
+
+    def density(self) -> NDArray[np.float64]:
+        """The expected count in a pixel for each c drawn: the array that a .npy output holds."""
+        return self._store.density(self._store.picture)
+
+    def develop(
+        self,
+        *paths: PathName | Mapping[str, Any],
+        changes: Mapping[str, Any] | None = None,
+        preview: bool = False,
+        grid: bool = False,
+        progress: Progress = silent,
+    ) -> list[Path]:
+        """Writes pictures. `changes` are dotted keys of colour and tone; the film is not altered."""
+        given = [dict(path) if isinstance(path, Mapping) else str(path) for path in paths]
+        scene = self.scene.changed({"output": given} | dict(changes or {}))
+        keys = self._store.recipe.differences(Recipe.of(scene))
+        if keys := keys + ["samples"] * (scene.rounds != self.scene.rounds):
+            raise InputError(f"Changing {', '.join(keys)} changes the counts. Use `vkbrot render`.")
+        if not scene.output:
+            raise InputError("Name at least one picture to write, such as -o poster.png.")
+        wanted = list(scene.output)
+        if preview or grid:
+            wanted = [outputs.as_preview(wanted[0])]
+        film = writing.with_scene(self._store, scene)
+        outputs.develop(film, wanted, preview=preview or grid, grid=grid, progress=progress)
+        return [output.path for output in wanted]
+
+    def _repr_png_(self) -> bytes:
+        import imageio.v3 as imageio
+
+        return imageio.imwrite("<bytes>", thumbnail(self._store, 768), extension=".png")
+
+    def __repr__(self) -> str:
+        width, height = self.scene.pixels
+        return f"<Film {width}x{height}, {self.samples} samples, digest {self.digest[:12]}>"
+
+
+def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options]) -> Film:
+    """Traces a scene, and writes no picture. With no path, the film lasts as long as the object."""
+    settings = Settings.read(options)
+    require_shardable(scene, settings)
+    if scene.animate:
+        raise InputError(f"{scene.name} is an animation, which has no one film. Use vkbrot.run.")
+    scratch = None if film else tempfile.mkdtemp(prefix="vkbrot-")
+    path = Path(film).expanduser() if film else Path(scratch or "", "scene.film")
+    try:
+        require_writable(path)
+        require_disk([Job(scene, path, ())])
+        with Studio(settings) as studio:
+            result = Film(render_film(scene, path, settings, studio.hire).film)
+    except BaseException:
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+        raise
+    if scratch:
+        weakref.finalize(result, shutil.rmtree, scratch, ignore_errors=True)
+    return result
+
+
+def run(
+    scenes: Scene | Iterable[Scene],
+    *,
+    preview: bool = False,
+    grid: bool = False,
+    on_result: Callable[[Result], None] = lambda result: None,
+    **options: Unpack[Options],
+) -> list[Result]:
+    """All that `vkbrot render` does: checks every scene, then makes their films and outputs."""
+    settings = Settings.read(options)
+    jobs = plan_jobs(_listed(scenes), settings, preview=preview, grid=grid)
+    return Batch(jobs, settings, on_result).run()
+
+
+def check(scenes: Scene | Iterable[Scene], **options: Unpack[Options]) -> list[dict[str, Any]]:
+    """Validates scenes as `run` does, and tells each one's pixels, memory, disk and windows."""
+    settings = Settings.read(options)
+    return [forecast(job, settings) for job in plan_jobs(_listed(scenes), settings)]
+
+
+def merge(films: Iterable[PathName], output: PathName, *, progress: Progress = silent) -> Film:
+    paths = [Path(film).expanduser() for film in films]
+    return Film(merging.merge(paths, Path(output).expanduser(), progress))
+
+
+def info(path: PathName) -> dict[str, Any]:
+    """The scene, digest and samples of a picture, or of a film, whose every chunk is checked."""
+    source = Path(path).expanduser()
+    if source.is_dir() or source.suffix.lower() == ".film":
+        (film := Store.open(source)).verify()
+        return film.summary()
+    if not stored.holds_a_scene(source):
+        raise InputError(f"{source} is not a film, or a .png, .tif, .jpg or .exr picture.")
+    record = stored.read_record(source)
+    scene = Scene.read(record["scene"], str(source))
+    facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
+    return facts | {"scene": scene.resolved(scene.rounds or 1)}
+
+
+def devices(*, check: bool = False) -> list[dict[str, Any]]:
+    """The Vulkan devices. With `check`, each also renders a fixed scene, and is `correct` or not."""
+    found = []
+    for adapter in adapters():
+        facts = {
+            key: getattr(adapter, key) for key in ("index", "name", "kind", "driver", "memory")
+        } | {"float64": adapter.has_float64, "usable": not adapter.problem}
+        if check and not adapter.problem:
+            with Device(adapter) as device:
+                facts["correct"] = counts_correctly(device)
+        found.append(facts)
+    return found
+
+
+def autotune(
+    scene: Scene | None = None,
+    *,
+    device: str | int | Sequence[str | int] | None = None,
+    time: str | float | None = None,
+    trials: int | None = None,
+    output: PathName | None = None,
+    progress: Progress = silent,
+) -> list["Tuned"]:
+    """Searches for each device's fastest tuning, and caches it for `render`."""
+    from vkbrot.tune.session import tune_devices
+
+    changes = {"tune.time": time, "tune.trials": trials}
+    given = {key: value for key, value in changes.items() if value is not None}
+    folder = Path(output).expanduser() if output else None
+    return tune_devices(choose(device_wishes(device)), scene, given, folder, progress)
+
+
+def benchmark(
+    *,
+    device: str | int | None = None,
+    time: str | float = 60,
+    output: PathName | None = None,
+    progress: Progress = silent,
+) -> list[dict[str, Any]]:
+    """Measures a device. `output` is a page to write, with the charts."""
+    from vkbrot.bench.suite import run_suite
+
+    page = Path(output).expanduser() if output else None
+    return run_suite(choose(device_wishes(device))[0], time, page, progress)
+
+
+def _listed(scenes: Scene | Iterable[Scene]) -> list[Scene]:
+    return [scenes] if isinstance(scenes, Scene) else list(scenes)

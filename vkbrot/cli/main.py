@@ -1,0 +1,70 @@
+"""The `vkbrot` command: its subcommands, and its exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from vkbrot.cli import console, hardware, pictures
+from vkbrot.errors import VkbrotError, explain
+from vkbrot.version import __version__
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _explained(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            raise
+        except (VkbrotError, OSError) as error:
+            console.warn(explain(error), "red")
+            raise typer.Exit(getattr(error, "exit_status", 1)) from None
+        except KeyboardInterrupt as stop:
+            console.warn(str(stop) or "Stopped. What was saved is whole; run again to go on.")
+            raise typer.Exit(_INTERRUPTED) from None
+
+    return run
+
+
+for _command in (
+    *(pictures.render, pictures.develop, pictures.merge, pictures.info, pictures.check),
+    *(hardware.tune, hardware.devices, pictures.presets, hardware.bench, pictures.schema),
+):
+    app.command()(_explained(_command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.say(f"vkbrot {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """A headless Buddhabrot renderer and tuner on Vulkan compute."""
+    console.show_notices()
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads slow the start.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(prog_name="vkbrot")

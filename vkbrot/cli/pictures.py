@@ -1,0 +1,202 @@
+"""The commands that make and read films and pictures."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import vkbrot
+from vkbrot.cli import console, options
+
+if TYPE_CHECKING:
+    from vkbrot import Result
+
+
+def render(
+    scenes: options.Scenes,
+    output: options.Outputs = None,
+    changes: options.Changes = None,
+    preview: options.Preview = False,
+    grid: options.Grid = False,
+    force: Annotated[bool, Option("--force", help="Replace a film of other counts.")] = False,
+    as_json: options.Json = False,
+    device: options.Devices = None,
+    tuning: Annotated[
+        str | None, Option(metavar="default|FILE|KEY=VALUE,...", help="In place of the cached one.")
+    ] = None,
+    memory: options.Memory = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="DURATION", help="How often to save the film.")
+    ] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Render every Nth round, from the Ith.")
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS|local", help="Trace on a Dask cluster.")
+    ] = None,
+) -> None:
+    """Render scenes. Run again, it does only what is missing."""
+    loaded = options.load_scenes(scenes, output, changes)
+    with console.progress() as progress:
+        results = vkbrot.run(
+            loaded,
+            preview=preview,
+            grid=grid,
+            on_result=lambda result: _report(result, as_json),
+            device=device,
+            tuning=tuning,
+            memory=memory,
+            checkpoint=checkpoint,
+            shard=shard,
+            cluster=cluster,
+            force=force,
+            progress=progress,
+        )
+    if len(results) > 1 and not as_json:
+        rows = [
+            (
+                x.name,
+                _status(x),
+                f"{x.seconds:.1f}",
+                (x.digest or "")[:12],
+                x.error or _first_file(x),
+            )
+            for x in results
+        ]
+        console.say_table(["Job", "Result", "Seconds", "Digest", "Output"], rows)
+    if any(result.error for result in results):
+        raise typer.Exit(1)
+
+
+def _status(result: "Result") -> str:
+    return "failed" if result.error else "traced" if result.traced else "up to date"
+
+
+def _first_file(result: "Result") -> object:
+    return result.outputs[0] if result.outputs else result.film
+
+
+def _report(result: "Result", as_json: bool) -> None:
+    from vkbrot.scene.units import show_count
+
+    if result.error:
+        console.warn(f"{result.name} failed: {result.error}", "red")
+    if as_json:
+        console.say_json(result.as_json())
+    elif not result.error:
+        files = ", ".join(map(str, result.outputs[:3] or [result.film]))
+        facts = [f"{show_count(result.samples)} samples" + " (incomplete)" * (not result.complete)]
+        if result.traced:
+            rate = show_count(result.traced / result.seconds)
+            facts.append(f"{show_count(result.traced)} traced in {result.seconds:.1f} s ({rate}/s)")
+        if result.noise is not None:
+            facts.append(f"noise {100 * result.noise:.2g}%")
+        if result.digest:
+            facts.append(f"digest {result.digest[:12]}")
+        console.say(f"{files}{', ...' * (len(result.outputs) > 3)}: {', '.join(facts)}")
+
+
+def develop(
+    film: str,
+    output: options.Outputs = None,
+    changes: options.Changes = None,
+    preview: options.Preview = False,
+    grid: options.Grid = False,
+    as_json: options.Json = False,
+) -> None:
+    """Make new pictures from a film's counts. Needs no Vulkan."""
+    opened = vkbrot.Film.open(film)
+    paths = output or [opened.path.with_suffix(".png")][: preview or grid]
+    with console.progress() as progress:
+        written = opened.develop(
+            *paths,
+            changes=options.read_changes(changes),
+            preview=preview,
+            grid=grid,
+            progress=progress,
+        )
+    if as_json:
+        console.say_json({"outputs": written, "film": opened.path, "digest": opened.digest})
+    else:
+        console.say("\n".join(map(str, written)))
+
+
+def merge(
+    films: Annotated[list[str], Argument(metavar="FILM...")],
+    output: Annotated[str, Option("--output", "-o", metavar="FILM", help="The film to write.")],
+) -> None:
+    """Add the shards of a render into one film."""
+    with console.progress() as progress:
+        film = vkbrot.merge(films, output, progress=progress)
+    state = "" if film.complete else " (incomplete)"
+    console.say(f"{film.path}: {film.samples} samples{state}, digest {film.digest}")
+
+
+def info(
+    path: Annotated[str, Argument(metavar="FILM|PICTURE")], as_json: options.Json = False
+) -> None:
+    """Show the scene, the digest and the samples of a film or a picture."""
+    import yaml
+
+    facts = vkbrot.info(path)
+    if as_json:
+        return console.say_json(facts)
+    if not facts["complete"]:
+        console.warn(f"{path} is incomplete: it lacks some of its scene's samples.", "yellow")
+    known = {key: value for key, value in facts.items() if value is not None}
+    known["scene"] = known.pop("scene")
+    return console.say(yaml.safe_dump(known, sort_keys=False, default_flow_style=None).rstrip())
+
+
+def check(
+    scenes: options.Scenes,
+    output: options.Outputs = None,
+    changes: options.Changes = None,
+    device: options.Devices = None,
+    memory: options.Memory = None,
+    as_json: options.Json = False,
+) -> None:
+    """Validate scenes, and tell their pixels, memory, disk and windows. Renders nothing."""
+    from vkbrot.scene.units import show_bytes, show_count
+
+    for job in vkbrot.check(
+        options.load_scenes(scenes, output, changes), device=device, memory=memory
+    ):
+        if as_json:
+            console.say_json(job)
+            continue
+        windows = job["windows"]
+        facts = [
+            "{}x{} pixels".format(*job["pixels"]),
+            *([f"{job['frames']} frames"] if job["frames"] > 1 else []),
+            *([f"{show_count(job['samples'])} samples"] if job["samples"] else []),
+            f"{job['precision']} precision, {job['sampler']} sampler",
+            f"{show_bytes(job['memory'])} of device memory",
+            f"about {show_bytes(job['disk'])} of disk",
+            f"{windows} window{'s' * (windows > 1)}" if windows else "windows unknown (no device)",
+        ]
+        console.say(f"{job['name']}: {', '.join(facts)}")
+
+
+def presets(name: options.Preset = None) -> None:
+    """List the presets, or print one to start from."""
+    from vkbrot.errors import quoted, suggest
+    from vkbrot.scene import loading
+
+    texts = {key: path.read_text("utf-8") for key, path in loading.presets().items()}
+    if name is None:
+        rows = [(key, text.partition("\n")[0].lstrip("# ")) for key, text in texts.items()]
+        console.say_table(["Preset", "Picture"], rows)
+    elif name.lower() in texts:
+        console.say(texts[name.lower()].rstrip())
+    else:
+        raise vkbrot.InputError(f"{quoted(name)} is not a preset. {suggest(name, texts)}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a scene, for an editor to complete and check with."""
+    import json
+
+    from vkbrot.scene.schema import scene_schema
+
+    console.say(json.dumps(scene_schema(), indent=1))

@@ -1,0 +1,110 @@
+"""Changes to a film's folder that happen whole or not at all, whenever the power goes.
+
+New files are written under `pending/`. The manifest comes last, and its arrival there is the
+commit. Then all are moved into place, again with the manifest last. After a crash, a reader looks
+in `pending/` first if it holds a manifest, and the next writer finishes the move or discards it.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vkbrot.errors import InputError, VkbrotError
+from vkbrot.files import remove, replacing, sync
+from vkbrot.scene.stored import FILM_MANIFEST
+
+_PENDING = "pending"
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._pending = folder, folder / _PENDING
+
+    def locate(self, name: str) -> Path:
+        """Where the newest committed version of a file is."""
+        is_moving = (self._pending / FILM_MANIFEST).exists() and (self._pending / name).exists()
+        return (self._pending if is_moving else self.folder) / name
+
+    def is_blank(self) -> bool:
+        """Whether nothing is here but, at most, a first change that was never committed."""
+        if not self.folder.is_dir():
+            return not self.folder.exists()
+        names = {path.name for path in self.folder.iterdir()}
+        return names <= {_PENDING} and not self.locate(FILM_MANIFEST).exists()
+
+    @contextmanager
+    def change(self) -> Iterator[None]:
+        """Inside, `write` files and then `commit`."""
+        self.recover()
+        self._pending.mkdir(parents=True)
+        try:
+            yield
+        except BaseException:
+            if not (self._pending / FILM_MANIFEST).exists():
+                with suppress(OSError):
+                    remove(self._pending)
+                    self.folder.rmdir()  # Only if it is empty.
+            raise
+        self.recover()
+
+    def write(self, name: str, data: bytes) -> None:
+        path = self._pending / name
+        path.parent.mkdir(exist_ok=True)
+        try:
+            with path.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise VkbrotError(
+                f"{self.folder} could not be saved: {error.strerror}. Its last checkpoint is "
+                "whole. Make room, or mend the fault, and run the same command again."
+            ) from None
+
+    def commit(self, manifest: bytes) -> None:
+        for folder in [*self._arrays(), self._pending, self.folder, self.folder.parent]:
+            sync(folder)
+        with replacing(self._pending / FILM_MANIFEST) as draft:
+            draft.write_bytes(manifest)
+
+    def recover(self) -> None:
+        if self.folder.is_dir() and any(path.is_symlink() for path in self._folders()):
+            raise InputError(f"{self.folder} holds a link to another place, so it is not written.")
+        if (self._pending / FILM_MANIFEST).exists():
+            for array in self._arrays():
+                target = self.folder / array.name
+                target.mkdir(exist_ok=True)
+                for path in array.iterdir():
+                    path.replace(target / path.name)
+                sync(target)
+            sync(self.folder)
+            (self._pending / FILM_MANIFEST).replace(self.folder / FILM_MANIFEST)
+            sync(self.folder)
+        remove(self._pending)
+
+    def _arrays(self) -> list[Path]:
+        return [path for path in self._pending.glob("*") if path.is_dir()]
+
+    def _folders(self) -> list[Path]:
+        return [*self.folder.iterdir(), *self._arrays()]
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Makes this process the film's only writer. The system frees the lock if it dies."""
+    from filelock import FileLock, Timeout
+
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise VkbrotError(
+            f"Another run is writing {folder}. Wait for it, or choose another output."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,81 @@
+"""Films of one scene, with different rounds, added into one."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from itertools import combinations
+from operator import or_
+from pathlib import Path
+
+import numpy as np
+
+from vkbrot.errors import InputError
+from vkbrot.files import remove, require_writable
+from vkbrot.film import writing
+from vkbrot.film.journal import Journal, exclusive
+from vkbrot.film.store import Counts, Store
+from vkbrot.progress import Progress, log, silent
+from vkbrot.scene.window import Window
+
+
+def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> Store:
+    """The result has the first film's colours and tone, and the largest of the budgets."""
+    films = [Store.open(path) for path in paths]
+    if target.suffix.lower() != ".film" or not films:
+        raise InputError(f"{target}: merge takes one or more films, and writes a .film.")
+    require_writable(target)
+    _require_compatible(films)
+    budget = max(film.scene.rounds or 1 for film in films) * films[0].recipe.samples_per_round
+    draft = target.with_name(f".{target.name}.merging.film")
+    with exclusive(target):
+        remove(draft)
+        try:
+            merged = Store.blank(draft, films[0].scene.changed({"samples": budget}))
+            seconds = sum(film.seconds for film in films)
+            for window in _common_windows(films):
+                rounds = reduce(or_, (next(film.ledger.within(window)).rounds for film in films))
+                harvest = writing.Harvest(window, rounds, partial(_sum, films), seconds)
+                merged, seconds = writing.add(merged, harvest, films[0].plan, progress), 0
+            _clear(target, [film.path for film in films])
+            draft.rename(target)
+        finally:
+            remove(draft)
+    return Store.open(target)
+
+
+def _require_compatible(films: Sequence[Store]) -> None:
+    for a, b in combinations(films, 2):
+        keys = a.recipe.differences(b.recipe)
+        if keys or a.checks.get("plan/c.0.0") != b.checks.get("plan/c.0.0"):
+            raise InputError(
+                f"{a.path} and {b.path} differ in {', '.join(keys or ['their sample plan'])}, so "
+                "their counts cannot be added. Split a render with --shard to merge it later."
+            )
+        for region in a.ledger.regions:
+            for other in b.ledger.within(region.window):
+                if shared := region.rounds & other.rounds:
+                    raise InputError(
+                        f"{a.path} and {b.path} overlap: both hold round {shared.numbers()[0]}, "
+                        "and its samples would count twice. Merge different shards."
+                    )
+
+
+def _common_windows(films: Sequence[Store]) -> list[Window]:
+    windows = [films[0].picture]
+    for film in films:
+        windows = [part.window for window in windows for part in film.ledger.within(window)]
+    return windows
+
+
+def _sum(films: Sequence[Store], piece: Window) -> Counts:
+    total: Counts = reduce(np.add, (film.counts(piece) for film in films))
+    return total
+
+
+def _clear(target: Path, sources: Sequence[Path]) -> None:
+    """Frees the target's place. What is there goes only if the merged film holds all of it."""
+    if Journal(target).is_blank():
+        return remove(target)
+    if any(target.samefile(source) for source in sources):
+        return writing.discard(target)
+    log.warning("%s was in the way, and is now %s.", target, writing.move_aside(target))
+    return None

@@ -1,0 +1,37 @@
+"""The one measure of noise: variance, relative to local brightness."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_BLOCK = 8
+_DARK = 0.01  # Of the mean density. It keeps the nearly black from ruling the figure.
+
+
+def squared_noise(
+    a: NDArray[np.floating], b: NDArray[np.floating], mean: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """By layer, the mean of (a - b)^2 over local density and over the picture's `mean` density.
+
+    For two independent renders of equal budget, half of this is the squared noise of either.
+    """
+    mean = np.maximum(mean, 1e-100)[:, None, None]
+    squares, local = _block_means(np.square(a - b)), _block_means(a + b) / 2
+    figures: NDArray[np.float64] = (squares / (local + _DARK * mean) / mean).mean(axis=(1, 2))
+    return figures
+
+
+def block_sums(array: NDArray[np.number], side: int) -> NDArray[np.number]:
+    """Sums over squares of the last two axes. Those at the far edges may be smaller."""
+    if side == 1:
+        return array
+    layers, height, width = array.shape
+    if height % side or width % side:
+        array = np.pad(array, [(0, 0), (0, -height % side), (0, -width % side)])
+    rows = array.reshape(layers, -1, side, array.shape[2]).sum(axis=2)
+    sums: NDArray[np.number] = sum(rows[:, :, column::side] for column in range(side))  # type: ignore[assignment]
+    return sums
+
+
+def _block_means(array: NDArray[np.floating]) -> NDArray[np.float64]:
+    areas = block_sums(np.ones((1, *array.shape[1:])), _BLOCK)
+    return np.asarray(block_sums(array, _BLOCK) / areas, np.float64)

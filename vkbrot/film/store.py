@@ -1,0 +1,219 @@
+"""A film on disk, for reading. docs/films.md describes the format."""
+
+import hashlib
+import struct
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.errors import InputError, VkbrotError
+from vkbrot.film import chunks
+from vkbrot.film.journal import Journal
+from vkbrot.film.ledger import Ledger, Region
+from vkbrot.film.rounds import Rounds
+from vkbrot.scene import stored
+from vkbrot.scene.model import Scene
+from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.window import TILE, Window
+
+Counts = NDArray[np.uint64]  # By layer, row and column.
+
+_OVERVIEW_SIDE = 2048
+
+
+class Layout(NamedTuple):
+    shape: tuple[int, ...]
+    chunk: tuple[int, ...]
+    dtype: str
+
+
+def sha256(array: NDArray[Any]) -> bytes:
+    return hashlib.sha256(chunks.little_endian(array).data).digest()
+
+
+def digest_of(shape: tuple[int, ...], tile_hashes: bytes) -> str:
+    return hashlib.sha256(struct.pack("<3Q", *shape) + tile_hashes).hexdigest()
+
+
+class Store:
+    """One state of a film. Adding to the film makes a new Store."""
+
+    def __init__(
+        self, path: Path, scene: Scene, ledger: Ledger, seconds: float, checks: dict[str, str]
+    ) -> None:
+        self.path, self.scene, self.ledger = path, scene, ledger
+        self.seconds = seconds  # Spent tracing, by all runs together.
+        self.checks = checks  # The SHA-256 of each chunk that is not of `counts`. Empty if unsaved.
+        self.recipe = Recipe.of(scene)
+        self.picture = Window(0, 0, *scene.pixels)
+        self.shape = len(scene.layers), self.picture.height, self.picture.width
+        self.journal = Journal(path)
+
+    @classmethod
+    def blank(cls, path: Path, scene: Scene) -> "Store":
+        return cls(path, scene, Ledger((Region(Window(0, 0, *scene.pixels), Rounds()),)), 0.0, {})
+
+    @classmethod
+    def open(cls, path: Path) -> "Store":
+        journal = Journal(path)
+        if journal.is_blank() or not stored.is_film(path):
+            raise InputError(f"{path}: there is no film here. `vkbrot render` makes one.")
+        record = stored.read_record(path, journal.locate(stored.FILM_MANIFEST))
+        scene = Scene.read(record["scene"], str(path)).named(path.stem)
+        try:
+            picture = Window(0, 0, *scene.pixels)
+            ledger = Ledger.from_json(record["windows"], picture, len(scene.layers))
+            seconds, checks = float(record["seconds"]), dict(record["sha256"])
+            if not (checks and 0 <= seconds < 1e100):
+                raise ValueError("it lacks its checksums or its time")
+        except (ValueError, TypeError, LookupError, OverflowError) as error:
+            raise InputError(f"{path}: its manifest is damaged: {error}.") from None
+        return cls(path, scene, ledger, seconds, checks)
+
+    @property
+    def reduction(self) -> int:
+        """The side of the square that a pixel of the overview sums."""
+        return 1 << (-(-max(self.shape[1:]) // _OVERVIEW_SIDE) - 1).bit_length()
+
+    @cached_property
+    def layouts(self) -> dict[str, Layout]:
+        layers, height, width = self.shape
+        small = -(-height // self.reduction), -(-width // self.reduction)
+        hashes = layers, -(-height // TILE), -(-width // TILE), 32
+        layouts = {
+            "counts": Layout(self.shape, (1, min(height, TILE), min(width, TILE)), "<u8"),
+            "overview": Layout((layers, *small), (1, *small), "<u8"),
+            "hashes": Layout(hashes, hashes, "u1"),
+        }
+        if self.recipe.sampler == "adaptive":
+            layouts["plan"] = Layout((self.recipe.cells, 2), (self.recipe.cells, 2), "<u4")
+        return layouts
+
+    @property
+    def samples(self) -> int:
+        """Those that every pixel holds."""
+        rounds = min(len(region.rounds) for region in self.ledger.regions)
+        return rounds * self.recipe.samples_per_round
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.ledger.missing(self.picture, Rounds.first(self.scene.rounds or 1))
+
+    @cached_property
+    def digest(self) -> str:
+        hashes = self.hashes.copy()
+        for tile in self.picture.pieces():
+            if not self._is_written(tile):
+                blank = np.frombuffer(sha256(np.zeros(tile.area, np.uint64)), np.uint8)
+                hashes[:, tile.top // TILE, tile.left // TILE] = blank
+        return digest_of(self.shape, hashes.tobytes())
+
+    def summary(self) -> dict[str, Any]:
+        """What a picture made from this film says about itself."""
+        return {
+            "format": stored.FORMAT,
+            "scene": self.scene.resolved(self.scene.rounds or 1),
+            "digest": self.digest,
+            "samples": self.samples,
+            "complete": self.is_complete,
+            "noise": self.ledger.noise,
+        }
+
+    # Counts.
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint8]:
+        """Each tile's SHA-256, or zeros for one that no window has reached."""
+        return self._read_small("hashes", "c.0.0.0.0")
+
+    @cached_property
+    def overview(self) -> Counts:
+        return np.vstack([self._read_small("overview", f"c.{n}.0.0") for n in range(self.shape[0])])
+
+    @cached_property
+    def plan(self) -> NDArray[np.uint32] | None:
+        return self._read_small("plan", "c.0.0") if self.checks and "plan" in self.layouts else None
+
+    def tile_of(self, piece: Window) -> Window:
+        corner = Window(piece.left // TILE * TILE, piece.top // TILE * TILE, TILE, TILE)
+        return corner.overlap(self.picture) or piece
+
+    def counts(self, window: Window) -> Counts:
+        counts = np.zeros((self.shape[0], window.height, window.width), np.uint64)
+        for piece in window.pieces():
+            tile = self.tile_of(piece)
+            row, column = tile.top // TILE, tile.left // TILE
+            for layer in range(self.shape[0]) if self._is_written(tile) else ():
+                name = f"counts/c.{layer}.{row}.{column}"
+                chunk = self._read(name)[:, : tile.height, : tile.width]
+                self._verify(name, chunk, self.hashes[layer, row, column].tobytes().hex())
+                counts[layer : layer + 1][piece.within(window)] = chunk[piece.within(tile)]
+        return counts
+
+    def density(self, window: Window, dtype: type = np.float64) -> NDArray[Any]:
+        density: NDArray[Any] = self.counts(window).astype(dtype)
+        for part in self.ledger.within(window):
+            density[part.window.within(window)] /= self._weight(part) or 1
+        return density
+
+    def overview_density(self) -> NDArray[np.float32]:
+        """The mean density in each square of the overview, over the pixels that hold samples."""
+        side, weights = self.reduction, np.zeros(self.overview.shape[1:])
+        for region in self.ledger.regions:
+            window = region.window
+            rows = np.bincount(np.arange(window.top, window.bottom) // side - window.top // side)
+            columns = np.bincount(
+                np.arange(window.left, window.right) // side - window.left // side
+            )
+            target = weights[window.top // side :, window.left // side :]
+            target[: len(rows), : len(columns)] += np.outer(rows * self._weight(region), columns)
+        density = self.overview.astype(np.float32)
+        density /= np.maximum(weights, 1).astype(np.float32)
+        return density
+
+    def verify(self) -> None:
+        """Reads every chunk, so that a missing or damaged one is named."""
+        from vkbrot.progress import in_parallel
+
+        _ = self.overview, self.plan
+        for _tile in in_parallel(self.counts, self.picture.pieces()):
+            pass
+
+    def _weight(self, region: Region) -> float:
+        return float(len(region.rounds) * self.recipe.weight_per_round)
+
+    def _is_written(self, tile: Window) -> bool:
+        return bool(self.hashes[0, tile.top // TILE, tile.left // TILE].any())
+
+    def _read_small(self, array: str, key: str) -> NDArray[Any]:
+        if not self.checks:
+            return np.zeros(self.layouts[array].chunk, self.layouts[array].dtype)
+        chunk = self._read(name := f"{array}/{key}")
+        self._verify(name, chunk, self.checks.get(name))
+        return chunk
+
+    def _read(self, name: str) -> NDArray[Any]:
+        _, shape, dtype = self.layouts[name.split("/")[0]]
+        path = self.journal.locate(name)
+        if not path.is_file():
+            raise self._fault(name, "is missing")
+        try:
+            with path.open("rb") as file:
+                return chunks.decode(file.read(chunks.most_bytes(shape, dtype)), shape, dtype)
+        except ValueError as error:
+            raise self._fault(name, f"is damaged: {error}") from None
+
+    def _verify(self, name: str, chunk: NDArray[Any], expected: str | None) -> None:
+        if sha256(chunk).hex() != expected:
+            raise self._fault(name, "does not hold what the manifest says")
+
+    def _fault(self, name: str, what: str) -> VkbrotError:
+        if Store.open(self.path).checks != self.checks:
+            return VkbrotError(f"A render changed {self.path} while it was being read. Try again.")
+        return InputError(
+            f"{self.path}: the chunk {name} {what}. Restore it from a copy, or render the film "
+            "again with --force."
+        )

@@ -1,0 +1,61 @@
+"""An animation as one scene for each frame."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from vkbrot.scene.model import Animation, Scene
+
+Track = list[tuple[float, Any]]  # A key's values, with their moments.
+
+
+def frames(scene: Scene, animation: Animation) -> list[Scene]:
+    still = scene.changed({"animate": None, "output": None})
+    tracks = _tracks(scene, animation)
+    moments = (frame / max(1, animation.frames - 1) for frame in range(animation.frames))
+    return [
+        still.changed({key: _value(tracks, key, moment) for key in tracks}) for moment in moments
+    ]
+
+
+def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _tracks(scene: Scene, animation: Animation) -> dict[str, Track]:
+    """A key that the keyframes set starts from the scene's own value, unless they set it at 0."""
+    start = dict(_flattened(scene.model_dump(mode="json", include={"view", "tone"})))
+    tracks: dict[str, Track] = {}
+    for keyframe in animation.keys:
+        for key, value in _flattened(keyframe.given()):
+            if key != "at":
+                tracks.setdefault(key, [(0.0, start[key])] if keyframe.at else [])
+                tracks[key].append((keyframe.at, value))
+    return tracks
+
+
+def _value(tracks: dict[str, Track], key: str, moment: float) -> Any:
+    for (begin, a), (end, b) in pairwise(tracks[key]):
+        if not begin <= moment < end:
+            continue
+        part = (moment - begin) / (end - begin)
+        if key == "view.span":  # By a steady factor, which the eye sees as an even pace.
+            return float(f"{a * (b / a) ** part:.12g}")
+        if key == "view.center":
+            part = _part_of_zoom(tracks, begin, moment, end) or part
+            return [x + (y - x) * part for x, y in zip(a, b, strict=True)]
+        return a + (b - a) * part if isinstance(a, float) else a
+    return tracks[key][-1][1]
+
+
+def _part_of_zoom(tracks: dict[str, Track], *moments: float) -> float | None:
+    """The centre moves in step with the span, so that one point stays still as the view closes."""
+    if "view.span" not in tracks:
+        return None
+    first, now, last = (float(_value(tracks, "view.span", moment)) for moment in moments)
+    turns = any(moments[0] < at < moments[-1] for at, _ in tracks["view.span"])
+    return None if turns or first == last else (now - first) / (last - first)
