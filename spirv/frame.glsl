@@ -77,7 +77,7 @@ layout(binding = 0, std140) uniform Frame {
 } frame;
 
 // The words of frame.status. The 64-bit ones take two.
-const uint SMOOTH_CELLS = 0, ROUGH_CELLS = 1, DRAWN = 2, PARKED = 3, STEPS = 4;
+const uint SMOOTH_CELLS = 0, ROUGH_CELLS = 1, DRAWN = 2, PARKED = 3, STEPS = 4, POINTS = 6;
 
 void add_wide(Words words, uint at, uint amount) {
     if (atomicAdd(words.at[at], amount) > ~amount) atomicAdd(words.at[at + 1], 1u);

@@ -51,8 +51,17 @@ void add_to_pixel(uvec2 pixel, uint plane, uint weight) {
     add_to_counter(page_of(pixel), counter, weight);
 }
 
+uint steps_taken = 0, points_plotted = 0; // Only if METERED.
+
+void report_meters() {
+    if (!METERED) return;
+    add_wide(frame.status, STEPS, steps_taken);
+    add_wide(frame.status, POINTS, points_plotted);
+}
+
 void plot_at(real2 place, uint planes, uint weight) {
     if (!in_window(place, 0.0)) return;
+    if (METERED) points_plotted++;
     uvec2 pixel = uvec2(ivec2(floor(place)) - frame.origin);
     if (BANDED) add_to_pixel(pixel, planes - 1, weight);
     else for (; planes != 0; planes &= planes - 1) add_to_pixel(pixel, findLSB(planes), weight);

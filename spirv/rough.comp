@@ -32,7 +32,7 @@ shared uint parked_here;
 
 Orbit orbits[VECTOR_WIDTH];
 bool exhausted;
-uint turn = 0, steps_taken = 0;
+uint turn = 0;
 
 bool is_testing(Orbit orbit) { return orbit.leg < frame.first_plot_leg; }
 
@@ -161,7 +161,7 @@ void main() {
 
     [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++)
         if (orbits[v].leg != DONE) push.parked.at[group * LANES + atomicAdd(parked_here, 1u)] = orbits[v];
-    if (METERED) add_wide(frame.status, STEPS, steps_taken);
+    report_meters();
     barrier();
     if (me == 0 && parked_here != waiting) {
         push.waiting.at[group] = parked_here;

@@ -13,8 +13,6 @@ layout(push_constant) uniform Push {
     uint lane_bits; // 2^lane_bits lanes share a cell.
 } push;
 
-uint steps_taken = 0;
-
 void trace_together(uvec2 cell, uvec4 jitter, uint first_pass) {
     real2 c[VECTOR_WIDTH], z[VECTOR_WIDTH];
     bool alive[VECTOR_WIDTH];
@@ -55,5 +53,5 @@ void main() {
         for (uint pass = first + lane; pass < end; pass += stride) trace_together(cell, jitter, pass);
     }
     flush_cache();
-    if (METERED) add_wide(frame.status, STEPS, steps_taken);
+    report_meters();
 }

@@ -33,7 +33,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.selfcheck import counts_correctly
 
 if TYPE_CHECKING:
-    from vkbrot.tune.session import Tuned
+    from vkbrot.tune.outcome import Tuned
 
 PathName = str | PathLike[str]
 

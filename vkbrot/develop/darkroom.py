@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vkbrot.develop.denoise import REACH, denoised, grain_of
-from vkbrot.develop.tone import Grade, Planes
+from vkbrot.develop.tone import Grade, Planes, to_8_bits
 from vkbrot.film.store import Store
 from vkbrot.progress import THREADS
 from vkbrot.scene.window import Window
@@ -80,5 +80,4 @@ def thumbnail(film: Store, side: int) -> NDArray[np.uint8]:
         Image.fromarray(plane).resize((width, height), Image.Resampling.BOX) for plane in overview
     ]
     grade = Grade(film.scene, overview)
-    values = grade.picture(grade.light(np.array(small, np.float32)))
-    return ((values + np.uint32(128)) // 257).astype(np.uint8)
+    return to_8_bits(grade.picture(grade.light(np.array(small, np.float32))))

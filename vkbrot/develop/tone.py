@@ -95,6 +95,10 @@ class Grade:
         return passed
 
 
+def to_8_bits(picture: NDArray[np.uint16]) -> NDArray[np.uint8]:
+    return ((picture + np.uint32(128)) // 257).astype(np.uint8)
+
+
 def _measure(density: Planes, tone: LayerTone, margin: float) -> Levels:
     height, width = density.shape
     margin = min(margin, (min(height, width) - 1) / 2)

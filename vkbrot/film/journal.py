@@ -97,14 +97,19 @@ def exclusive(folder: Path) -> Iterator[None]:
 
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+    path = folder.with_name(f".{folder.name}.lock")
+    path.touch()
+    lock, is_mine = FileLock(path), False
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise VkbrotError(
-            f"Another run is writing {folder}. Wait for it, or choose another output."
-        ) from None
-    try:
+        with suppress(Timeout, FileNotFoundError):
+            before = path.stat()
+            lock.acquire(blocking=False)
+            # A holder removes the file as it leaves, and a lock on a removed file is no lock.
+            is_mine = os.name == "nt" or os.path.samestat(before, path.stat())
+        if not is_mine:
+            raise VkbrotError(f"Another run is writing {folder}. Wait, or choose another output.")
         yield
     finally:
+        if is_mine and os.name != "nt":
+            path.unlink(missing_ok=True)
         lock.release()

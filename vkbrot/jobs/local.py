@@ -26,9 +26,9 @@ from vkbrot.trace.exposure import Exposure
 from vkbrot.trace.launch import complete_tuning, require_precision
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import Plan
+from vkbrot.trace.workload import BATCH_SECONDS
 from vkbrot.tune import store
 
-_BATCH_SECONDS = 2.0  # More passes at once are more coherent; a stop waits for one batch.
 _CHECKPOINT_SECONDS = 60.0
 _TRACING_PER_SAVING = 30
 _GUESSED_COUNTS_SAVED_PER_SECOND = 5e7
@@ -75,7 +75,7 @@ class LocalCrew:
 
     def trace(self, order: Order) -> Generator[Harvest, None, None]:
         checkpoint = self._settings.checkpoint
-        queue = _Queue(order, len(self._devices), min(_BATCH_SECONDS, checkpoint or _BATCH_SECONDS))
+        queue = _Queue(order, len(self._devices), min(BATCH_SECONDS, checkpoint or BATCH_SECONDS))
         saving = order.window.area * len(order.recipe.layers) / _GUESSED_COUNTS_SAVED_PER_SECOND
         with ExitStack() as owned:
             exposures = [

@@ -99,8 +99,8 @@ def _set(node: Any, keys: list[Text], value: Any) -> Any:
             )
         item = _set(items[index] if index < len(items) else None, rest, value)
         return [*items[:index], item, *items[index + 1 :]]
-    if isinstance(node, list):
-        raise InputError(f"{key.place}: put an item's number before {quoted(key)}, as in layers.0.")
+    if isinstance(node, list):  # With no number, as in layers.gain, every item is meant.
+        return [_set(item, keys, value) for item in node]
     if isinstance(node, str | Path) and key in ("depth", "profile", "quality"):
         node = {"path": node}
     node = node if isinstance(node, dict) else {}

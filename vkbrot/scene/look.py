@@ -28,10 +28,10 @@ class LayerTone(Section):
     """The tone keys that a layer may set for itself."""
 
     curve: Annotated[str, one_of("gamma", "log", "asinh", "equalize")] = "gamma"
-    gamma: Annotated[float, between(0.05, 20)] = 1.0
+    gamma: Annotated[float, between(0.05, 20)] = 0.8
     exposure: Annotated[float, between(-30, 30)] = 0.0
     black: Annotated[float, between(0, 100, units.percentile)] = 0.0
-    white: Annotated[float, between(0, 100, units.percentile)] = 99.5
+    white: Annotated[float, between(0, 100, units.percentile)] = 99.3
     denoise: Annotated[float, between(0, 1, units.share)] = 0.0
     colormap: Annotated[tuple[str, ...] | None, Read(colors.colormap, type=["string", "array"])] = (
         None

@@ -17,9 +17,9 @@ from vkbrot.scene.tuning import Search, TuningField
 
 MAX_LAYERS = 8
 DEFAULT_LAYERS = (
-    {"color": "#ff3010", "escape": 10000},
-    {"color": "#30e040", "escape": 1000},
-    {"color": "#1050ff", "escape": 100},
+    {"color": "#ff1800", "escape": 10000},
+    {"color": "#30d820", "escape": 1000},
+    {"color": "#0048f0", "escape": 100},
 )
 # What a film or a picture keeps of its scene. Nothing here names a file.
 STORED_KEYS = (

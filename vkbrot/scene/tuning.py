@@ -27,7 +27,7 @@ KNOBS = {
     "samples_per_thread": Knob((1, 4, 16, 32, 64, 128), gpu=32, cpu=32, limits=(1, 4096)),
     "lanes_per_cell": Knob((1, 4, 8, 16, 32, 64, 128, 256), gpu=32, cpu=8),
     "cache_slots": Knob((0, 256, 512, 1024, 2048, 4096), gpu=1024, cpu=0),
-    "steps_between_tests": Knob((4, 8, 16, 32, 64), gpu=32, cpu=16, limits=(1, 64)),
+    "steps_between_tests": Knob((4, 8, 16, 32, 64), gpu=32, cpu=32, limits=(1, 64)),
     "steps_between_votes": Knob((2, 4, 8, 16, 32), gpu=4, cpu=16, limits=(1, 32)),
     "skim_quorum": Knob((0, 15, 35, 50, 70), gpu=15, cpu=15, limits=(0, 100)),
     "walk_quorum": Knob((0, 15, 35, 50, 70), gpu=35, cpu=50, limits=(0, 100)),

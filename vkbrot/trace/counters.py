@@ -1,6 +1,7 @@
 """A window's counters on the device, and how they are read."""
 
 from contextlib import ExitStack
+from itertools import product
 from threading import Lock
 from typing import Any
 
@@ -17,7 +18,7 @@ from vkbrot.trace.route import Route
 
 _MAX_PAGE_BYTES = 2**32 - 2**20  # So that no offset in a page needs more than 32 bits.
 _STRIP = 8  # Rows are allocated in whole strips.
-_CHECKSUM_THREADS = 4096
+_CHECKSUM_ROWS = 512
 _CARRY_THREADS = 2**20
 MOST_ROOM = 2**32 - 2**28  # What a low word can take after a carry.
 
@@ -43,11 +44,13 @@ class Counters(Owner):
 
         constants = {name: constants[name] for name in ("FOLDED", "COUNTER_BITS")}
         constants |= {"PAGED": self.is_paged, "WORKGROUP_SIZE": 128}
+        self._constants = constants
         self._carry = device.pipeline(kernel("carry", canvas.recipe.precision), constants)
         self.harvest = device.pipeline(kernel("harvest", canvas.recipe.precision), constants)
         with ExitStack() as owned:
             tile_bytes = 8 * len(route.planes_of_layers) * min(TILE * TILE, canvas.window.area)
             self._tile = owned.enter_context(Buffer(device, tile_bytes, shared=True))
+            self._sums = owned.enter_context(Buffer(device, 8))
             self._pages = [
                 owned.enter_context(Buffer(device, page_rows * row_bytes)) for _ in range(pages)
             ]
@@ -96,7 +99,7 @@ class Counters(Owner):
         for piece in window.pieces():
             with self._reading:
                 with self._stream.submission() as commands:
-                    self._gather(commands, piece, self._tile)
+                    self._gather(commands, piece)
                 self._stream.finish()
                 words = self._tile.bytes.view(np.uint64)[: layers * piece.area]
                 counts[piece.within(window)] = words.reshape(layers, piece.height, piece.width)
@@ -104,29 +107,25 @@ class Counters(Owner):
 
     def checksum(self) -> int:
         """A position-weighted sum of all counts, made on the device."""
-        device, layers = self._stream.device, len(self._route.planes_of_layers)
-        summing = device.pipeline(kernel("checksum"), {"WORKGROUP_SIZE": 128})
-        with Buffer(device, self._tile.size) as tile, Buffer(device, 8) as sums:
-            try:
-                with self._stream.submission() as commands:
-                    commands.clear(sums)
-                for salt, piece in enumerate(self._canvas.window.pieces()):
-                    with self._stream.submission() as commands:
-                        self._gather(commands, piece, tile)
-                        push = {"counts": tile.address, "sums": sums.address, "salt": salt}
-                        commands.spread(
-                            summing, _CHECKSUM_THREADS, size=layers * piece.area, **push
-                        )
-                return int(self._stream.download(sums, 8).view(np.uint64)[0])
-            finally:
-                self._stream.abandon()
+        stream, extent = self._stream, self._canvas.extent
+        module = kernel("checksum", self._canvas.recipe.precision)
+        summing = stream.device.pipeline(module, self._constants)
+        with self._stream.submission() as commands:
+            commands.clear(self._sums)
+        for plane, row in product(
+            range(self._route.planes), range(0, extent.height, _CHECKSUM_ROWS)
+        ):
+            rows = {"first_row": row, "end_row": min(row + _CHECKSUM_ROWS, extent.height)}
+            with stream.submission() as commands:
+                commands.spread(summing, extent.width, sums=self._sums.address, plane=plane, **rows)
+        return int(stream.download(self._sums, 8).view(np.uint64)[0])
 
-    def _gather(self, commands: Commands, piece: Window, target: Buffer) -> None:
+    def _gather(self, commands: Commands, piece: Window) -> None:
         for layer, planes in enumerate(self._route.planes_of_layers):
             commands.spread(
                 self.harvest,
                 piece.area,
-                counts=target.address + 8 * layer * piece.area,
+                counts=self._tile.address + 8 * layer * piece.area,
                 corner=self._canvas.from_center(piece),
                 size=(piece.width, piece.height),
                 planes=planes,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.gpu.device import Buffer, Device, Owner, Pipeline
-from vkbrot.gpu.stream import MAX_GROUPS, Stream
+from vkbrot.gpu.stream import MAX_GROUPS, STATUS_WORDS, Stream
 from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
 from vkbrot.scene.tuning import Tuning
 from vkbrot.scene.window import Window
@@ -20,7 +20,7 @@ from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import Plan, along_a_curve, shifts
 
 # The words of the status, as spirv/frame.glsl names them.
-_SMOOTH_CELLS, _ROUGH_CELLS, _DRAWN, _PARKED, _STEPS = range(5)
+_SMOOTH_CELLS, _ROUGH_CELLS, _DRAWN, _PARKED, _STEPS, _POINTS = 0, 1, 2, 3, 4, 6
 _ORBIT_BYTES = {"single": 40, "double": 64}
 _SURVEY_STEPS = 512
 _MOST_ROUNDS_AT_ONCE = 1024
@@ -47,7 +47,8 @@ class Exposure(Owner):
         self._device, self._switches = device, switches
         self._canvas = Canvas(recipe, window)
         self._launch = Launch(device.adapter, self._canvas, tuning, switches)
-        self._status = [0] * (_STEPS + 2)
+        self._all_cells = plan.cells
+        self._status = [0] * STATUS_WORDS
         self._smooth_pacer = Pacer(2**18 if device.adapter.is_cpu else 2**26)
         self._rough_pacer = Pacer(32)
         with ExitStack() as on_failure:
@@ -62,7 +63,7 @@ class Exposure(Owner):
         self.stream = keep(Stream(device))
         self._counters = keep(Counters(self.stream, self._canvas, launch.route, launch.constants))
         self._leaves = keep(Buffer(device, plan.leaves.nbytes))
-        self._cells = keep(Buffer(device, 8 * self.recipe.cells))
+        self._cells = keep(Buffer(device, 8 * self._all_cells))
         self._shifts = keep(Buffer(device, 16 * PASSES_PER_ROUND * _MOST_ROUNDS_AT_ONCE))
         self._parked = keep(Buffer(device, launch.lanes * _ORBIT_BYTES[self.recipe.precision]))
         self._waiting = keep(Buffer(device, 4 * launch.groups))
@@ -79,7 +80,7 @@ class Exposure(Owner):
 
     def _survey(self, plan: Plan) -> None:
         constants = scene_constants(self.recipe, self._launch.route, self._switches)
-        module, total = kernel("survey", self.recipe.precision), self.recipe.cells
+        module, total = kernel("survey", self.recipe.precision), self._all_cells
         survey = self._device.pipeline(module, constants | {"WORKGROUP_SIZE": 128})
         self.stream.upload(self._leaves, plan.leaves)
         with self.stream.submission() as commands:
@@ -113,6 +114,14 @@ class Exposure(Owner):
             commands.clear(self.stream.status)
         self.stream.finish()
 
+    def warm_up(self) -> None:
+        """Has the driver finish building the kernels, which some leave until their first use."""
+        cells = self.smooth_cells, self.rough_cells
+        self.smooth_cells, self.rough_cells = (min(count, 1) for count in cells)
+        self.add([0])
+        self.smooth_cells, self.rough_cells = cells
+        self.clear()
+
     def add(self, rounds: Sequence[int]) -> None:
         """Traces these rounds. Their last orbits stay parked, to run on beside the next rounds'."""
         rough_samples = PASSES_PER_ROUND * max(1, self.rough_cells)
@@ -144,9 +153,10 @@ class Exposure(Owner):
         return self._counters.checksum()
 
     @property
-    def steps(self) -> int:
-        """The steps taken since the last `clear`, if the kernels are metered."""
-        return self._status[_STEPS] | self._status[_STEPS + 1] << 32
+    def meters(self) -> tuple[int, int]:
+        """The steps taken and the points plotted since the last `clear`, if they are metered."""
+        steps, points = (self._status[at] | self._status[at + 1] << 32 for at in (_STEPS, _POINTS))
+        return steps, points
 
     def _trace_smooth(self, passes: int) -> None:
         smooth = self._pipeline("smooth", MERGE_ADDS=False)
@@ -208,7 +218,7 @@ class Exposure(Owner):
                     shifts=self._shifts.address,
                     parked=self._parked.address,
                     waiting=self._waiting.address,
-                    last_cell=self.recipe.cells - 1,
+                    last_cell=self._all_cells - 1,
                     passes=passes,
                     cell_count=self.rough_cells,
                     turns=each,

@@ -19,7 +19,7 @@ _FORMULAS = ("mandelbrot", "burning-ship", "tricorn")
 
 @dataclass(frozen=True)
 class Switches:
-    """What the benchmark turns off, or on. None of these changes a count."""
+    """What the benchmark turns off, or on. Only `coherent` changes counts: off, c is random."""
 
     survey: bool = True
     cycles: bool = True

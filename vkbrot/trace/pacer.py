@@ -10,5 +10,7 @@ class Pacer:
         self._target = target_seconds
 
     def record(self, amount: int, seconds: float) -> None:
+        if amount < self.amount / _MOST_GROWTH and seconds < self._target:
+            return  # A last scrap of work, which is mostly overhead.
         fitting = amount * self._target / max(seconds, 1e-9)
         self.amount = max(1, int(min(fitting, max(self.amount, amount * _MOST_GROWTH))))

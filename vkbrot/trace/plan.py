@@ -24,9 +24,12 @@ class Plan(NamedTuple):
     leaves: Cells
     levels: int = 0
 
+    @property
+    def cells(self) -> int:
+        return len(self.leaves) << 2 * self.levels
 
-def uniform_plan(recipe: Recipe) -> Plan:
-    levels = _LEVELS_LEFT_TO_THE_DEVICE
+
+def uniform_plan(recipe: Recipe, levels: int = _LEVELS_LEFT_TO_THE_DEVICE) -> Plan:
     return Plan(grid(recipe, recipe.coarsest_depth - levels), levels)
 
 

@@ -17,8 +17,8 @@ SCENE: dict[str, Any] = {
     "layers": [{"escape": 5000}, {"escape": [10, 200]}],
 }
 EXPECTED = {
-    "single": "SINGLE",
-    "double": "DOUBLE",
+    "single": "156d437a3af09c77b5b3846c4c50a3f010fcf72753eee3f1c9c1c8e34a75253c",
+    "double": "028fe4d334e1989aaf9ac21cf8885401e5b44a2bcab746fea3b2965d8dff3ff3",
 }
 
 

@@ -1,0 +1,5 @@
+# Dark ink on warm paper.
+extends: grey
+layers:
+  - {color: "#101828", escape: [20, 5000]}
+tone: {paper: "#faf5ea", gamma: 1}

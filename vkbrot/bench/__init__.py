@@ -1,0 +1,1 @@
+"""What a device can do, how near the kernels come, and what each optimization is worth."""

@@ -1,0 +1,85 @@
+"""A short piece of a render that behaves like the whole, for measuring.
+
+Speed depends on how many passes are traced at once. So a workload keeps the passes of a real batch,
+and saves its time by taking only a part of the cells.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vkbrot.gpu.device import Device
+from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.tuning import Tuning
+from vkbrot.scene.window import Window
+from vkbrot.trace.adaptive import make_plan
+from vkbrot.trace.exposure import Exposure
+from vkbrot.trace.launch import Switches
+from vkbrot.trace.plan import Plan, uniform_plan
+
+BATCH_SECONDS = 2.0  # More passes at once are more coherent; a stop waits for one batch.
+_GOLDEN = 0.6180339887498949
+_STRETCHES = 2048  # Of neighbouring cells, kept together for the cache's sake.
+
+
+class Portion(NamedTuple):
+    rounds: int
+    share: float  # Of the cells.
+
+
+class Workload:
+    def __init__(
+        self,
+        device: Device,
+        recipe: Recipe,
+        window: Window,
+        switches: Switches = Switches(),  # noqa: B008
+    ) -> None:
+        self.device, self.recipe, self.window, self.switches = device, recipe, window, switches
+        is_uniform = recipe.sampler == "uniform"
+        self._whole = uniform_plan(recipe, levels=2) if is_uniform else make_plan(device, recipe)
+        self.take(Portion(1, 1 / 64))
+
+    def take(self, portion: Portion) -> None:
+        leaves, levels = self._whole
+        stretches = np.arange(len(leaves)) // max(1, int(len(leaves) * portion.share / _STRETCHES))
+        self.portion = portion
+        self.plan = Plan(leaves[stretches * _GOLDEN % 1 < portion.share], levels)
+
+    @property
+    def samples(self) -> int:
+        return (
+            self.portion.rounds
+            * self.recipe.samples_per_round
+            * self.plan.cells
+            // self.recipe.cells
+        )
+
+    def fit(self, tuning: Tuning, seconds: float, batch_seconds: float, most_rounds: int) -> None:
+        """Grows until a run takes about `seconds`, with the rounds of a batch."""
+        for _ in range(6):
+            with self.open(tuning) as exposure:
+                taken = self.run(exposure)
+            rounds, share = self.portion
+            wanted = rounds * share * min(seconds / max(taken, 1e-6), 64)
+            new_rounds = min(max(1, round(wanted * batch_seconds / seconds)), most_rounds)
+            self.take(Portion(new_rounds, min(1, max(wanted / new_rounds, 1 / 4096))))
+            if taken > seconds / 2 or self.portion == (rounds, share):
+                return
+
+    def open(self, tuning: Tuning) -> Exposure:
+        exposure = Exposure(self.device, self.recipe, self.plan, self.window, tuning, self.switches)
+        try:
+            exposure.warm_up()
+        except BaseException:
+            exposure.close()
+            raise
+        return exposure
+
+    def run(self, exposure: Exposure) -> float:
+        """The device's seconds for the workload, traced into cleared counters."""
+        exposure.clear()
+        before = exposure.stream.seconds
+        exposure.add(range(self.portion.rounds))
+        exposure.settle()
+        return exposure.stream.seconds - before
