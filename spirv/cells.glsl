@@ -43,3 +43,5 @@ real2 sample_in(uvec2 cell, uvec4 jitter, uvec4 shift) {
 #endif
     return c;
 }
+
+real2 middle_of(uvec2 cell) { return sample_in(cell, uvec4(0), uvec4(0x80000000u, 0x80000000u, 0, 0)); }

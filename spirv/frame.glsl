@@ -26,6 +26,7 @@ layout(constant_id = 46) const bool PROJECTED = false; // The view mixes c into 
 layout(constant_id = 47) const bool WEIGHTED = false;  // Cells differ in size.
 layout(constant_id = 48) const bool BANDED = true;     // A point belongs to one plane only.
 layout(constant_id = 49) const bool PAGED = false;     // The window takes several buffers.
+layout(constant_id = 51) const bool NARROW_VIEW = false; // Few points come near it.
 
 // False if the host runs carry.comp often enough that no word can wrap.
 layout(constant_id = 50) const bool CHECKS_WRAPS = true;
@@ -63,6 +64,7 @@ layout(binding = 0, std140) uniform Frame {
     real2 bias;               // Half a pixel along an axis of odd length.
     real2 low, high;          // The window's edges, in pixels from the picture's centre.
     real2 start;
+    real2 view_reach;         // No point further from the centre, in re or in im, is in view.
     real bailout_squared;
     ivec2 origin;             // `low` as integers.
     uvec2 key;                // From the seed.

@@ -11,6 +11,7 @@ layout(push_constant) uniform Push {
     Quads shifts;     // One for each pass.
     Words findings;   // For each cell three 64-bit sums: steps, hits, and near misses times 2^32.
     real view_area;   // The view's squared radius in the plane.
+    real reach;       // How far samples spread, in sides of their cell.
     uint first, end, passes;
     uint shortest, longest; // The escape steps that count. `longest` is at most 16384.
     uint keep_undecided;    // Whether an orbit that outlives `longest` counts too.
@@ -43,9 +44,9 @@ int exponent_of(real x) { return floatBitsToInt(float(x)) >> 23; }
 
 // The share of a footprint around the point that the view covers, as a power of two.
 float near_miss(real2 z, real2 c, real footprint) {
-    precise real reach = min(footprint, real(1.0)) + push.view_area;
-    if (!(norm(from_center(z, c)) < reach + reach)) return 0.0;
-    return intBitsToFloat(127 + max(exponent_of(push.view_area) - exponent_of(reach), -32) << 23);
+    precise real extent = min(footprint, real(1.0)) + push.view_area;
+    if (!(norm(from_center(z, c)) < extent + extent)) return 0.0;
+    return intBitsToFloat(127 + max(exponent_of(push.view_area) - exponent_of(extent), -32) << 23);
 }
 
 void main() {
@@ -53,7 +54,11 @@ void main() {
     if (index >= push.end) return;
     uint number = index / push.passes;
     uvec2 cell = push.cells.at[number];
-    real2 c = sample_in(cell, jitter_of(cell, uvec2(0)), push.shifts.at[index % push.passes]);
+
+    // A cell that the set all but fills may hide a sliver of very long orbits. Samples from a
+    // little way around it see the region that the sliver belongs to.
+    real2 inside = sample_in(cell, jitter_of(cell, uvec2(0)), push.shifts.at[index % push.passes]);
+    precise real2 c = inside + (inside - middle_of(cell)) * (push.reach - 1.0);
     uint steps, points = test(c, steps), hits = 0;
 
     real spacing = real(1u << 32 - depth_of(cell) - findMSB(push.passes) / 2) * UNIT;
@@ -72,7 +77,7 @@ void main() {
     }
 
     precise float fraction = (near - floor(near)) * 4294967296.0;
-    add_wide(push.findings, 6 * number, steps + points);
+    add_wide(push.findings, 6 * number, steps + 3 * points); // A replayed step costs more.
     add_wide(push.findings, 6 * number + 2, hits);
     add_wide(push.findings, 6 * number + 4, uint(fraction));
     atomicAdd(push.findings.at[6 * number + 5], uint(near));

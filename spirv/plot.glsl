@@ -68,6 +68,10 @@ void plot_at(real2 place, uint planes, uint weight) {
 }
 
 void plot(real2 z, real2 c, uint planes, uint weight) {
+    if (NARROW_VIEW) {
+        real2 offset = MIRRORED ? real2(z.x, abs(z.y)) - real2(frame.center.x, abs(frame.center.y)) : z - frame.center;
+        if (any(greaterThan(abs(offset), frame.view_reach))) return;
+    }
     plot_at(on_canvas(z, c), planes, weight);
     if (MIRRORED && !FOLDED) plot_at(on_canvas(conjugate(z), conjugate(c)), planes, weight);
 }

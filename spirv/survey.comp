@@ -61,7 +61,7 @@ real grown(real size, real radius) {
 }
 
 uint judge(uvec2 cell) {
-    real2 c = sample_in(cell, uvec4(0), uvec4(0x80000000u, 0x80000000u, 0, 0));
+    real2 c = middle_of(cell);
     real spread = real(1u << 32 - depth_of(cell)) * UNIT * 0.7072 + ROUNDING;
     if (frame.trapped_leg == DONE && all_in_bulbs(c, spread)) return BARREN;
 

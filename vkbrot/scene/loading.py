@@ -75,7 +75,7 @@ def parse_change(text: str) -> tuple[str, Any]:
 def with_changes(tree: Tree, changes: Mapping[str, Any]) -> Tree:
     for dotted, value in changes.items():
         place = getattr(dotted, "place", "a changed key")
-        keys = [Text.at(canonical(key), place) for key in re.findall(r"[^.\[\]]+", dotted)]
+        keys = [Text.at(canonical(key), place) for key in re.findall(r"[^.\[\]]+", str(dotted))]
         if not 0 < len(keys) <= document.MAX_DEPTH:
             raise InputError(f"{place}: {quoted(dotted)} is not a key such as view.span.")
         if keys[0] == "sweep" and len(keys) > 1:

@@ -177,7 +177,7 @@ class Recipe:
         """Known before any plan is made: each split of a cell adds three."""
         if self.sampler == "uniform":
             return self.coarse_cells
-        return self.coarse_cells + 3 * min(max(self.width * self.height // 8, 2**12), 2**19)
+        return self.coarse_cells + 3 * min(max(self.width * self.height // 4, 2**11), 2**20)
 
     @property
     def samples_per_round(self) -> int:

@@ -21,49 +21,57 @@ from vkbrot.trace.plan import Cells, Plan, children, grid, half_sides, shifts, u
 from vkbrot.trace.route import plan_route
 
 _PILOT_STEPS = 16384
-_PILOT_PASSES = 16
-_INHERITED = (
-    0.25  # How much of its parent's estimate a cell keeps, lest a missed island be starved.
-)
-_STEPS_PER_DRAW = 40  # What a sample and a hit cost, in steps.
-_STEPS_PER_HIT = 20
-_NEAR = 1.0
-_HITS = 1.0
+_FIRST_PASSES = 256
+_INHERITED = 0.125  # The part of its parent's estimate that a cell keeps, for missed islands.
+_STEPS_PER_DRAW, _STEPS_PER_HIT = 40, 20  # What a sample and a hit cost, in steps.
+_HITS_PER_NEAR_MISS = 1 / 32
+_REACH = 1.5
+_EXP = 0.5
 
 
 def make_plan(device: Device, recipe: Recipe) -> Plan:
     if recipe.sampler == "uniform":
         return uniform_plan(recipe)
     launch.require_precision(device.adapter, recipe)
+    cells = np.zeros((recipe.cells, 2), np.uint32)
+    findings, deserved = np.zeros((recipe.cells, 3)), np.zeros(recipe.cells)
+    count, passes = recipe.coarse_cells, 16 if recipe.cells < 2**20 else 64
     with Stream(device) as stream:
-        cells = grid(recipe, recipe.coarsest_depth)
-        findings = _pilot(stream, recipe, cells, 4 * _PILOT_PASSES)
-        while len(cells) < recipe.cells:
-            chosen = _most_deserving(recipe, cells, findings)
-            quarters = children(cells[chosen])
-            fresh = _pilot(stream, recipe, quarters, _PILOT_PASSES)
-            copies = np.where(chosen, 4, 1)
-            is_new = np.repeat(chosen, copies)
-            cells, findings = np.repeat(cells, copies, axis=0), np.repeat(findings, copies, axis=0)
-            cells[is_new] = quarters
-            findings[is_new] = findings[is_new] * _INHERITED + fresh * (1 - _INHERITED)
+        cells[:count] = grid(recipe, recipe.coarsest_depth)
+        findings[:count] = _pilot(stream, recipe, cells[:count], _FIRST_PASSES)
+        deserved[:count] = _deserved(recipe, cells[:count], findings[:count])
+        while count < recipe.cells:
+            parents = _most_deserving(deserved[:count], recipe.cells)
+            # A cell's first quarter takes its place, and the other three go to the end.
+            ends = count + np.arange(3 * len(parents)).reshape(-1, 3)
+            places, count = np.column_stack([parents, ends]).ravel(), count + ends.size
+            quarters = children(cells[parents])
+            found = _pilot(stream, recipe, quarters, passes) * (1 - _INHERITED)
+            found += np.repeat(findings[parents], 4, axis=0) * _INHERITED
+            cells[places], findings[places] = quarters, found
+            deserved[places] = _deserved(recipe, quarters, found)
     return Plan(cells)
 
 
-def _most_deserving(
-    recipe: Recipe, cells: Cells, findings: NDArray[np.float64]
-) -> NDArray[np.bool_]:
-    """The cells to split next. The best share of samples is area * sqrt(variance / cost)."""
+def _deserved(recipe: Recipe, cells: Cells, findings: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The best share of the samples is area * sqrt(variance / cost), and variance goes as hits."""
     steps, hits, near_misses = findings.T
-    sides = half_sides(cells).astype(np.float64)
+    variance = hits + _HITS_PER_NEAR_MISS * near_misses + 2.0**-50
     cost = _STEPS_PER_DRAW + steps + _STEPS_PER_HIT * hits
-    deserved = sides * sides * np.sqrt((_HITS * hits + _NEAR * near_misses + 2.0**-40) / cost)
-    deserved[sides <= 1 << 31 - recipe.finest_depth] = -1
-    splits = min(len(cells) // 8, (recipe.cells - len(cells)) // 3)
+    sides = half_sides(cells).astype(np.float64)
+    can_split = sides > 1 << 31 - recipe.finest_depth
+    return np.where(can_split, sides * sides * variance**_EXP / np.sqrt(cost), 0)
+
+
+def _most_deserving(deserved: NDArray[np.float64], target: int) -> NDArray[np.intp]:
+    """Those with over twice their share, but few enough to leave splits for deeper levels."""
+    left, largest = (target - len(deserved)) // 3, deserved.max()
+    shares = (deserved * (2.0**38 / largest)).astype(np.int64)  # A sum of floats has an order.
+    splits = min(int((shares > 2 * shares.sum() // target).sum()), left // 4)
+    splits = min(max(splits, min(len(deserved) // 16, target // 200)), left)
     threshold = np.partition(deserved, -splits)[-splits]
-    chosen: NDArray[np.bool_] = deserved > threshold
-    chosen[np.flatnonzero(deserved == threshold)[: splits - chosen.sum()]] = True
-    return chosen
+    above = np.flatnonzero(deserved > threshold)
+    return np.append(above, np.flatnonzero(deserved == threshold)[: splits - len(above)])
 
 
 def _pilot(stream: Stream, recipe: Recipe, cells: Cells, passes: int) -> NDArray[np.float64]:
@@ -79,7 +87,7 @@ def _pilot(stream: Stream, recipe: Recipe, cells: Cells, passes: int) -> NDArray
     shortest = min(layer.escape[0] if layer.escape else longest + 1 for layer in recipe.layers)
     if is_cut_short := longest < recipe.longest_orbit:
         shortest = min(shortest, longest // 4)  # The longest orbits are among fairly long ones.
-    table, total = shifts([0, 1]), passes * len(cells)
+    table, total = shifts(range(-(-passes // 32))), passes * len(cells)
     at_once = 2**12 * device.adapter.cores
     with ExitStack() as owned:
         sizes = cells.nbytes, table.nbytes, 24 * len(cells)
@@ -101,6 +109,7 @@ def _pilot(stream: Stream, recipe: Recipe, cells: Cells, passes: int) -> NDArray
                     * recipe.pixel
                     * recipe.pixel
                     / 4,
+                    reach=_REACH,
                     first=first,
                     end=min(first + at_once, total),
                     passes=passes,

@@ -52,6 +52,7 @@ class Canvas:
         recipe, extent = self.recipe, self.extent
         to_column, to_row = self._turned(recipe.axes)
         shown_re, shown_im = recipe.shown
+        reach, slack = 0.501 * recipe.pixel**2, 2 * recipe.pixel
         return {
             "shown_re": shown_re,
             "shown_im": shown_im,
@@ -63,6 +64,10 @@ class Canvas:
             "high": (extent.right, extent.bottom),
             "origin": (extent.left, extent.top),
             "start": recipe.start,
+            "view_reach": [
+                (abs(right) * recipe.width + abs(down) * recipe.height) * reach + slack
+                for right, down in zip(*recipe.axes, strict=True)
+            ],
             "bailout_squared": recipe.bailout * recipe.bailout,
             "key": struct.unpack_from("<2I", hashlib.sha256(str(recipe.seed).encode()).digest()),
             "finest_depth": recipe.finest_depth,

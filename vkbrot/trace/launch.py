@@ -69,6 +69,7 @@ def scene_constants(recipe: Recipe, route: Route, switches: Switches) -> dict[st
         "ALIGNED": recipe.rotate % 90 == 0 and switches.specialized,
         "PROJECTED": any(recipe.projection) or not switches.specialized,
         "WEIGHTED": recipe.sampler == "adaptive" or not switches.specialized,
+        "NARROW_VIEW": recipe.span < 1 and not any(recipe.projection) and switches.specialized,
         "BANDED": route.is_banded,
         "CYCLES": switches.cycles,
         "COHERENT": switches.coherent,

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from helpers import scene, trace
+
+from vkbrot.film.noise import block_sums
+from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.adaptive import make_plan
+from vkbrot.trace.plan import half_sides
+
+ZOOM = {"size": 32, "view": {"center": [-1.15, 0.25], "span": 0.1}, "layers": [{"escape": 300}]}
+
+
+def test_the_plan_tiles_the_half_plane_whatever_the_seed_and_the_budget(device):
+    recipe = Recipe.of(scene(**ZOOM))
+    cells = make_plan(device, recipe).leaves
+    sides = 2 * half_sides(cells).astype(object)
+    assert len(np.unique(cells, axis=0)) == recipe.cells
+    assert (sides**2).sum() == 2**63
+    assert sides.min() < sides.max() / 8
+    other = Recipe.of(scene(**ZOOM, seed=9, samples="1e9"))
+    assert np.array_equal(make_plan(device, other).leaves, cells)
+
+
+def test_adaptive_and_uniform_densities_agree_block_by_block_and_adaptive_is_quieter(device):
+    def estimates(sampler, rounds):
+        pictures = [scene(**ZOOM, sampler=sampler, seed=seed) for seed in range(8)]
+        weight = rounds * Recipe.of(pictures[0]).weight_per_round
+        blocks = [block_sums(trace(device, x, range(rounds)), 8)[0] / weight for x in pictures]
+        return np.mean(blocks, axis=0), np.var(blocks, axis=0, ddof=1) / 8
+
+    (adaptive, its_variance), (uniform, variance) = (
+        estimates("adaptive", 3),
+        estimates("uniform", 48),
+    )
+    assert np.abs((adaptive - uniform) / np.sqrt(its_variance + variance)).max() < 4.5
+    assert adaptive.sum() == pytest.approx(uniform.sum(), rel=0.02)
+    assert its_variance.sum() < 2 * variance.sum()  # With a quarter of the samples.
+
+
+@pytest.mark.parametrize(
+    ("keys", "precision", "sampler"),
+    [
+        ({}, "single", "uniform"),
+        ({"size": 131072}, "double", "uniform"),
+        ({"size": 2048, "view": {"center": [-1.15, 0.25], "span": 0.1}}, "single", "adaptive"),
+        ({"size": 10000, "view": {"center": [-1.15, 0.25], "span": 0.1}}, "double", "adaptive"),
+        ({"layers": [{"escape": [1e6, 5e6]}]}, "single", "adaptive"),
+    ],
+)
+def test_auto_follows_the_view_and_the_layers(keys, precision, sampler):
+    recipe = Recipe.of(scene(**keys))
+    assert (recipe.precision, recipe.sampler) == (precision, sampler)

@@ -1,0 +1,225 @@
+import colorsys
+import io
+import json
+import random
+import struct
+from pathlib import Path
+
+import numpy as np
+import OpenEXR
+import png
+import pytest
+import tifffile
+from helpers import cli, cli_json, film_of, scene, scene_file
+from PIL import Image, ImageCms
+
+import vkbrot
+from vkbrot import InputError
+from vkbrot.develop.darkroom import Darkroom
+from vkbrot.scene import stored
+from vkbrot.scene.window import Window
+
+RAMP = np.tile(np.arange(4000), (1, 8, 1))
+
+
+def developed(film, **changes):
+    film.develop("x.tif", changes={key.replace("__", "."): x for key, x in changes.items()})
+    return tifffile.imread("x.tif") / 65535
+
+
+@pytest.fixture(scope="module")
+def rough_and_smooth():
+    return [vkbrot.render(scene(size=128, samples=f"{n}/px")) for n in (256, 4096)]
+
+
+def test_16_bit_files_carry_their_depth_dpi_and_profile_and_resolve_a_dark_ramp():
+    film_of(RAMP, dpi=254).develop("a.png", "a.tif")
+    _, _, rows, facts = png.Reader("a.png").read()
+    pixels = np.array(list(rows)).reshape(8, 4000, 3)
+    assert (facts["bitdepth"], facts["physical"].x) == (16, 10000)
+    with tifffile.TiffFile("a.tif") as file:
+        assert np.array_equal(file.asarray(), pixels)
+        assert file.pages[0].get_resolution() == pytest.approx((254, 254))
+        profile = file.pages[0].tags["InterColorProfile"].value
+    assert len(np.unique(pixels[pixels < 65535 / 16])) > 256
+    for data in profile, Image.open("a.png").info["icc_profile"]:
+        assert "sRGB" in ImageCms.getProfileDescription(io.BytesIO(data))
+
+
+def test_8_bit_files_are_dithered_and_keep_black():
+    film = film_of(np.tile(np.arange(600), (1, 256, 1)))
+    film.develop({"path": "a.png", "depth": 8}, {"path": "a.tif", "depth": 8}, "a.jpg")
+    exact, dithered = developed(film) * 255, np.asarray(Image.open("a.png"))
+    assert np.array_equal(dithered, tifffile.imread("a.tif"))
+    assert np.abs(dithered.mean(axis=0) - exact[0]).max() < 0.15 and not dithered[:, 0].any()
+    with Image.open("a.jpg") as jpeg:
+        assert jpeg.info["dpi"] == pytest.approx((300, 300)) and jpeg.info["icc_profile"]
+        assert np.abs(np.asarray(jpeg) - exact).mean() < 1
+
+
+def test_exr_holds_linear_light_past_white():
+    film_of(RAMP).develop("a.exr", changes={"tone.gamma": 2.2, "tone.white": 50})
+    light = OpenEXR.File("a.exr").channels()["RGB"].pixels[0, :, 0]
+    assert light == pytest.approx(np.arange(4000) / 2000, abs=1e-3)
+
+
+def test_a_deep_zoom_pyramid_has_every_level_and_replaces_the_last():
+    film = film_of(np.tile(np.arange(1100), (1, 600, 1)))
+    for _ in range(2):
+        film.develop("a.dzi")
+    assert 'Width="1100"' in Path("a.dzi").read_text()
+    assert len(list(Path("a_files/11").iterdir())) == 6
+    assert Image.open("a_files/0/0_0.jpg").size == (1, 1)
+    assert sorted(path.name for path in Path().iterdir()) == ["a.dzi", "a_files", "made.film"]
+
+
+def test_a_profile_converts_to_cmyk():
+    import pyvips
+
+    inks = pyvips.Image.black(1, 1, bands=3).icc_transform("cmyk", input_profile="srgb")
+    Path("shop.icc").write_bytes(profile := inks.get("icc-profile-data"))
+    film = film_of(RAMP)
+    film.develop({"path": "a.tif", "profile": "shop.icc"}, {"path": "a.jpg", "profile": "shop.icc"})
+    with tifffile.TiffFile("a.tif") as file:
+        assert file.pages[0].tags["InterColorProfile"].value == profile
+        ink = file.asarray()[0] / 65535
+    assert ink.shape == (4000, 4) and ink[0, 3] > 0.9 and ink[-1].sum() < 0.8
+    assert Image.open("a.jpg").mode == "CMYK"
+    with pytest.raises(InputError, match="cannot hold CMYK"):
+        film.develop({"path": "a.png", "profile": "shop.icc"})
+    with pytest.raises(InputError, match="not an ICC profile"):
+        film.develop({"path": "a.tif", "profile": "a.jpg"})
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "exr"])
+def test_a_picture_carries_the_scene_that_makes_it_again(suffix):
+    (first,) = cli_json("render", scene_file(tone={"gamma": 1.7}), "-o", f"é <1>.{suffix}")
+    (again,) = cli_json("render", f"é <1>.{suffix}", "-o", f"b.{suffix}")
+    (facts,) = cli_json("info", f"b.{suffix}")
+    assert first["digest"] == again["digest"] == facts["digest"]
+    assert facts["scene"]["tone"]["gamma"] == 1.7 and facts["scene"]["recipe"] == 1
+
+
+def test_a_scene_in_a_picture_cannot_name_a_file():
+    import pyvips
+
+    tree = scene().resolved(1) | {"output": "../evil.png", "extends": "/etc/passwd"}
+    picture = pyvips.Image.black(2, 2).copy()
+    picture.set_type(
+        pyvips.GValue.blob_type, "xmp-data", stored.as_xmp({"format": 1, "scene": tree})
+    )
+    picture.pngsave("gift.png")
+    assert cli_json("render", "gift.png")[0]["outputs"] == ["out/gift.png"]
+
+
+def test_no_mangled_picture_gives_a_traceback():
+    names = ["a.png", "a.tif", "a.jpg", "a.exr"]
+    film_of(np.ones((1, 4, 4))).develop(*names)
+    chance, refused = random.Random(4), 0
+    for name in names * 75:
+        data = bytearray(Path(name).read_bytes())
+        for _ in range(3):
+            data[chance.randrange(len(data))] = chance.randrange(256)
+        Path("x" + name).write_bytes(
+            data[: chance.choice([len(data), chance.randrange(len(data))])]
+        )
+        try:
+            json.dumps(vkbrot.info("x" + name))
+        except InputError:
+            refused += 1
+    assert refused > 50
+
+
+def test_the_size_of_a_block_changes_no_pixel_with_the_filters_on():
+    counts = np.random.default_rng(0).poisson(np.linspace(0.1, 30, 700), (2, 600, 700))
+    darkroom = Darkroom(film_of(counts, tone={"denoise": 0.8, "curve": "equalize"})._store)
+    whole = darkroom.light(darkroom.picture)
+    for block in Window(0, 505, 700, 13), Window(300, 0, 1, 600), Window(512, 512, 188, 88):
+        assert np.array_equal(darkroom.light(block), whole[block.within(darkroom.picture)])
+
+
+def test_the_budget_does_not_change_the_tone(rough_and_smooth):
+    rough, smooth = (developed(film).mean() for film in rough_and_smooth)
+    assert rough == pytest.approx(smooth, rel=0.02)
+
+
+def test_denoise_brings_a_short_render_nearer_to_a_long_one():
+    short, long = (vkbrot.render(scene(size=256, samples=f"{n}/px")) for n in (128, 1536))
+    target = developed(long)
+    plain, cleaned = (
+        np.square(developed(short, tone__denoise=x) - target).mean() for x in (0, 0.5)
+    )
+    assert cleaned < 0.7 * plain
+
+
+def test_a_preview_has_the_tone_of_the_shrunk_poster_and_touches_nothing_else():
+    smooth = np.outer(np.hanning(600), np.hanning(4200)) * 400
+    film = film_of(np.random.default_rng(0).poisson(smooth)[None])
+    poster = developed(film)
+    Path("a.png").write_text("the poster")
+    assert film.develop("a.png", preview=True) == [Path("a.preview.png")]
+    preview = np.asarray(Image.open("a.preview.png")) / 255
+    assert preview.shape == (150, 1050, 3) and Path("a.png").read_text() == "the poster"
+    assert preview.mean() == pytest.approx(poster.mean(), rel=0.02)
+
+
+def test_render_previews_at_screen_size_and_can_draw_the_grid():
+    source = scene_file(size="4000x400", bleed=40, samples="1e8")
+    (result,) = cli_json("render", source, "--preview", "--set", "samples=1")
+    plain = np.asarray(Image.open("out/a.preview.png"))
+    assert result["outputs"] == ["out/a.preview.png"] and plain.shape == (118, 1000, 3)
+    cli("render", source, "--grid", "--set", "samples=1")
+    assert (
+        0.01 < (np.abs(np.asarray(Image.open("out/a.preview.png"), int) - plain) > 20).mean() < 0.3
+    )
+    assert not Path("out/a.film").exists()
+
+
+def test_one_hot_pixel_changes_no_other(rough_and_smooth):
+    counts = rough_and_smooth[1].counts()
+    before = developed(film_of(counts, "a.film"))
+    counts[:, 0, 0] = 2**50
+    assert np.abs(developed(film_of(counts, "b.film")) - before)[1:].max() < 0.002
+
+
+def test_layers_mix_in_linear_light_and_highlights_keep_their_hue():
+    film = film_of(np.vstack([RAMP, RAMP]))
+    halves = developed(film, layers__gain=0.5)
+    assert np.allclose(halves, developed(film, **{"layers.1.gain": 0}), atol=1e-4)
+    assert np.allclose(halves, developed(film, tone__exposure=-1), atol=1e-4)
+    blown = developed(film, layers__color="#ff6000", tone__exposure=4)[0, 1000::500]
+    hues = [colorsys.rgb_to_hsv(*((pixel + 0.055) / 1.055) ** 2.4)[0] for pixel in blown]
+    assert np.ptp(hues) < 0.002 and (np.diff(blown.sum(axis=1)) > 0).all()
+
+
+def test_each_tone_key_does_what_it_says():
+    film = film_of(RAMP)
+    plain = developed(film)[0, :, 0]
+    for curve in "log", "asinh":
+        assert developed(film, tone__curve=curve)[0, 500, 0] > plain[500] + 0.1
+    squared = film_of(RAMP**2, "squared.film")
+    assert developed(squared, tone__curve="equalize")[0, 100:3900, 0] == pytest.approx(
+        plain[100:3900], abs=0.01
+    )
+    assert developed(film, **{"layers.0.tone.gamma": 2})[0, 500, 0] > plain[500] + 0.1
+    assert not developed(film, tone__black=50)[0, :1990].any()
+    assert developed(film, tone__colormap=["blue", "red"])[0, 0].tolist() == [
+        0,
+        0,
+        1,
+    ]
+    assert np.ptp(developed(film, layers__color="red", tone__saturation=0), axis=2).max() < 1e-4
+    ink = developed(film, tone__paper="white", layers__color="black")[0, :, 0]
+    assert ink[0] == 1 and ink[-1] < 0.1 and (np.diff(ink) <= 0).all()
+
+
+def test_develop_refuses_a_change_to_the_counts():
+    film_of(RAMP)
+    assert (
+        "view.span"
+        in cli("develop", "made.film", "-o", "a.png", "--set", "view.span=1", status=2).stderr
+    )
+
+
+def test_a_film_shows_itself_in_a_notebook():
+    assert struct.unpack(">2I", film_of(RAMP)._repr_png_()[16:24]) == (768, 2)

@@ -1,0 +1,263 @@
+"""Scenes as people type them."""
+
+import json
+import random
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from helpers import ROOT, cli, cli_json
+
+from vkbrot import InputError, Scene
+from vkbrot.scene import units
+
+CLEAN = """\
+size: 4096x4096
+view: {center: [-0.4, 0.1], span: 3.2}
+samples: 1000000000
+layers:
+  - color: "#ff8800"
+    escape: [20, 10000]
+  - {color: red, escape: 10000}
+output: "out/é x.png"
+"""
+
+
+def load(text, name="s.yaml"):
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return Scene.load(name)
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        ("\n", "\r\n"),
+        ("\n", " \t\n"),
+        ("  ", "\t"),
+        (": ", ":\t"),
+        (" [", "\u00a0["),
+        ('"#ff8800"', "\u201c#ff8800\u201d"),
+        ('"out/é x.png"', "\u2018out/é x.png\u2019"),
+        ('"#ff8800"', "#ff8800"),
+        ('"#ff8800"', "#F80  # orange"),
+        ("color: red", "color: #f00"),
+        ("color", "Colour"),
+        ("center", "CENTRE"),
+        ("red", "Red"),
+        ("size: ", "size:"),
+        ("span: 3.2", "span:3.2"),
+        ("3.2", "3,2"),
+        ("[-0.4, 0.1]", "[-0,4, 0,1]"),
+        ("[-0.4, 0.1]", "-0.4 + 0.1j"),
+        ("[-0.4, 0.1]", "\u22124e-1+1e-1i"),
+        ("10000]", "10,000]"),
+        ("10000}", "10,000}"),
+        ("10000}", "1e4}"),
+        ("[20, 10000]", "20..10k"),
+        ("1000000000", "1e9"),
+        ("1000000000", "1_000_000_000"),
+        ("1000000000", "1,000,000,000"),
+        ("1000000000", "1 000 000 000"),
+        ("1000000000", "1G"),
+        ("4096x4096", "4096 x 4096"),
+        ("4096x4096", "4096\u00d74096 px"),
+        ("4096x4096", "4096"),
+        ("4096x4096", "[4096,4096]"),
+        ("samples", "seed:\nsamples"),
+        ("samples", "size: 4096x4096\nsamples"),
+        ("{color: red, escape: 10000}", "{<<: [&a {escape: 10000}, {color: blue}], color: red}"),
+    ],
+)
+def test_a_retyped_scene_is_the_clean_one(clean, typed):
+    assert clean in CLEAN
+    assert load(CLEAN.replace(clean, typed)) == load(CLEAN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_a_scene_may_be_saved_in_any_usual_encoding(encoding):
+    assert load(("# Größe \u2013 20 €\n" + CLEAN).encode(encoding)) == load(CLEAN)
+
+
+def test_json_and_an_empty_file_are_scenes():
+    assert load(json.dumps(yaml.safe_load(CLEAN), indent="\t")) == load(CLEAN)
+    assert load("").resolved(1) == load("# nothing\n---\n").resolved(1) == Scene().resolved(1)
+
+
+def test_the_values_are_those_meant(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/someone")
+    scene = load(CLEAN).changed({"seed": "010", "output": "~/a b.png"})
+    assert (scene.pixels, scene.view.center, scene.seed) == ((4096, 4096), (-0.4, 0.1), 10)
+    assert (scene.layers[0].escape, scene.layers[1].color) == ((20, 10000), "#ff0000")
+    assert scene.output[0].path == Path("/home/someone/a b.png")
+    assert scene.rounds == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "pixels"),
+    [
+        ({"size": "A0"}, (9933, 14043)),
+        ({"size": "a4 Landscape", "dpi": 72}, (842, 595)),
+        ({"size": "24x36in"}, (7200, 10800)),
+        ({"size": "60 x 90 cm", "dpi": 254, "bleed": "3mm"}, (6060, 9060)),
+    ],
+)
+def test_paper_sizes_become_pixels(keys, pixels):
+    scene = Scene.read(keys, "")
+    assert scene.pixels == Scene.read(scene.resolved(1), "").pixels == pixels
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("90", 90), ("10m", 600), ("1h 30min", 5400), ("1e2", 100), ("0,5 s", 0.5)],
+)
+def test_durations_take_units(text, seconds):
+    assert units.duration(text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1\nsise: 4", r"s.yaml:2: sise: unknown key. Did you mean size\?"),
+        ("view:\n  spam: 4", r"s.yaml:2: view.spam: .*Did you mean span\?"),
+        (
+            "layers:\n- {}\n- escape: [5000, 500]",
+            r"s.yaml:3: layers\[1\].escape: the minimum, 5000, .* Write \[500, 5000\]",
+        ),
+        ("seed: 1\n\nseed: 2", "s.yaml:3: 'seed' is already set at s.yaml:1"),
+        ("view: {span: .nan}", ":1: view.span: .* not a finite number"),
+        ("view: {center: [inf, 0]}", "not a finite number"),
+        ("view: {span: 1e999}", "too large"),
+        ("view:\n  span: 1,500", ":2: .*two meanings"),
+        ("layers: {escape: 1.000}", "two meanings"),
+        ("sweep: {view.span: [1,5, 2,5]}", "one number or two"),
+        ("size: 0x10", "each side must be 1 to 131072"),
+        ("size: 131073", "each side must be 1 to 131072"),
+        ("size: A9", "not A0 to A5"),
+        ("layers: []", "1 to 8 layers"),
+        ("layers: {escape: 10, points: [20, 30]}", "the layer is empty"),
+        ("layers: {escape: 10, trapped: 10}", "escape or trapped"),
+        ("layers: {escape: 2e8}", "out of range"),
+        ("layers: {color: rde}", r"Did you mean red\?"),
+        ("samples: 1G\ntime: 1m", ":2: time: .*Keep one"),
+        ("samples: 1e30", "over the limit"),
+        ("view: {span: 1e-13}", "double precision"),
+        ("output: a.gif", "no suffix of a known format"),
+        ("output: {path: a.jpg, depth: 16}", "has 8 bits"),
+        ("output: out/{sead}.png", r"Did you mean seed\?"),
+        ("tuning:\n  vector_width: 3", ":2: tuning.vector_width: choose from 1, 2, 4"),
+        ("tone: {black: 99.9}", "lower percentile"),
+        ("recipe: 2", "newer vkbrot"),
+        ("size: [1,\nseed: 2", "not valid YAML"),
+        ("just words", "keys and values"),
+        ("extends: s.yaml", "circle"),
+        ("a: &a [*a]", "no finished &anchor"),
+        ("size: " + "[" * 5000, "nest"),
+        ("#" * 2**20 + "\n", "over 1 MiB"),
+        ("sweep: {seed: &s [" + "1, " * 200 + "2], dpi: *s}", "the limit is 10000"),
+        (
+            "a0: &a0 [1, 1]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
+            "over 100000 values",
+        ),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_scene_is_refused_with_its_place_and_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+
+
+def test_set_takes_dotted_keys_and_yaml_values():
+    sets = ["layers.0.escape=[20,500]", "layers[1].color=#00f", "layers.gain=2", "time=1m"]
+    sets += ["tone.colormap=[#000, #fff]", "samples=10/px", "size=64"]
+    cli("render", "nebulabrot", "-o", "a.film", *(f"--set={change}" for change in sets))
+    resolved = cli_json("info", "a.film")[0]["scene"]
+    assert resolved["layers"][0]["escape"] == [20, 500]
+    assert resolved["layers"][1] == {"color": "#0000ff", "escape": [1, 1000], "gain": 2}
+    assert resolved["tone"]["colormap"] == ["#000000", "#ffffff"]
+    assert "--set: view.span" in cli("check", "grey", "--set", "view.span=x", status=2).stderr
+
+
+def test_extends_merges_keys_from_a_file_beside_it_and_a_sweep_names_its_outputs():
+    Path("sub").mkdir()
+    Path("sub/base.yaml").write_text("extends: nebulabrot\nview: {span: 2}\noutput: base.png")
+    Path("sub/top.yaml").write_text(
+        "extends: base.yaml\ntime: 5s\nview: {center: 0}\n"
+        "sweep: {seed: [1, 2], view.rotate: [0, 45]}\noutput: o/{seed}-{view.rotate}.png\n"
+        "---\nextends: base.yaml"
+    )
+    *swept, plain = Scene.load_all("sub/top.yaml")
+    assert [x.output[0].path.name for x in swept] == ["1-0.png", "1-45.png", "2-0.png", "2-45.png"]
+    assert (swept[3].view.span, swept[3].view.center, swept[3].samples) == (2, (0, 0), None)
+    assert (plain.name, plain.output) == ("top-2", ())
+
+
+def test_no_mangled_scene_gives_a_traceback():
+    chance, refused = random.Random(1), 0
+    texts = [CLEAN, *(path.read_text() for path in sorted((ROOT / "configs").glob("*.yaml")))]
+    scraps = [
+        *":,-[]{}#&*!|>'\"%@~\n\t\0",
+        "1e99",
+        "<<: ",
+        "---\n",
+        "sweep: ",
+        "null",
+        "\u0663",
+        "{a}",
+    ]
+    for _ in range(1500):
+        text = chance.choice(texts)
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(text))
+            text = text[:at] + chance.choice(scraps) + text[at + chance.choice([0, 1, 5]) :]
+        Path("s.yaml").write_bytes(text.encode())
+        try:
+            Scene.load_all("s.yaml")
+        except InputError:
+            refused += 1
+    assert 500 < refused < 1500
+
+
+def test_any_value_under_any_key_is_read_or_refused():
+    keys = [*Scene.model_fields, "extends", "sweep", "sweep.seed", "view.center", "view.projection"]
+    keys += [
+        "layers.0",
+        "layers.0.tone",
+        "tone.colormap",
+        "tune.space",
+        "animate.keys",
+        "output.path",
+    ]
+    values = [
+        None,
+        "",
+        "x",
+        0,
+        -1,
+        1e308,
+        True,
+        [],
+        [[]],
+        [None, None],
+        {},
+        {"a": [1]},
+        {1: 2},
+        "{",
+    ]
+    refused = 0
+    for key in keys:
+        for value in values:
+            try:
+                Scene.load_all("grey", {key: value})
+            except InputError:
+                refused += 1
+    assert refused > len(keys) * len(values) / 2
+
+
+def test_the_schema_takes_every_preset_and_flags_a_misspelt_key():
+    schema = json.loads(cli("schema").stdout)
+    for path in (ROOT / "configs").glob("*.yaml"):
+        jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"view": {"spam": 1}}, schema)

@@ -1,0 +1,102 @@
+"""The search and the race, on simulated timings."""
+
+import math
+import random
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import optuna
+import pytest
+
+from vkbrot.scene.tuning import KNOBS
+from vkbrot.tune.meter import RejectedError
+from vkbrot.tune.race import _student, finalists, race
+from vkbrot.tune.search import Search
+
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+SPACE = {name: knob.choices for name, knob in KNOBS.items()}
+
+
+class Simulated:
+    """A device with 5% noise whose speed drifts by 10%."""
+
+    default = {name: knob.gpu for name, knob in KNOBS.items()}  # noqa: RUF012
+
+    def __init__(self, seed, cost=lambda tuning: 1, fault=lambda tuning: None):
+        self.chance, self.cost, self.fault, self.clock = random.Random(seed), cost, fault, 0.0
+
+    def now(self):
+        return self.clock
+
+    def run(self, tuning):
+        drift = 1 + 0.1 * math.sin(self.clock / 7)
+        seconds = 0.15 * self.cost(tuning) * drift * self.chance.gauss(1, 0.05)
+        self.clock += seconds
+        return seconds
+
+    def time_default(self):
+        return self.run(self.default)
+
+    @contextmanager
+    def open(self, tuning):
+        def checked(stage, result=None):
+            if self.fault(tuning) == stage:
+                raise RejectedError("failed" if stage == "build" else "wrong", stage)
+            return result
+
+        self.clock += 0.3
+        checked("build")
+        yield SimpleNamespace(
+            time=lambda: checked("checksum", self.run(tuning)), prove=lambda: checked("digest")
+        )
+
+
+def tune(meter, space=SPACE, seconds=60):
+    search = Search(optuna.create_study(), space, meter, seed=0)
+    search.run(0.8 * seconds, math.inf, lambda: None)
+    runners = finalists(search.trials, meter.default)
+    return race(runners, meter, seconds), search.trials, runners
+
+
+def test_when_all_settings_are_equal_the_default_stays():
+    assert sum(tune(Simulated(seed))[0] is None for seed in range(20)) >= 19
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_planted_gain_is_found_and_measured_in_time(seed):
+    meter = Simulated(
+        seed, cost=lambda tuning: 1 / 1.2 if tuning["steps_between_tests"] <= 16 else 1
+    )
+    winner, _, _ = tune(meter)
+    assert winner.trial.tuning["steps_between_tests"] <= 16
+    assert winner.interval[0] < 0.2 < winner.interval[1] and meter.clock <= 60.5
+
+
+@pytest.mark.parametrize("stage", ["build", "checksum", "digest"])
+def test_a_fast_candidate_that_is_wrong_or_broken_never_wins(stage):
+    meter = Simulated(
+        0,
+        cost=lambda tuning: 0.5 if tuning["vector_width"] > 1 else 1,
+        fault=lambda tuning: stage if tuning["vector_width"] > 1 else None,
+    )
+    winner, trials, runners = tune(meter)
+    assert winner is None and len(trials) > 30
+    assert any(stage in x.reason for x in trials) or all(stage in x.rejection for x in runners)
+
+
+def test_clear_losers_are_timed_once():
+    _, trials, _ = tune(Simulated(0, cost=lambda tuning: tuning["vector_width"]))
+    assert {(x.status, len(x.timings)) for x in trials if x.tuning["vector_width"] > 1} == {
+        ("pruned", 1)
+    }
+
+
+def test_a_space_of_12_points_ends_after_12_trials():
+    space = {"workgroup_size": (64, 128, 256, 512), "vector_width": (1, 2, 4)}
+    _, trials, _ = tune(Simulated(0), space, seconds=1e6)
+    assert len(trials) == len({str(trial.tuning) for trial in trials}) == 12
+
+
+@pytest.mark.parametrize(("freedom", "quantile"), [(3, 4.541), (5, 3.365), (11, 2.718)])
+def test_students_quantiles_match_the_tables(freedom, quantile):
+    assert _student(0.99, freedom) == pytest.approx(quantile, rel=0.01)
