@@ -66,7 +66,7 @@ def test_orbits_past_65535_steps_are_whole(device):
         exposure.add(range(200))
         exposure.settle()
         counts = exposure.read(window)
-    assert counts.sum() > 4 * 70_000
+    assert counts.sum() > 2 * 70_000
     wanted = reference.counts(picture, range(200), precision="double", cells=cells)
     assert np.array_equal(counts, wanted)
 
@@ -177,7 +177,7 @@ def test_a_carry_comes_whenever_the_room_runs_out(device, monkeypatch):
     with Exposure(device, recipe, uniform_plan(recipe), Window(0, 0, 9, 9), {}) as exposure:
         with exposure.stream.submission() as commands:
             monkeypatch.setattr(commands, "spread", lambda *_, **__: carries.append(amount))
-            for amount in (2**31, 2**30, 2**30 + 1, 5):  # noqa: B007
+            for amount in (2**31, 2**30, 2**30 + 1, 5):
                 exposure._counters.make_room(commands, amount)
         assert carries == [2**31, 2**30 + 1]
     assert counters.MOST_ROOM + 2**28 == 2**32

@@ -12,8 +12,6 @@ from vkbrot.version import __version__
 if TYPE_CHECKING:
     from vkbrot.api import (
         Film,
-        Result,
-        Scene,
         autotune,
         benchmark,
         check,
@@ -23,6 +21,8 @@ if TYPE_CHECKING:
         render,
         run,
     )
+    from vkbrot.jobs.result import Result
+    from vkbrot.scene.model import Scene
 
 __all__ = [
     "DeviceError",

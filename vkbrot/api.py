@@ -90,7 +90,7 @@ class Film:
         grid: bool = False,
         progress: Progress = silent,
     ) -> list[Path]:
-        """Writes pictures. `changes` are dotted keys of colour and tone; the film is not altered."""
+        """Writes pictures. `changes` are dotted keys of colour and tone. The film stays."""
         given = [dict(path) if isinstance(path, Mapping) else str(path) for path in paths]
         scene = self.scene.changed({"output": given} | dict(changes or {}))
         keys = self._store.recipe.differences(Recipe.of(scene))
@@ -177,7 +177,7 @@ def info(path: PathName) -> dict[str, Any]:
 
 
 def devices(*, check: bool = False) -> list[dict[str, Any]]:
-    """The Vulkan devices. With `check`, each also renders a fixed scene, and is `correct` or not."""
+    """The Vulkan devices. With `check`, each renders a fixed scene, and is `correct` or not."""
     found = []
     for adapter in adapters():
         facts = {

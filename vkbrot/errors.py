@@ -1,4 +1,4 @@
-"""The failures that users meet. Each message names the cause and, where there is one, the remedy."""
+"""The failures that users meet. Each message names the cause and the remedy."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -28,7 +28,7 @@ class _WithoutMirror(_WithoutBulbs):
 
 class Rung(NamedTuple):
     name: str
-    tuning: Tuning = {}
+    tuning: Tuning = {}  # noqa: RUF012
     switches: dict[str, bool] = {}  # noqa: RUF012
     recipe: type[Recipe] | None = None
 

@@ -57,6 +57,6 @@ def load_scenes(
     from vkbrot import Scene
     from vkbrot.scene.document import Text
 
-    paths = {Text.at("output", "-o"): list(outputs)} if outputs else {}
+    paths: dict[str, Any] = {Text.at("output", "-o"): list(outputs)} if outputs else {}
     given: dict[str, Any] = {**paths, **read_changes(changes)}
     return [scene for source in sources for scene in Scene.load_all(source, given)]

@@ -38,7 +38,8 @@ def denoised(density: Plane, grain: float, strength: float) -> Plane:
         noise = smooth * (_FULL_STRENGTH * strength * share * grain)
         kept += detail * np.maximum(1 - noise / np.maximum(energy, noise / 4 + 1e-37), 0)
         density = smooth
-    return np.maximum(density + kept, 0)
+    kept += density
+    return kept.clip(0)
 
 
 def _blurred(plane: Plane, gap: int) -> Plane:

@@ -110,14 +110,17 @@ def _measure(density: Planes, tone: LayerTone, margin: float) -> Levels:
     if not lit.size:
         return Levels(0.0, 1.0, np.array([0.0, 1.0]))
     quantiles = np.percentile(lit, np.linspace(tone.black, tone.white, 65))
-    white = float(quantiles[-1])
+    # A mean over neighbouring ranks, since one rank alone would make an animation flicker.
+    ranks = tone.white + np.linspace(-1, 1, 33) * min(0.5, 0.7 * min(tone.white, 100 - tone.white))
+    white = float(np.percentile(lit, ranks).mean())
+    quantiles = np.minimum(quantiles, white)
     black = quantiles[0] = min(float(quantiles[0]), 0.999 * white) if tone.black else 0.0
     return Levels(black, white, (quantiles - black) / (white - black))
 
 
 def _linear(color: str) -> Planes:
     values = np.frombuffer(bytes.fromhex(color[1:]), np.uint8)[:, None, None] / np.float32(255)
-    return _decoded(values)
+    return _decoded(values.astype(np.float32))
 
 
 def _decoded(values: Planes) -> Planes:

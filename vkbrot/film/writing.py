@@ -1,9 +1,8 @@
-"""The changes that can be made to a film. Each is one commit, by a holder of its `exclusive` lock."""
+"""The changes that can be made to a film. Each is one commit, under its `exclusive` lock."""
 
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -91,9 +90,10 @@ def copy(store: Store, path: Path) -> Store:
     """A copy in a free place. Chunks are never changed in place, so the two can share them."""
 
     def link(source: str, target: str) -> None:
-        with suppress(OSError):
-            return os.link(source, target)
-        shutil.copyfile(source, target)
+        try:
+            os.link(source, target)
+        except OSError:
+            shutil.copyfile(source, target)
 
     remove(path)
     with replacing(path) as draft:

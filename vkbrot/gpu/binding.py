@@ -4,7 +4,6 @@ The binding frees what a struct points to as soon as the Python object is droppe
 package every struct and array has a name until its call returns, and results are copied at once.
 """
 
-import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,16 +17,17 @@ INSTALL_HINT = {
     "win32": "Install your GPU's current driver, which brings Vulkan with it.",
 }.get(
     sys.platform,
-    "Install your GPU's driver, or for the CPU: sudo apt-get install libvulkan1 mesa-vulkan-drivers",
+    "Install a GPU driver, or for the CPU: sudo apt-get install libvulkan1 mesa-vulkan-drivers",
 )
 
 
 @cache
 def _module() -> Any:
     try:
-        return importlib.import_module("vulkan")
+        import vulkan
     except OSError:
         raise DeviceError(f"The Vulkan loader is not installed. {INSTALL_HINT}") from None
+    return vulkan
 
 
 class _Binding:

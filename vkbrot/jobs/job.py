@@ -157,8 +157,9 @@ def _require_distinct_paths(jobs: Sequence[Job]) -> None:
             first, first_content = claimed.setdefault(path.resolve(), (job, content))
             if first_content != content:
                 raise InputError(
-                    f"{path} would be written twice: by {first.scene.name} and by {job.scene.name}. "
-                    "Give each its own output; {name} or a swept key such as {seed} in a path does it."
+                    f"{path} would be written twice: by {first.scene.name} and by "
+                    f"{job.scene.name}. Give each its own output, such as with {{name}} or a "
+                    "swept key such as {seed} in the path."
                 )
 
 

@@ -82,6 +82,8 @@ def with_changes(tree: Tree, changes: Mapping[str, Any]) -> Tree:
             keys = [keys[0], Text.at(".".join(keys[1:]), place)]
         if keys[0] == "layers" and tree.get("layers") is None:
             tree = tree | {"layers": list(DEFAULT_LAYERS)}
+        if keys[0].isdecimal():
+            raise InputError(f"{place}: {quoted(dotted)} is not a key such as layers.0.color.")
         tree = _set(tree, keys, value)
     return tree
 

@@ -57,7 +57,8 @@ def number(value: object, *, whole: bool = False) -> Fraction:
     elif whole and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
         if text.count(".") == 1:
             raise ValueError(
-                f"{quoted(value)} has two meanings. Write {text.replace('.', '')} or {float(text):g}."
+                f"{quoted(value)} has two meanings. Write {text.replace('.', '')} or "
+                f"{float(text):g}."
             )
         text = text.replace(".", "")
     text = text.replace(",", ".")

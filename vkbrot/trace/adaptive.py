@@ -118,4 +118,5 @@ def _pilot(stream: Stream, recipe: Recipe, cells: Cells, passes: int) -> NDArray
                     keep_undecided=is_cut_short or bool(route.trapped_leg),
                 )
         sums = stream.download(findings, 24 * len(cells)).view(np.uint64).reshape(-1, 3)
-    return sums.astype(np.float64) * (np.array([1, 1, 2.0**-32]) / passes)
+    means: NDArray[np.float64] = sums * (np.array([1, 1, 2.0**-32]) / passes)
+    return means

@@ -112,6 +112,6 @@ def _cuts(length: int, most: int) -> list[tuple[int, int]]:
 
 
 def room_on(adapter: Adapter) -> int:
-    """The bytes of a device's memory that counts may take. A CPU shares its memory with the host."""
+    """The bytes of a device's memory that counts may take. A CPU's is the host's too."""
     free = adapter.free_memory()
     return max(int(free * 0.75) if adapter.is_cpu else int(free * 0.95) - _OTHER_BUFFERS, 2**24)

@@ -16,7 +16,7 @@ class RejectedError(Exception):
 
 class Candidate(Protocol):
     def time(self) -> float:
-        """The seconds for the workload. Raises RejectedError if the checksum is not the default's."""
+        """The seconds for the workload. Raises RejectedError if the checksum is wrong."""
 
     def prove(self) -> None:
         """Raises RejectedError unless the last run had the default's full digest."""

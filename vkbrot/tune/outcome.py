@@ -24,8 +24,8 @@ class Tuned:
         trials = f"{self.trials} trials" + f", {self.rejected} rejected" * bool(self.rejected)
         if not self.interval:
             return f"no gain, keeping the default ({trials})."
-        low, high = self.interval
-        return f"{self.gain:.1%} faster than the default (95% interval {low:.1%} to {high:.1%}; {trials})."
+        interval = "95% interval {:.1%} to {:.1%}".format(*self.interval)
+        return f"{self.gain:.1%} faster than the default ({interval}; {trials})."
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"report": self.report and str(self.report)}

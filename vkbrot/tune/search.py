@@ -85,7 +85,7 @@ class Search:
                 yield dict(zip(self._space, values, strict=True))
 
     def _steps(self) -> Iterator[dict[str, int]]:
-        """Neighbours of the best point: first along moves that have paid, last along those that lost."""
+        """Neighbours of the best point: moves that have paid come first, and losing ones last."""
         best, best_cost = self._start, math.inf
         gains: dict[tuple[str, bool], float] = {}
         for trial in self.trials:

@@ -1,4 +1,4 @@
-"""`vkbrot tune` from start to end: for each device and kind of scene, a study, a race and a report."""
+"""`vkbrot tune` from start to end: a study, a race and a report for each kind of scene."""
 
 import hashlib
 import math
