@@ -32,7 +32,7 @@ KNOBS = {
     "skim_quorum": Knob((0, 15, 35, 50, 70), gpu=15, cpu=15, limits=(0, 100)),
     "walk_quorum": Knob((0, 15, 35, 50, 70), gpu=35, cpu=50, limits=(0, 100)),
     "step_budget": Knob((256, 1024, 4096, 16384, 65536), gpu=16384, cpu=16384, limits=(1, 2**20)),
-    "threads_per_core": Knob((512, 1024, 2048, 4096, 8192), gpu=4096, cpu=512, limits=(1, 16384)),
+    "threads_per_core": Knob((512, 1024, 2048, 4096, 8192), gpu=8192, cpu=512, limits=(1, 16384)),
     "cells_at_once": Knob((1, 64, 512, 4096, 32768), gpu=4096, cpu=64),
     "merge_adds": Knob((0, 1), gpu=1, cpu=0),
     "counter_bits": Knob((0, 4, 8, 32), gpu=0, cpu=0),  # 0 chooses by the size of the window.

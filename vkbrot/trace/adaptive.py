@@ -27,6 +27,7 @@ _STEPS_PER_DRAW, _STEPS_PER_HIT = 40, 20  # What a sample and a hit cost, in ste
 _HITS_PER_NEAR_MISS = 1 / 32
 _REACH = 1.5
 _EXP = 0.5
+_P = 64
 
 
 def make_plan(device: Device, recipe: Recipe) -> Plan:
@@ -35,7 +36,7 @@ def make_plan(device: Device, recipe: Recipe) -> Plan:
     launch.require_precision(device.adapter, recipe)
     cells = np.zeros((recipe.cells, 2), np.uint32)
     findings, deserved = np.zeros((recipe.cells, 3)), np.zeros(recipe.cells)
-    count, passes = recipe.coarse_cells, 16 if recipe.cells < 2**20 else 64
+    count, passes = recipe.coarse_cells, 16 if recipe.cells < 2**20 else _P
     with Stream(device) as stream:
         cells[:count] = grid(recipe, recipe.coarsest_depth)
         findings[:count] = _pilot(stream, recipe, cells[:count], _FIRST_PASSES)
