@@ -1,7 +1,9 @@
 # The burning ship's orbits.
 formula: burning-ship
-view: {center: [-0.1, 0.1], span: 3.6, rotate: 180}
+view: {center: [-0.2, 0.2], span: 3.6, rotate: 180}
+samples: 500/px
 layers:
-  - {color: "#ff3000", escape: [10, 5000]}
-  - {color: "#80c010", escape: [10, 500]}
-  - {color: "#0050e0", escape: 50}
+  - {color: "#ff2000", escape: [10, 5000]}
+  - {color: "#c08000", escape: [10, 500]}
+  - {color: "#0070ff", escape: [4, 50], tone: {gamma: 1.2}}
+tone: {gamma: 0.9, white: 99.6}

@@ -1,4 +1,8 @@
 # A zoom of span 0.1, at the side of the figure's head.
 view: {center: -1.15+0.25i, span: 0.1}
 samples: 2000/px
-tone: {black: 1, white: 99.7, saturation: 1.25}
+layers:
+  - {color: "#ff3000", escape: 10000}
+  - {color: "#60a850", escape: 1000}
+  - {color: "#0048f0", escape: 100}
+tone: {black: 0.5, white: 99.5, gamma: 0.9, saturation: 1.1, denoise: 0.4}

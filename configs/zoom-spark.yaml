@@ -1,4 +1,4 @@
-# A zoom of span 0.004.
+# A zoom of span 0.004, on a smaller copy.
+extends: zoom-crown
 view: {center: -1.25275-0.343i, span: 0.004}
-samples: 2000/px
-tone: {black: 1, white: 99.7, saturation: 1.25}
+samples: 20000/px

@@ -17,16 +17,25 @@ layout(push_constant) uniform Push {
     uint keep_undecided;    // Whether an orbit that outlives `longest` counts too.
 } push;
 
+const uint BLOCK = 16; // An orbit that leaves and comes back within one is missed, on every device.
+
 // How many points of the orbit count.
 uint test(real2 c, out uint steps) {
     real2 z = frame.start, mark = real2(1e30);
     bool trapped = in_bulbs(c);
-    for (steps = 0; !trapped && steps < push.longest;) {
-        z = advance(z, c);
-        steps++;
-        if (has_escaped(z)) return steps >= push.shortest ? steps : 0;
+    for (steps = 0; !trapped && steps < push.longest; steps += BLOCK) {
+        real2 ahead = z;
+        [[unroll]] for (uint k = 0; k < BLOCK; k++) ahead = advance(ahead, c);
+        if (has_escaped(ahead)) {
+            do {
+                z = advance(z, c);
+                steps++;
+            } while (!has_escaped(z));
+            return steps >= push.shortest && steps <= push.longest ? steps : 0;
+        }
+        z = ahead;
         trapped = z == mark;
-        if (passed_power_of_two(steps - 1, steps)) mark = z;
+        if (passed_power_of_two(steps, steps + BLOCK)) mark = z;
     }
     return (trapped ? frame.trapped_leg != DONE : push.keep_undecided != 0) ? push.longest : 0;
 }
@@ -77,8 +86,8 @@ void main() {
     }
 
     precise float fraction = (near - floor(near)) * 4294967296.0;
-    add_wide(push.findings, 6 * number, steps + 3 * points); // A replayed step costs more.
-    add_wide(push.findings, 6 * number + 2, hits);
-    add_wide(push.findings, 6 * number + 4, uint(fraction));
-    atomicAdd(push.findings.at[6 * number + 5], uint(near));
+    atomicAdd(push.findings.at[6 * number], steps + 3 * points); // A replayed step costs more.
+    if (hits != 0) add_wide(push.findings, 6 * number + 2, hits);
+    if (fraction != 0.0) add_wide(push.findings, 6 * number + 4, uint(fraction));
+    if (near >= 1.0) atomicAdd(push.findings.at[6 * number + 5], uint(near));
 }

@@ -1,5 +1,7 @@
 """A real scheduler and real worker processes, on loopback."""
 
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -93,3 +95,23 @@ def test_a_local_cluster_renders_a_batch_in_windows_with_an_adaptive_plan():
     assert process.returncode == 0 and "Traceback" not in errors, errors
     for name in "zoom", "wide":
         assert vkbrot.render(vkbrot.Scene.load(f"{name}.yaml")).digest[:12] in output
+
+
+def test_ctrl_c_in_a_terminal_drains_the_tasks_of_a_local_cluster():
+    source = scene_file(samples=10**6 * ROUND)
+    command = "render", source, "-o", "a.film", "--cluster", "local", "--checkpoint", "1s"
+    process = spawn(*command, start_new_session=True)
+    wait_for(Path("a.film/zarr.json").exists, process)
+    os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate()[1]
+    assert process.returncode == 130 and "Traceback" not in errors, errors
+    assert vkbrot.info("a.film")["samples"] >= 2 * ROUND
+
+
+def test_a_task_that_keeps_failing_is_tried_again_from_the_checkpoint(cluster, caplog):
+    cluster.add_worker(
+        "import vkbrot.jobs.worker as w; real, faults = w.Exposure, [1] * 4; "
+        "w.Exposure = lambda *x: 1 / 0 if faults and faults.pop() else real(*x)"
+    )
+    assert vkbrot.render(scene(), cluster=cluster.address).digest == vkbrot.render(scene()).digest
+    assert "ZeroDivisionError" in caplog.text

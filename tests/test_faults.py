@@ -154,3 +154,30 @@ with device.Device(adapter.choose()[0]) as opened, stream.Stream(opened) as queu
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "SYNC-HAZARD" in output
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "info ~nobody-at-all/a.png",
+        "develop ~nobody-at-all/a.film -o a.png",
+        "render grey --tuning ~nobody-at-all/best.yaml",
+        "render grey --tuning " + "workgroup_size=0," * 30,
+        "render grey --cluster bogus://x",
+        "render grey --preview --shard 2/3",
+        "render grey --shard 4/3",
+        "render grey --memory lots",
+        "render grey --checkpoint 0",
+        "render grey -o a.mp4",
+        "merge a.film -o b.film",
+        "presets gray",
+    ],
+    ids=lambda command: command[:45],
+)
+def test_a_bad_argument_exits_2_with_one_line(command):
+    assert cli(*command.split(), status=2).stderr.count("\n") == 1
+
+
+def test_a_name_stays_text_in_the_terminal():
+    errors = cli("info", "[red]\x1b[2J.png", status=2).stderr
+    assert "[red]\\x1b[2J.png" in errors

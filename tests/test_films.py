@@ -246,3 +246,28 @@ def test_a_time_budget_is_for_the_film_in_all_and_gives_every_window_the_same_sa
     assert first["complete"] and (again["traced"], again["digest"]) == (0, first["digest"])
     assert vkbrot.render(scene(samples=first["samples"])).digest == first["digest"]
     assert "--shard" in cli("render", source, "--shard", "1/2", status=2).stderr
+
+
+def test_a_merge_in_place_that_is_interrupted_loses_nothing(monkeypatch):
+    for shard in "12":
+        vkbrot.render(scene(), f"{shard}.film", shard=f"{shard}/2")
+
+    def interrupt(path):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(writing, "discard", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        vkbrot.merge(["1.film", "2.film"], "1.film")
+    assert vkbrot.info("1.film")["complete"]
+
+
+def test_a_film_in_the_way_stays_until_there_are_counts_to_replace_it():
+    before = vkbrot.render(scene(), "a.film").digest
+    with pytest.raises(InputError, match="windows"):
+        vkbrot.render(scene(size=500), "a.film", memory=1, force=True)
+    assert vkbrot.info("a.film")["digest"] == before
+
+
+def test_an_empty_view_never_meets_a_noise_budget():
+    with pytest.raises(InputError, match="no points in view"):
+        vkbrot.render(scene(samples=None, noise="1%", view={"center": 100}))

@@ -15,6 +15,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import KNOBS
 from vkbrot.scene.window import Window
 from vkbrot.trace import counters, selfcheck
+from vkbrot.trace.canvas import memory_for
 from vkbrot.trace.exposure import Exposure
 from vkbrot.trace.launch import Switches, exceeded_limit
 from vkbrot.trace.plan import Plan, grid, uniform_plan
@@ -148,6 +149,16 @@ def test_a_window_in_several_buffers_has_the_same_counts(device):
     with Device(replace(device.adapter, max_allocation=20_000)) as cramped:
         for tuning in {}, {"counter_bits": 4, "cache_slots": 256, "merge_adds": 1}:
             assert np.array_equal(trace(cramped, scene(), [1], tuning), trace(device, scene(), [1]))
+
+
+def test_pages_take_hardly_more_memory_than_was_planned(device):
+    recipe, window = Recipe.of(scene(size=2100)), Window(0, 0, 2100, 2100)
+    with (
+        Device(replace(device.adapter, max_allocation=2**25)) as cramped,
+        Exposure(cramped, recipe, Plan(grid(recipe, 1)), window, {}) as exposure,
+    ):
+        taken = sum(page.size for page in exposure._counters._pages)
+    assert 2**25 < taken < 1.02 * memory_for(recipe, window)
 
 
 def test_a_weighted_count_that_passes_2_to_the_32_is_exact(device):

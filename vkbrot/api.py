@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from vkbrot.develop import outputs
 from vkbrot.develop.darkroom import thumbnail
-from vkbrot.errors import InputError
-from vkbrot.files import require_writable
+from vkbrot.errors import InputError, Interrupted
+from vkbrot.files import require_writable, user_path
 from vkbrot.film import merge as merging
 from vkbrot.film import writing
 from vkbrot.film.store import Store
@@ -46,7 +46,7 @@ class Film:
 
     @classmethod
     def open(cls, path: PathName) -> "Film":
-        return cls(Store.open(Path(path).expanduser()))
+        return cls(Store.open(user_path(path)))
 
     @property
     def path(self) -> Path:
@@ -122,14 +122,14 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
     if scene.animate:
         raise InputError(f"{scene.name} is an animation, which has no one film. Use vkbrot.run.")
     scratch = None if film else tempfile.mkdtemp(prefix="vkbrot-")
-    path = Path(film).expanduser() if film else Path(scratch or "", "scene.film")
+    path = user_path(film) if film else Path(scratch or "", "scene.film")
     try:
         require_writable(path)
         require_disk([Job(scene, path, ())])
         with Studio(settings) as studio:
             result = Film(render_film(scene, path, settings, studio.hire).film)
-    except BaseException:
-        if scratch:
+    except BaseException as error:
+        if scratch and not isinstance(error, Interrupted):  # That one names the film to go on with.
             shutil.rmtree(scratch, ignore_errors=True)
         raise
     if scratch:
@@ -158,13 +158,13 @@ def check(scenes: Scene | Iterable[Scene], **options: Unpack[Options]) -> list[d
 
 
 def merge(films: Iterable[PathName], output: PathName, *, progress: Progress = silent) -> Film:
-    paths = [Path(film).expanduser() for film in films]
-    return Film(merging.merge(paths, Path(output).expanduser(), progress))
+    paths = [user_path(film) for film in films]
+    return Film(merging.merge(paths, user_path(output), progress))
 
 
 def info(path: PathName) -> dict[str, Any]:
     """The scene, digest and samples of a picture, or of a film, whose every chunk is checked."""
-    source = Path(path).expanduser()
+    source = user_path(path)
     if source.is_dir() or source.suffix.lower() == ".film":
         (film := Store.open(source)).verify()
         return film.summary()
@@ -204,7 +204,7 @@ def autotune(
 
     changes = {"tune.time": time, "tune.trials": trials}
     given = {key: value for key, value in changes.items() if value is not None}
-    folder = Path(output).expanduser() if output else None
+    folder = user_path(output) if output else None
     return tune_devices(choose(device_wishes(device)), scene, given, folder, progress)
 
 
@@ -218,7 +218,7 @@ def benchmark(
     """Measures a device. `output` is a page to write, with the charts."""
     from vkbrot.bench.suite import run_suite
 
-    page = Path(output).expanduser() if output else None
+    page = user_path(output) if output else None
     return run_suite(choose(device_wishes(device))[0], time, page, progress)
 
 

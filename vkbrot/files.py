@@ -16,6 +16,16 @@ def shipped(folder: str) -> Path:
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. Unlike Path's own method, this takes the ~ of no known user as a name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def real_path(path: Path) -> Path:
+    """With links followed. Unlike Path's own method, this takes a loop of links as it is."""
+    return Path(os.path.realpath(path))
+
+
 def cache_folder() -> Path:
     from platformdirs import user_cache_path
 

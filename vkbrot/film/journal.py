@@ -11,15 +11,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vkbrot.errors import InputError, VkbrotError
-from vkbrot.files import remove, replacing, sync
-from vkbrot.scene.stored import FILM_MANIFEST
-
-_PENDING = "pending"
+from vkbrot.files import real_path, remove, replacing, sync
+from vkbrot.scene.stored import FILM_MANIFEST, FILM_PENDING
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._pending = folder, folder / _PENDING
+        self.folder, self._pending = folder, folder / FILM_PENDING
 
     def locate(self, name: str) -> Path:
         """Where the newest committed version of a file is."""
@@ -31,7 +29,7 @@ class Journal:
         if not self.folder.is_dir():
             return not self.folder.exists()
         names = {path.name for path in self.folder.iterdir()}
-        return names <= {_PENDING} and not self.locate(FILM_MANIFEST).exists()
+        return names <= {FILM_PENDING} and not self.locate(FILM_MANIFEST).exists()
 
     @contextmanager
     def change(self) -> Iterator[None]:
@@ -95,7 +93,7 @@ def exclusive(folder: Path) -> Iterator[None]:
     """Makes this process the film's only writer. The system frees the lock if it dies."""
     from filelock import FileLock, Timeout
 
-    folder = folder.resolve()
+    folder = real_path(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
     path = folder.with_name(f".{folder.name}.lock")
     path.touch()

@@ -71,9 +71,9 @@ class Ledger:
 
     @property
     def noise(self) -> float | None:
-        """The relative standard deviation in the noisiest layer, if it is known."""
+        """The relative standard deviation in the noisiest layer. Unknown while a layer is empty."""
         squares = self._squared_noise()
-        return math.sqrt(max(squares)) if squares else None
+        return math.sqrt(max(squares)) if squares and min(squares) > 0 else None
 
     def _squared_noise(self) -> list[float]:
         if not all(region.variance and region.rounds for region in self.regions):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from vkbrot.errors import InputError
-from vkbrot.files import remove, require_writable
+from vkbrot.files import remove, require_writable, sync
 from vkbrot.film import writing
 from vkbrot.film.journal import Journal, exclusive
 from vkbrot.film.store import Counts, Store
@@ -35,8 +35,7 @@ def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> S
                 rounds = reduce(or_, (next(film.ledger.within(window)).rounds for film in films))
                 harvest = writing.Harvest(window, rounds, partial(_sum, films), seconds)
                 merged, seconds = writing.add(merged, harvest, films[0].plan, progress), 0
-            _clear(target, [film.path for film in films])
-            draft.rename(target)
+            _put_in_place(draft, target, paths)
         finally:
             remove(draft)
     return Store.open(target)
@@ -71,11 +70,15 @@ def _sum(films: Sequence[Store], piece: Window) -> Counts:
     return total
 
 
-def _clear(target: Path, sources: Sequence[Path]) -> None:
-    """Frees the target's place. What is there goes only if the merged film holds all of it."""
+def _put_in_place(draft: Path, target: Path, sources: Sequence[Path]) -> None:
+    """What was there goes only if the merged film holds all of it, and only once that is safe."""
     if Journal(target).is_blank():
-        return remove(target)
-    if any(target.samefile(source) for source in sources):
-        return writing.discard(target)
-    log.warning("%s was in the way, and is now %s.", target, writing.move_aside(target))
-    return None
+        remove(target)
+    was_merged = target.exists() and any(map(target.samefile, sources))
+    aside = writing.move_aside(target) if target.exists() else None
+    draft.rename(target)
+    sync(target.parent)
+    if aside and was_merged:
+        writing.discard(aside)
+    elif aside:
+        log.warning("%s was in the way, and is now %s.", target, aside)

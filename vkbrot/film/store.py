@@ -58,10 +58,9 @@ class Store:
 
     @classmethod
     def open(cls, path: Path) -> "Store":
-        journal = Journal(path)
-        if journal.is_blank() or not stored.is_film(path):
+        if Journal(path).is_blank() or not stored.is_film(path):
             raise InputError(f"{path}: there is no film here. `vkbrot render` makes one.")
-        record = stored.read_record(path, journal.locate(stored.FILM_MANIFEST))
+        record = stored.read_record(path)
         scene = Scene.read(record["scene"], str(path)).named(path.stem)
         try:
             picture = Window(0, 0, *scene.pixels)

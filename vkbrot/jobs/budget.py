@@ -6,11 +6,13 @@ every window gets the same ones.
 
 import math
 
+from vkbrot.errors import InputError
 from vkbrot.film.store import Store
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import MAX_ROUNDS
 
 _MOST_GROWTH = 64
+_PATIENT_ROUNDS = 64
 _NEAR_ENOUGH = 0.95
 
 
@@ -26,6 +28,11 @@ def next_goal(scene: Scene, film: Store) -> int:
             return held
         goal = int(held * scene.time / max(film.seconds, 1e-6))
     elif ledger.noise is None:
+        if held >= _PATIENT_ROUNDS:
+            raise InputError(
+                f"{scene.name}: a layer has no points in view after {held} rounds, so its noise "
+                "is unknown. Change the view or the layer, or give `samples` or `time`."
+            )
         goal = 2 * held
     else:
         ratio = (ledger.noise / (scene.noise or 1)) ** 2

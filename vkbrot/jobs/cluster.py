@@ -1,10 +1,11 @@
 """A Dask cluster as a crew. Dask places, moves and retries the tasks; this sizes and adds them."""
 
 import logging
+import re
 import time
 import warnings
 from collections.abc import Generator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import lru_cache
 from operator import getitem
 from threading import Lock
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.errors import DeviceError, DeviceLostError, InputError, explain
+from vkbrot.errors import DeviceError, DeviceLostError, InputError, VkbrotError, explain, quoted
 from vkbrot.film import chunks
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.store import Counts
@@ -33,10 +34,6 @@ _POLL_SECONDS = 0.05
 _SHORTEST_TASK_SECONDS = 5.0
 _TRACING_PER_MOVING = 12
 _MOST_GROWTH = 16
-
-
-class _NoWorkerError(Exception):
-    """Every worker that might have run a task has gone."""
 
 
 class _Task(NamedTuple):
@@ -79,11 +76,15 @@ class ClusterCrew:
                         silence_logs=logging.CRITICAL,
                     )
                 )
+            elif not re.fullmatch(r"((tcp|tls|ucx|ws|wss)://)?[^/\s]+:\d+", address):
+                raise InputError(f"--cluster: {quoted(address)} is not local or tcp://HOST:PORT.")
             try:
                 client = distributed.Client(address, timeout=10, set_as_default=False)
             except (OSError, ValueError) as error:
                 raise DeviceError(f"No Dask scheduler answers at {address}: {error}") from None
             self._client = owned.enter_context(client)
+            if self._wishes:
+                client.run(worker.leave_interrupts_to_the_client)
             self._wait_for_workers()
             self._owned = owned.pop_all()
 
@@ -97,12 +98,13 @@ class ClusterCrew:
         return min(self._enlisted[address].memory for address in self._wait_for_workers())
 
     def plan(self, recipe: Recipe) -> Plan:
-        while True:
-            workers = self._wait_for_workers()
-            future = self._client.submit(worker.plan, recipe, workers=list(workers), pure=False)
-            with suppress(_NoWorkerError):
-                plan: Plan = self._result(future, workers)
-                return plan
+        workers = self._wait_for_workers()
+        future = self._client.submit(worker.plan, recipe, workers=list(workers), pure=False)
+        plan: Plan = self._result(future, workers)
+        return plan
+
+    def recover(self) -> None:
+        self._wait_for_workers()
 
     def close(self) -> None:
         self._owned.close()
@@ -156,10 +158,15 @@ class ClusterCrew:
 
     def _result(self, future: Any, workers: frozenset[str]) -> Any:
         while True:
-            with suppress(TimeoutError):
+            try:
                 return future.result(timeout=max(1, 30 * future.done()))
-            if not workers & self._present().keys():
-                raise _NoWorkerError
+            except TimeoutError:
+                if not workers & self._present().keys():
+                    raise DeviceLostError("The workers went before their work was saved.") from None
+            except VkbrotError:
+                raise
+            except Exception as error:
+                raise DeviceLostError(f"A task failed on the cluster: {explain(error)}.") from None
 
     # Tasks.
 
@@ -167,13 +174,13 @@ class ClusterCrew:
         waiting, size, traced = order.rounds.numbers(), 1, 0
         running: list[_Task] = []
         since = time.perf_counter()
-        while (len(waiting) or running) and not order.stop.is_asked:
+        while running or (len(waiting) and not order.stop.is_asked):
             workers = self._wait_for_workers()
             stranded = [task for task in running if not task.workers & workers]
             waiting = np.concatenate([*(task.rounds for task in stranded), waiting])
             running = [task for task in running if task.workers & workers]
             # With one task more than workers, none idles while the client saves.
-            while len(waiting) and len(running) <= len(workers):
+            while len(waiting) and len(running) <= len(workers) and not order.stop.is_asked:
                 count = min(size, -(-len(waiting) // len(workers)))
                 running.append(self._submit(order, waiting[:count], workers))
                 waiting = waiting[count:]
@@ -183,7 +190,7 @@ class ClusterCrew:
                 time.sleep(_POLL_SECONDS)
                 continue
             rounds = Rounds.of(np.concatenate([task.rounds for task in done]))
-            receipts = [task.receipt.result() for task in done]
+            receipts = [self._result(task.receipt, task.workers) for task in done]
             self.tunings = [receipts[0].tuning]
             started = time.perf_counter()
             yield Harvest(order.window, rounds, self._reader(order, done), started - since)
@@ -231,12 +238,7 @@ class ClusterCrew:
             pieces = list(numbers)[parcel * worker.TILES_PER_PARCEL :][: worker.TILES_PER_PARCEL]
             sums = [np.zeros((layers, piece.height, piece.width), np.uint64) for piece in pieces]
             for task in tasks:
-                try:
-                    packed = self._result(task.parcels[parcel], task.workers)
-                except _NoWorkerError:
-                    raise DeviceLostError(
-                        "The workers went before their counts were saved."
-                    ) from None
+                packed = self._result(task.parcels[parcel], task.workers)
                 for total, data in zip(sums, packed, strict=True):
                     total += chunks.decode(data, total.shape, "<u8")
             return sums

@@ -38,4 +38,7 @@ class Crew(Protocol):
     def trace(self, order: Order) -> Generator[Harvest, None, None]:
         """Yields each of the rounds once, unless asked to stop. A harvest lasts until the next."""
 
+    def recover(self) -> None:
+        """Gets ready to go on after a DeviceLostError."""
+
     def close(self) -> None: ...

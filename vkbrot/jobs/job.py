@@ -10,7 +10,7 @@ from pathlib import Path
 from vkbrot.develop import formats
 from vkbrot.develop.outputs import as_preview
 from vkbrot.errors import InputError
-from vkbrot.files import nearest_existing, require_writable
+from vkbrot.files import nearest_existing, real_path, require_writable
 from vkbrot.jobs.settings import Settings
 from vkbrot.scene import animation
 from vkbrot.scene.look import Output
@@ -63,9 +63,10 @@ def plan_jobs(
     scenes: Sequence[Scene], settings: Settings, *, preview: bool = False, grid: bool = False
 ) -> list[Job]:
     jobs = [_plan(scene, preview or grid, grid) for scene in scenes]
-    for scene in scenes:
-        require_shardable(scene, settings)
+    if (preview or grid) and settings.shard != (1, 1):
+        raise InputError("A preview is whole and quick, so it takes no --shard.")
     for job in jobs:
+        require_shardable(job.scene, settings)
         require_writable(job.film)
         for output in (*job.outputs, *(x for frame in job.frames[:1] for x in frame.outputs)):
             formats.check(output, *job.scene.pixels)
@@ -101,7 +102,8 @@ def _plan(scene: Scene, preview: bool, grid: bool) -> Job:
 
 
 def _previewed(scene: Scene) -> Scene:
-    scale = min(1, _PREVIEW_SIDE / max(scene.pixels) / (2 if scene.animate else 1))
+    is_slow = scene.animate or Recipe.of(scene).sampler == "adaptive"
+    scale = min(1, _PREVIEW_SIDE / max(scene.pixels) / (2 if is_slow else 1))
     changes: dict[str, object] = {
         "size": [max(1, round(side * scale)) for side in scene.trim],
         "bleed": round(scene.bleed.pixels(scene.dpi) * scale),
@@ -154,7 +156,7 @@ def _require_distinct_paths(jobs: Sequence[Job]) -> None:
     claimed: dict[Path, tuple[Job, object]] = {}
     for job in jobs:
         for path, content in _claims(job):
-            first, first_content = claimed.setdefault(path.resolve(), (job, content))
+            first, first_content = claimed.setdefault(real_path(path), (job, content))
             if first_content != content:
                 raise InputError(
                     f"{path} would be written twice: by {first.scene.name} and by "

@@ -97,6 +97,10 @@ class LocalCrew:
                 for exposure in exposures if queue.left else ():
                     exposure.clear()
 
+    def recover(self) -> None:
+        self.close()
+        self._devices = [Device(adapter) for adapter in self._adapters]
+
     def close(self) -> None:
         while self._devices:
             self._devices.pop().close()

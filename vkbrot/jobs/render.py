@@ -58,10 +58,9 @@ def render_film(
             return Traced(film)
 
         (crew := hire()).prepare(scene)
-        obstacle()
         film.verify()
         with orderly_stop() as stop:
-            film = _Shoot(scene, film, settings, crew, stop).run()
+            film = _Shoot(scene, film, settings, crew, stop).run(obstacle)
         samples = round((film.ledger.mean_rounds - start[0]) * film.recipe.samples_per_round)
         if stop.is_asked:
             raise Interrupted(_farewell(film))
@@ -71,7 +70,7 @@ def render_film(
 
 
 def _inspect(scene: Scene, path: Path, force: bool) -> tuple[Store, Callable[[], None]]:
-    """The film to go on with, and what must be done to free its place before tracing."""
+    """The film to go on with, and what must be done to free its place."""
     blank = Store.blank(path, scene)
     if Journal(path).is_blank():
         return blank, lambda: None
@@ -137,8 +136,9 @@ class _Shoot:
             self._leaves = crew.plan(film.recipe).leaves if film.plan is None else film.plan
             self._plan = Plan(self._leaves)
 
-    def run(self) -> Store:
-        losses = 0
+    def run(self, free_the_place: Callable[[], None]) -> Store:
+        """Whatever is in the film's place stays there until there are counts to save."""
+        self._free_the_place, losses = free_the_place, 0
         while not self._stop.is_asked and self._work_left():
             try:
                 self._fill()
@@ -146,8 +146,7 @@ class _Shoot:
                 if (losses := losses + 1) > _RETRIES:
                     raise
                 log.warning("%s Going on from the last checkpoint.", error)
-                self._crew.close()
-                self._crew.prepare(self._scene)
+                self._crew.recover()
             if not self._stop.is_asked:
                 self._film = _aimed(self._scene, self._film)
         if not self._film.checks and not self._stop.is_asked:  # A shard with no rounds of its own.
@@ -176,6 +175,8 @@ class _Shoot:
                         self._add(harvest)
 
     def _add(self, harvest: writing.Harvest) -> None:
+        if not self._film.checks:
+            self._free_the_place()
         self._film = writing.add(self._film, harvest, self._leaves, self._settings.progress)
 
     def _tell(self, before: float, share: float, total: int, rounds: int) -> None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from vkbrot.errors import InputError, quoted
+from vkbrot.files import user_path
 from vkbrot.film.rounds import MAX_SHARDS
 from vkbrot.progress import Progress, silent
 from vkbrot.scene import document, units
@@ -89,9 +89,9 @@ def _read_tuning(value: str | PathLike[str] | Mapping[str, int] | None) -> dict[
         tree = dict(value)
     elif value == "default":
         tree = {}
-    elif "=" in str(value) and not Path(value).is_file():
+    elif "=" in str(value) and not str(value).lower().endswith((".yaml", ".yml", ".json")):
         pairs = (pair.partition("=") for pair in str(value).split(",") if pair.strip())
         tree = {document.canonical(key): number for key, _, number in pairs}
     else:
-        tree = next(filter(None, document.read(Path(value).expanduser())), {})
+        tree = next(filter(None, document.read(user_path(value))), {})
     return _Fixed.read({"tuning": tree}, "--tuning").tuning

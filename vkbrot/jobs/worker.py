@@ -1,6 +1,7 @@
 """What a cluster's workers run. Each worker process has one device."""
 
 import os
+import signal
 import time
 from threading import Lock
 from typing import Any, NamedTuple
@@ -47,6 +48,11 @@ def _device(wish: int | None = None) -> Device:
         wishes = [wish] if wish is not None else os.environ.get("VKBROT_DEVICE", "").split(",")[:1]
         _open.append(Device(choose([name for name in wishes if name != ""])[0]))
     return _open[0]
+
+
+def leave_interrupts_to_the_client() -> None:
+    """A terminal sends Ctrl-C to local workers too, but their tasks must drain."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def enlist(recipe_version: int, wish: int | None) -> Credentials:

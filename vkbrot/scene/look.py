@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import model_validator
 
 from vkbrot.errors import quoted, suggest
+from vkbrot.files import user_path
 from vkbrot.scene import colors, units
 from vkbrot.scene.fields import KeyedError, Read, Section, between, one_of
 
@@ -61,10 +62,7 @@ def read_path(value: object) -> Path:
         raise ValueError(f"{quoted(value)} holds a control character. Write / in place of \\.")
     if any(len(part.encode(errors="replace")) > 240 for part in Path(value).parts):
         raise ValueError(f"{quoted(value)} is too long for a file's name.")
-    try:
-        return Path(str(value)).expanduser()
-    except RuntimeError:
-        raise ValueError(f"{quoted(value)} starts with the home folder of no user.") from None
+    return user_path(str(value))
 
 
 class Output(Section):

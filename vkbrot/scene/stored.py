@@ -15,6 +15,7 @@ from vkbrot.scene.model import STORED_KEYS
 FORMAT = 1
 MAX_MANIFEST_BYTES = 2**24
 FILM_MANIFEST = "zarr.json"
+FILM_PENDING = "pending"  # A manifest in this folder is the newer one: see film/journal.py.
 EXR_ATTRIBUTE = "vkbrot"
 
 _PICTURES = {".png": "pngload", ".tif": "tiffload", ".tiff": "tiffload"} | {
@@ -41,11 +42,12 @@ def as_xmp(record: dict[str, Any]) -> bytes:
     ).encode()
 
 
-def read_record(path: Path, manifest: Path | None = None) -> dict[str, Any]:
-    """The record of a picture or a film. `manifest` stands in for a film's own."""
+def read_record(path: Path) -> dict[str, Any]:
+    """The record of a picture or a film."""
     try:
         if is_film(path):
-            with (manifest or path / FILM_MANIFEST).open("rb") as file:
+            newer = path / FILM_PENDING / FILM_MANIFEST
+            with (newer if newer.exists() else path / FILM_MANIFEST).open("rb") as file:
                 record = json.loads(file.read(MAX_MANIFEST_BYTES))["attributes"]["vkbrot"]
         else:
             record = json.loads(_text_in_picture(path))

@@ -5,6 +5,7 @@ but never the density. It depends on neither seed nor budget. To be the same on 
 uses integer sums, operations that IEEE 754 rounds exactly, and stable sorts.
 """
 
+import math
 from contextlib import ExitStack
 
 import numpy as np
@@ -22,12 +23,7 @@ from vkbrot.trace.route import plan_route
 
 _PILOT_STEPS = 16384
 _FIRST_PASSES = 256
-_INHERITED = 0.125  # The part of its parent's estimate that a cell keeps, for missed islands.
-_STEPS_PER_DRAW, _STEPS_PER_HIT = 40, 20  # What a sample and a hit cost, in steps.
-_HITS_PER_NEAR_MISS = 1 / 32
-_REACH = 1.5
-_EXP = 0.5
-_P = 64
+_STEPS_PER_DRAW, _STEPS_PER_HIT = 10, 20  # What a sample and a hit cost, in steps.
 
 
 def make_plan(device: Device, recipe: Recipe) -> Plan:
@@ -36,7 +32,8 @@ def make_plan(device: Device, recipe: Recipe) -> Plan:
     launch.require_precision(device.adapter, recipe)
     cells = np.zeros((recipe.cells, 2), np.uint32)
     findings, deserved = np.zeros((recipe.cells, 3)), np.zeros(recipe.cells)
-    count, passes = recipe.coarse_cells, 16 if recipe.cells < 2**20 else _P
+    count, passes = recipe.coarse_cells, _later_passes(recipe)
+    inherited = 0.5 / math.sqrt(passes)  # Of its parent's estimate, in case it missed an island.
     with Stream(device) as stream:
         cells[:count] = grid(recipe, recipe.coarsest_depth)
         findings[:count] = _pilot(stream, recipe, cells[:count], _FIRST_PASSES)
@@ -47,21 +44,26 @@ def make_plan(device: Device, recipe: Recipe) -> Plan:
             ends = count + np.arange(3 * len(parents)).reshape(-1, 3)
             places, count = np.column_stack([parents, ends]).ravel(), count + ends.size
             quarters = children(cells[parents])
-            found = _pilot(stream, recipe, quarters, passes) * (1 - _INHERITED)
-            found += np.repeat(findings[parents], 4, axis=0) * _INHERITED
+            found = _pilot(stream, recipe, quarters, passes) * (1 - inherited)
+            found += np.repeat(findings[parents], 4, axis=0) * inherited
             cells[places], findings[places] = quarters, found
             deserved[places] = _deserved(recipe, quarters, found)
     return Plan(cells)
 
 
+def _later_passes(recipe: Recipe) -> int:
+    """A larger picture can afford a surer pilot, which then needs fewer precautions."""
+    return 16 if recipe.cells < 2**18 else 64 if recipe.cells < 2**21 else 256
+
+
 def _deserved(recipe: Recipe, cells: Cells, findings: NDArray[np.float64]) -> NDArray[np.float64]:
     """The best share of the samples is area * sqrt(variance / cost), and variance goes as hits."""
     steps, hits, near_misses = findings.T
-    variance = hits + _HITS_PER_NEAR_MISS * near_misses + 2.0**-50
+    variance = hits + near_misses / _later_passes(recipe) + 2.0**-50
     cost = _STEPS_PER_DRAW + steps + _STEPS_PER_HIT * hits
     sides = half_sides(cells).astype(np.float64)
     can_split = sides > 1 << 31 - recipe.finest_depth
-    return np.where(can_split, sides * sides * variance**_EXP / np.sqrt(cost), 0)
+    return np.where(can_split, sides * sides * np.sqrt(variance / cost), 0)
 
 
 def _most_deserving(deserved: NDArray[np.float64], target: int) -> NDArray[np.intp]:
@@ -89,7 +91,7 @@ def _pilot(stream: Stream, recipe: Recipe, cells: Cells, passes: int) -> NDArray
     if is_cut_short := longest < recipe.longest_orbit:
         shortest = min(shortest, longest // 4)  # The longest orbits are among fairly long ones.
     table, total = shifts(range(-(-passes // 32))), passes * len(cells)
-    at_once = 2**12 * device.adapter.cores
+    at_once = (2**12 if device.adapter.is_cpu else 2**15) * device.adapter.cores
     with ExitStack() as owned:
         sizes = cells.nbytes, table.nbytes, 24 * len(cells)
         listed, shifted, findings = (owned.enter_context(Buffer(device, size)) for size in sizes)
@@ -110,7 +112,7 @@ def _pilot(stream: Stream, recipe: Recipe, cells: Cells, passes: int) -> NDArray
                     * recipe.pixel
                     * recipe.pixel
                     / 4,
-                    reach=_REACH,
+                    reach=1 + 2 / math.sqrt(_later_passes(recipe)),
                     first=first,
                     end=min(first + at_once, total),
                     passes=passes,

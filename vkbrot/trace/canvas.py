@@ -52,7 +52,7 @@ class Canvas:
         recipe, extent = self.recipe, self.extent
         to_column, to_row = self._turned(recipe.axes)
         shown_re, shown_im = recipe.shown
-        reach, slack = 0.501 * recipe.pixel**2, 2 * recipe.pixel
+        reach, slack = 0.501 * recipe.pixel * recipe.pixel, 2 * recipe.pixel
         return {
             "shown_re": shown_re,
             "shown_im": shown_im,

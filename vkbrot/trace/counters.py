@@ -17,6 +17,7 @@ from vkbrot.trace.kernels import kernel
 from vkbrot.trace.route import Route
 
 _MAX_PAGE_BYTES = 2**32 - 2**20  # So that no offset in a page needs more than 32 bits.
+_PAGES = 64  # Rounding the rows of a page down to a power of two may double this.
 _STRIP = 8  # Rows are allocated in whole strips.
 _CHECKSUM_ROWS = 512
 _CARRY_THREADS = 2**20
@@ -36,7 +37,8 @@ class Counters(Owner):
         row_bytes = extent.width * route.planes * BYTES_PER_COUNTER
         most_rows = min(device.adapter.max_allocation, _MAX_PAGE_BYTES) // row_bytes
         self.is_paged = rows > most_rows
-        self._page_row_bits = max(most_rows, _STRIP).bit_length() - 1
+        # Pages are small, so that the last one wastes little.
+        self._page_row_bits = max(min(most_rows, rows // _PAGES), _STRIP).bit_length() - 1
         page_rows = 1 << self._page_row_bits if self.is_paged else rows
         self._plane_size = page_rows * extent.width
         if (pages := -(-rows // page_rows)) > MAX_PAGES:

@@ -1,0 +1,57 @@
+"""What users have stored must keep its meaning. Never make these fixtures again."""
+
+import json
+import shutil
+
+import pytest
+from helpers import ROOT, cli_json
+
+import vkbrot
+from vkbrot.scene.loading import presets
+from vkbrot.scene.recipe import Recipe
+
+FIXTURES = ROOT / "tests" / "fixtures"
+DIGESTS = json.loads((FIXTURES / "digests.json").read_text())
+
+
+def small(name):
+    return vkbrot.Scene.load(name, {"size": 64, "samples": 1, "animate": None})
+
+
+@pytest.mark.parametrize("name", presets())
+def test_a_preset_keeps_its_digest_on_every_device(name):
+    film = vkbrot.render(small(name))
+    assert film.counts().any() and film.digest == DIGESTS[name]["digest"]
+    assert Recipe.of(vkbrot.Scene.read(DIGESTS[name]["scene"], name)) == Recipe.of(small(name))
+
+
+def test_a_film_of_format_1_opens_develops_and_extends():
+    shutil.copytree(FIXTURES / "format-1.film", "a.film")
+    assert cli_json("info", "a.film")[0]["digest"] == DIGESTS["format-1"]["digest"]
+    (more,) = cli_json("render", "a.film", "-o", "a.png", "--set", "samples=1e6")
+    assert 0 < more["traced"] < more["samples"]
+    assert more["digest"] == vkbrot.render(vkbrot.Scene.load("a.png")).digest
+
+
+def test_a_picture_of_format_1_makes_its_counts_again():
+    (again,) = cli_json("render", FIXTURES / "format-1.png")
+    assert again["digest"] == DIGESTS["format-1"]["digest"]
+
+
+def test_a_tuning_of_format_1_is_taken_whole():
+    flags = "--set", "size=16", "--tuning", FIXTURES / "best.yaml"
+    assert cli_json("render", "grey", *flags)[0]["tuning"]["walk_quorum"] == 15
+
+
+def test_a_shard_from_an_h100_and_one_from_here_merge_to_the_whole():
+    scene = vkbrot.Scene.load(FIXTURES / "h100-shard.film")
+    vkbrot.render(scene, "mine.film", shard="2/2")
+    merged = vkbrot.merge([FIXTURES / "h100-shard.film", "mine.film"], "both.film")
+    assert merged.complete and merged.digest == vkbrot.render(scene).digest
+
+
+def test_the_public_names_are_all_there():
+    names = "Scene Film Result render run check merge info devices autotune benchmark"
+    errors = "VkbrotError InputError DeviceError Interrupted __version__"
+    assert set(vkbrot.__all__) == {*names.split(), *errors.split()}
+    assert all(getattr(vkbrot, name) for name in vkbrot.__all__)
