@@ -19,8 +19,11 @@ layout(push_constant) uniform Push {
 
 const uint BLOCK = 16; // An orbit that leaves and comes back within one is missed, on every device.
 
-// How many points of the orbit count.
-uint test(real2 c, out uint steps) {
+const uint NEARLY_LONG = 16; // Where orbits last this long, longer ones may lie between samples.
+
+// How many points of the orbit to replay; and whether a layer wants them, or they only come near.
+uint test(real2 c, out uint steps, out bool wanted) {
+    wanted = true;
     real2 z = frame.start, mark = real2(1e30);
     bool trapped = in_bulbs(c);
     for (steps = 0; !trapped && steps < push.longest; steps += BLOCK) {
@@ -31,7 +34,8 @@ uint test(real2 c, out uint steps) {
                 z = advance(z, c);
                 steps++;
             } while (!has_escaped(z));
-            return steps >= push.shortest && steps <= push.longest ? steps : 0;
+            wanted = steps >= push.shortest && steps <= push.longest;
+            return wanted || steps >= NEARLY_LONG ? steps : 0;
         }
         z = ahead;
         trapped = z == mark;
@@ -68,7 +72,8 @@ void main() {
     // little way around it see the region that the sliver belongs to.
     real2 inside = sample_in(cell, jitter_of(cell, uvec2(0)), push.shifts.at[index % push.passes]);
     precise real2 c = inside + (inside - middle_of(cell)) * (push.reach - 1.0);
-    uint steps, points = test(c, steps), hits = 0;
+    bool wanted;
+    uint steps, points = test(c, steps, wanted), hits = 0;
 
     real spacing = real(1u << 32 - depth_of(cell) - findMSB(push.passes) / 2) * UNIT;
     real2 z = frame.start, drift = real2(0.0);
@@ -87,7 +92,7 @@ void main() {
 
     precise float fraction = (near - floor(near)) * 4294967296.0;
     atomicAdd(push.findings.at[6 * number], steps + 3 * points); // A replayed step costs more.
-    if (hits != 0) add_wide(push.findings, 6 * number + 2, hits);
+    if (wanted && hits != 0) add_wide(push.findings, 6 * number + 2, hits);
     if (fraction != 0.0) add_wide(push.findings, 6 * number + 4, uint(fraction));
     if (near >= 1.0) atomicAdd(push.findings.at[6 * number + 5], uint(near));
 }

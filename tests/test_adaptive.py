@@ -44,7 +44,7 @@ def test_adaptive_and_uniform_densities_agree_block_by_block_and_adaptive_is_qui
         ({"size": 131072}, "double", "uniform"),
         ({"size": 2048, "view": {"center": [-1.15, 0.25], "span": 0.1}}, "single", "adaptive"),
         ({"size": 10000, "view": {"center": [-1.15, 0.25], "span": 0.1}}, "double", "adaptive"),
-        ({"layers": [{"escape": [1e6, 5e6]}]}, "single", "adaptive"),
+        ({"layers": [{"escape": [1e6, 5e6]}]}, "single", "uniform"),
     ],
 )
 def test_auto_follows_the_view_and_the_layers(keys, precision, sampler):

@@ -1,5 +1,7 @@
 """The commands that make and read films and pictures."""
 
+from contextlib import suppress
+from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -36,6 +38,8 @@ def render(
     ] = None,
 ) -> None:
     """Render scenes. Run again, it does only what is missing."""
+    if not cluster:
+        Thread(target=_wake_the_driver).start()
     loaded = options.load_scenes(scenes, output, changes)
     with console.progress() as progress:
         results = vkbrot.run(
@@ -66,6 +70,14 @@ def render(
         console.say_table(["Job", "Result", "Seconds", "Digest", "Output"], rows)
     if any(result.error for result in results):
         raise typer.Exit(1)
+
+
+def _wake_the_driver() -> None:
+    """A GPU's driver is slow to start, so it does that while the rest is imported."""
+    from vkbrot.gpu.adapter import adapters
+
+    with suppress(vkbrot.DeviceError):  # It is raised again if a device is needed.
+        adapters()
 
 
 def _status(result: "Result") -> str:

@@ -58,7 +58,8 @@ def render_film(
             return Traced(film)
 
         (crew := hire()).prepare(scene)
-        film.verify()
+        if film.checks:
+            film.verify()
         with orderly_stop() as stop:
             film = _Shoot(scene, film, settings, crew, stop).run(obstacle)
         samples = round((film.ledger.mean_rounds - start[0]) * film.recipe.samples_per_round)

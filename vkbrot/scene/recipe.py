@@ -20,6 +20,7 @@ MAX_STEPS = 100_000_000
 MAX_ROUNDS = 2**24
 
 _FEWEST_VALUES_IN_A_PIXEL = 128
+_ZOOM_AREA = 0.4  # In a view smaller than this, the adaptive sampler pays.
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 _PLANES = [(0, 2), (1, 3), (0, 3), (1, 2), (2, 3)]  # Of (zr, zi, cr, ci), in Projection's order.
 _KEY_OF_FIELD = {
@@ -66,9 +67,7 @@ class Recipe:
             values = _values_in_a_pixel(view.center, pixel, max(width, height), mantissa_bits=24)
             precision = "single" if values >= _FEWEST_VALUES_IN_A_PIXEL else "double"
         if sampler == "auto":
-            is_zoom = width * height * pixel * pixel < 0.1
-            is_edge_only = all(layer.escape and layer.escape[0] >= 1000 for layer in layers)
-            sampler = "adaptive" if is_zoom or is_edge_only else "uniform"
+            sampler = "adaptive" if width * height * pixel * pixel < _ZOOM_AREA else "uniform"
         return cls(
             version=scene.recipe,
             width=width,
