@@ -109,9 +109,10 @@ def test_ctrl_c_in_a_terminal_drains_the_tasks_of_a_local_cluster():
 
 
 def test_a_task_that_keeps_failing_is_tried_again_from_the_checkpoint(cluster, caplog):
-    cluster.add_worker(
-        "import vkbrot.jobs.worker as w; real, faults = w.Exposure, [1] * 4; "
-        "w.Exposure = lambda *x: 1 / 0 if faults and faults.pop() else real(*x)"
+    cluster.add_worker(  # Enough faults for two tasks to use up all their tries.
+        "import vkbrot.jobs.worker as w; from vkbrot.trace.exposure import Exposure; "
+        "faults = [1] * 8; "
+        "w.Exposure = lambda *x: 1 / 0 if faults and faults.pop() else Exposure(*x)"
     )
     assert vkbrot.render(scene(), cluster=cluster.address).digest == vkbrot.render(scene()).digest
     assert "ZeroDivisionError" in caplog.text

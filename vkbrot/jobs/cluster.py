@@ -39,8 +39,7 @@ _MOST_GROWTH = 16
 class _Task(NamedTuple):
     rounds: NDArray[np.int64]
     workers: frozenset[str]
-    whole: Any  # Futures. The client fetches only the parts, so it never holds all of a window.
-    receipt: Any
+    receipt: Any  # Futures. The client takes a window parcel by parcel, so never holds all of it.
     parcels: list[Any]
 
     def is_done(self) -> bool:
@@ -186,9 +185,6 @@ class ClusterCrew:
                 running.append(self._submit(order, waiting[:count], workers))
                 waiting = waiting[count:]
 
-            for task in running:
-                if task.whole.status in ("error", "cancelled"):
-                    self._result(task.whole, task.workers)
             if not (done := [task for task in running if task.is_done()]):
                 order.on_rounds(traced)
                 time.sleep(_POLL_SECONDS)
@@ -231,7 +227,7 @@ class ClusterCrew:
             )
         parcels = -(-sum(1 for _ in order.window.pieces()) // worker.TILES_PER_PARCEL)
         receipt, *parts = (submit(getitem, whole, n, priority=1) for n in range(1 + parcels))
-        return _Task(rounds, workers, whole, receipt, parts)
+        return _Task(rounds, workers, receipt, parts)
 
     def _reader(self, order: Order, tasks: list[_Task]) -> Any:
         numbers = {piece: number for number, piece in enumerate(order.window.pieces())}
