@@ -62,7 +62,7 @@ def test_when_all_settings_are_equal_the_default_stays():
     assert sum(tune(Simulated(seed))[0] is None for seed in range(20)) >= 19
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_planted_gain_is_found_and_measured_in_time(seed):
     meter = Simulated(
         seed, cost=lambda tuning: 1 / 1.2 if tuning["steps_between_tests"] <= 16 else 1

@@ -85,24 +85,25 @@ class Search:
                 yield dict(zip(self._space, values, strict=True))
 
     def _steps(self) -> Iterator[dict[str, int]]:
-        """Neighbours of the best point: moves that have paid come first, and losing ones last."""
+        """The best point with one knob changed: to new values first, and to losing ones last."""
         best, best_cost = self._start, math.inf
-        gains: dict[tuple[str, bool], float] = {}
+        gains: dict[tuple[str, int], float] = {}
         for trial in self.trials:
             point, cost = self._point(trial), trial.cost or math.inf
-            if len(moved := [name for name in point if point[name] != best[name]]) == 1:
-                gains[moved[0], point[moved[0]] > best[moved[0]]] = best_cost / cost
-                gains.setdefault(
-                    (moved[0], point[moved[0]] < best[moved[0]]), min(1, cost / best_cost)
-                )
+            if len(moved := [item for item in point.items() if item not in best.items()]) == 1:
+                gains[moved[0]] = best_cost / cost
             if cost < _CLEAR_GAIN * best_cost:
                 best, best_cost = point, cost
-        moves = [(name, upwards) for name in self._space for upwards in (True, False)]
+        # Noise may have led the best astray, so the start's neighbours stay within reach.
+        moves = [
+            (name, value)
+            for name, choices in self._space.items()
+            for index, value in enumerate(choices)
+            if any(abs(index - choices.index(base[name])) == 1 for base in (best, self._start))
+        ]
         self._random.shuffle(moves)
-        for name, upwards in sorted(moves, key=lambda move: -gains.get(move, 1)):
-            choices = self._space[name]
-            if 0 <= (index := choices.index(best[name]) + (1 if upwards else -1)) < len(choices):
-                yield best | {name: choices[index]}
+        for name, value in sorted(moves, key=lambda move: -gains.get(move, math.inf)):
+            yield best | {name: value}
 
     def _try(self, asked: optuna.Trial) -> None:
         # As indices, because the sampler does much better with ordered values than with categories.
