@@ -1,5 +1,4 @@
-# A zoom of span 0.00078, in double precision.
-extends: zoom-crown
-view: {center: -0.64766305+0.380700836i, span: 0.00078}
-samples: 50000/px
-precision: double
+# A zoom of span 0.00078, on a copy of period 7.
+extends: zoom-spark
+view: {center: -1.26238+0.40817i, span: 0.00078}
+samples: 2000/px

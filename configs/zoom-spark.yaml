@@ -1,4 +1,8 @@
-# A zoom of span 0.004, on a smaller copy.
-extends: zoom-crown
+# A zoom of span 0.004, on a smaller copy. Short orbits, which would fog it, are left out.
 view: {center: -1.25275-0.343i, span: 0.004}
-samples: 20000/px
+samples: 5000/px
+layers:
+  - {color: "#ff3000", escape: [1000, 10000]}
+  - {color: "#50b040", escape: [200, 1000]}
+  - {color: "#0048f0", escape: [70, 250]}
+tone: {white: 99.5, gamma: 1, saturation: 1.1, denoise: 0.4}

@@ -1,16 +1,18 @@
 // Cells of the c-plane, and the samples in them. All of this belongs to the recipe.
 //
 // The square -2..2 is 2^32 units a side. A cell is its corner in those units, with one more bit
-// set in x, at half its side, to give its depth. The survey keeps a leg in the low bits of y.
+// set in x, at half its side, to give its depth. The low bits of y hold a flag for a cell that is
+// only half as high as it is wide, and the leg that the survey gives it.
 
-const uint LEG_MASK = 511;
+const uint HALVED = 512, LEG_MASK = 511;
 const real UNIT = 1.0 / 1073741824.0;
 
 uint depth_of(uvec2 cell) { return 31 - findLSB(cell.x); }
-uvec2 corner_of(uvec2 cell) { return uvec2(cell.x & cell.x - 1, cell.y & ~LEG_MASK); }
+uvec2 corner_of(uvec2 cell) { return uvec2(cell.x & cell.x - 1, cell.y & ~(HALVED | LEG_MASK)); }
+uint halvings_of(uvec2 cell) { return WEIGHTED ? uint((cell.y & HALVED) != 0) : 0; }
 
 uint weight_of(uvec2 cell) {
-    return WEIGHTED ? 1u << 2 * (frame.finest_depth - depth_of(cell)) : 1u;
+    return WEIGHTED ? 1u << 2 * (frame.finest_depth - depth_of(cell)) - halvings_of(cell) : 1u;
 }
 
 uint scramble(uint x) {
@@ -31,7 +33,7 @@ uvec4 jitter_of(uvec2 cell, uvec2 key) {
 // The sample at frac(jitter + shift) in a cell. The last bit is set so that no part of c is 0:
 // adding c then absorbs every denormal, which some devices flush and others keep.
 real2 sample_in(uvec2 cell, uvec4 jitter, uvec4 shift) {
-    uint depth = depth_of(cell);
+    uvec2 depth = depth_of(cell) + uvec2(0, halvings_of(cell));
 #ifdef DOUBLE
     uvec2 carry, low = uaddCarry(jitter.zw, shift.zw, carry), high = jitter.xy + shift.xy + carry;
     ivec2 units = ivec2((corner_of(cell) | high >> depth) ^ 0x80000000u);

@@ -14,6 +14,7 @@ layout(constant_id = 7) const uint WALK_QUORUM = 50;
 layout(constant_id = 8) const bool MERGE_ADDS = false;
 layout(constant_id = 9) const uint COUNTER_BITS = 32;
 layout(constant_id = 10) const uint CELLS_AT_ONCE = 1;
+layout(constant_id = 11) const uint ZOOM_STRIDE = 0;
 
 // The scene.
 layout(constant_id = 40) const uint FORMULA = 0;
@@ -27,6 +28,7 @@ layout(constant_id = 47) const bool WEIGHTED = false;  // Cells differ in size.
 layout(constant_id = 48) const bool BANDED = true;     // A point belongs to one plane only.
 layout(constant_id = 49) const bool PAGED = false;     // The window takes several buffers.
 layout(constant_id = 51) const bool NARROW_VIEW = false; // Few points come near it.
+layout(constant_id = 52) const bool OFF_AXIS = false;    // It shows a point or its mirror image, never both.
 
 // False if the host runs carry.comp often enough that no word can wrap.
 layout(constant_id = 50) const bool CHECKS_WRAPS = true;

@@ -9,16 +9,16 @@
 layout(push_constant) uniform Push {
     Pairs cells;
     Quads shifts;     // One for each pass.
-    Words findings;   // For each cell three 64-bit sums: steps, hits, and near misses times 2^32.
+    Words findings;   // For each cell three sums of two words: cost, hits times 16, near misses times 2^32.
     real view_area;   // The view's squared radius in the plane.
-    real reach;       // How far samples spread, in sides of their cell.
+    real even_spread; // The squared footprint under which samples fall evenly on the pixels.
     uint first, end, passes;
     uint shortest, longest; // The escape steps that count. `longest` is at most 16384.
     uint keep_undecided;    // Whether an orbit that outlives `longest` counts too.
 } push;
 
 const uint BLOCK = 16; // An orbit that leaves and comes back within one is missed, on every device.
-
+const uint STEPS_PER_DRAW = 30, STEPS_PER_HIT = 16; // What a sample and a hit cost, in steps.
 const uint NEARLY_LONG = 16; // Where orbits last this long, longer ones may lie between samples.
 
 // How many points of the orbit to replay; and whether a layer wants them, or they only come near.
@@ -62,18 +62,24 @@ float near_miss(real2 z, real2 c, real footprint) {
     return intBitsToFloat(127 + max(exponent_of(push.view_area) - exponent_of(extent), -32) << 23);
 }
 
+// In sixteenths. Where neighbouring samples land in one pixel, they are less noisy than random ones.
+uint noise_of_hit(real footprint) {
+    return 1u << clamp(exponent_of(footprint) - exponent_of(push.even_spread) + 8 >> 1, 0, 4);
+}
+
 void main() {
     uint index = push.first + gl_GlobalInvocationID.x;
     if (index >= push.end) return;
     uint number = index / push.passes;
     uvec2 cell = push.cells.at[number];
 
-    // A cell that the set all but fills may hide a sliver of very long orbits. Samples from a
-    // little way around it see the region that the sliver belongs to.
+    // A cell that the set all but fills may hide a sliver of very long orbits, which would come back
+    // as bright specks. So some passes scout around it, for the region that the sliver belongs to.
+    bool scouts = index % push.passes < push.passes / 4;
     real2 inside = sample_in(cell, jitter_of(cell, uvec2(0)), push.shifts.at[index % push.passes]);
-    precise real2 c = inside + (inside - middle_of(cell)) * (push.reach - 1.0);
+    precise real2 c = scouts ? inside + (inside - middle_of(cell)) : inside;
     bool wanted;
-    uint steps, points = test(c, steps, wanted), hits = 0;
+    uint steps, points = test(c, steps, wanted), hits = 0, sixteenths = 0;
 
     real spacing = real(1u << 32 - depth_of(cell) - findMSB(push.passes) / 2) * UNIT;
     real2 z = frame.start, drift = real2(0.0);
@@ -82,17 +88,19 @@ void main() {
         drift = drift_after(drift, z, spacing);
         z = advance(z, c);
         if (step < frame.first_point) continue;
-        hits += uint(in_window(on_canvas(z, c), 0.0));
+        uint seen = uint(in_window(on_canvas(z, c), 0.0));
         near += near_miss(z, c, norm(drift));
         if (MIRRORED && !FOLDED) {
-            hits += uint(in_window(on_canvas(conjugate(z), conjugate(c)), 0.0));
+            seen += uint(in_window(on_canvas(conjugate(z), conjugate(c)), 0.0));
             near += near_miss(conjugate(z), conjugate(c), norm(drift));
         }
+        hits += seen;
+        sixteenths += seen * noise_of_hit(norm(drift));
     }
 
     precise float fraction = (near - floor(near)) * 4294967296.0;
-    atomicAdd(push.findings.at[6 * number], steps + 3 * points); // A replayed step costs more.
-    if (wanted && hits != 0) add_wide(push.findings, 6 * number + 2, hits);
+    atomicAdd(push.findings.at[6 * number], STEPS_PER_DRAW + steps + points + STEPS_PER_HIT * hits);
+    if (wanted && !scouts && hits != 0) atomicAdd(push.findings.at[6 * number + 2], sixteenths);
     if (fraction != 0.0) add_wide(push.findings, 6 * number + 4, uint(fraction));
     if (near >= 1.0) atomicAdd(push.findings.at[6 * number + 5], uint(near));
 }

@@ -67,11 +67,14 @@ void plot_at(real2 place, uint planes, uint weight) {
     else for (; planes != 0; planes &= planes - 1) add_to_pixel(pixel, findLSB(planes), weight);
 }
 
+bool is_near_view(real2 z) {
+    real2 offset = MIRRORED ? real2(z.x, abs(z.y)) - real2(frame.center.x, abs(frame.center.y)) : z - frame.center;
+    return all(lessThanEqual(abs(offset), frame.view_reach));
+}
+
 void plot(real2 z, real2 c, uint planes, uint weight) {
-    if (NARROW_VIEW) {
-        real2 offset = MIRRORED ? real2(z.x, abs(z.y)) - real2(frame.center.x, abs(frame.center.y)) : z - frame.center;
-        if (any(greaterThan(abs(offset), frame.view_reach))) return;
-    }
+    if (NARROW_VIEW && !is_near_view(z)) return;
+    if (OFF_AXIS) z.y = frame.center.y < 0.0 ? -abs(z.y) : abs(z.y);
     plot_at(on_canvas(z, c), planes, weight);
-    if (MIRRORED && !FOLDED) plot_at(on_canvas(conjugate(z), conjugate(c)), planes, weight);
+    if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), planes, weight);
 }

@@ -79,9 +79,11 @@ void follow_route(inout Orbit orbit, Leg leg, bool has_cycled) {
 }
 
 // Past the bailout an orbit can only grow if |c| < 2, so one test covers the steps before it.
-bool may_skim(Orbit orbit, Leg leg) {
-    return leg.planes == 0 && orbit.step + STEPS_BETWEEN_TESTS <= leg.last_step && norm(orbit.c) < 3.99;
+bool may_leap(Orbit orbit, Leg leg, uint steps) {
+    return orbit.step + steps <= leg.last_step && norm(orbit.c) < 3.99;
 }
+
+bool may_skim(Orbit orbit, Leg leg) { return leg.planes == 0 && may_leap(orbit, leg, STEPS_BETWEEN_TESTS); }
 
 // Advances the orbits that have nothing to plot, in blocks of steps with no test inside.
 void skim() {
@@ -116,16 +118,27 @@ void skim() {
         if (skims[v]) follow_route(orbits[v], legs[v], has_cycled[v]);
 }
 
-// Advances an orbit one step at a time: to plot it, or to reach the exact end of a leg.
+bool goes_on(Orbit orbit, Leg leg) { return orbit.step < leg.last_step && !has_escaped(orbit.z); }
+
+// Advances an orbit one step at a time: to plot it, or to reach the exact end of a leg. A zoom
+// inside the bailout cannot see an orbit that has escaped, so there a stride needs only one test.
 void walk(inout Orbit orbit) {
     Leg leg = frame.legs[orbit.leg];
-    uint first_plotted = leg.planes != 0 ? frame.first_point : 0xffffffffu;
+    uint first_plotted = leg.planes != 0 ? frame.first_point : 0xffffffffu, weight = WEIGHTED ? orbit.weight : 1;
     bool walks = orbit.leg != DONE && !may_skim(orbit, leg), going = walks;
     do {
-        for (uint k = 0; going && k < STEPS_BETWEEN_VOTES; k++) {
+        if (ZOOM_STRIDE > 0 && going && may_leap(orbit, leg, ZOOM_STRIDE)) {
+            [[unroll]] for (uint k = 1; k <= ZOOM_STRIDE; k++) {
+                orbit.z = advance(orbit.z, orbit.c);
+                if (is_near_view(orbit.z) && orbit.step + k >= first_plotted) plot(orbit.z, orbit.c, leg.planes, weight);
+            }
+            orbit.step += ZOOM_STRIDE;
+            going = goes_on(orbit, leg);
+            if (METERED) steps_taken += ZOOM_STRIDE;
+        } else for (uint k = 0; going && k < STEPS_BETWEEN_VOTES; k++) {
             orbit.z = advance(orbit.z, orbit.c);
-            if (++orbit.step >= first_plotted) plot(orbit.z, orbit.c, leg.planes, WEIGHTED ? orbit.weight : 1);
-            going = orbit.step < leg.last_step && !has_escaped(orbit.z);
+            if (++orbit.step >= first_plotted) plot(orbit.z, orbit.c, leg.planes, weight);
+            going = goes_on(orbit, leg);
             if (METERED) steps_taken++;
         }
     } while (has_quorum(going, WALK_QUORUM));

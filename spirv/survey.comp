@@ -36,7 +36,7 @@ uvec2 cell_number(uint index) {
     uvec2 leaf = push.leaves.at[index >> 2 * push.levels];
     uint child = index & (1u << 2 * push.levels) - 1, side_bits = 32 - depth_of(leaf) - push.levels;
     uvec2 corner = corner_of(leaf) | uvec2(even_bits(child), even_bits(child >> 1)) << side_bits;
-    return uvec2(corner.x | 1u << side_bits - 1, corner.y);
+    return uvec2(corner.x | 1u << side_bits - 1, corner.y | leaf.y & HALVED);
 }
 
 bool all_in_bulbs(real2 c, real radius) {

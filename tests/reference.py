@@ -29,30 +29,32 @@ def uniform_cells(scene, mirrored):
 
 
 def draw(cells, seed, rounds, real):
-    """Each sample's c, and the depth of its cell."""
+    """Each sample's c, and how often the square was halved to make its cell."""
     half = cells[:, 0] & (~cells[:, 0] + U32(1))
     depth = (31 - np.log2(half)).astype(U64)[:, None]
     key = struct.unpack_from("<2I", hashlib.sha256(str(seed).encode()).digest())
+    is_halved = (cells[:, 1:] >> 9 & 1).astype(U64)
     a, b = cells[:, 0] ^ U32(key[0]), cells[:, 1] ^ U32(key[1])
     a = a + scramble(b)
     b = b + scramble(a)
     a = a + scramble(b)
     passes = [32 * number + k for number in rounds for k in range(32)]
     parts = []
-    for corner, high, step in (cells[:, 0] - half, a, R2[0]), (cells[:, 1], b, R2[1]):
+    corners, depths = (cells[:, 0] - half, cells[:, 1] & ~U32(512)), (depth, depth + is_halved)
+    for corner, bits, high, step in zip(corners, depths, (a, b), R2, strict=True):
         shift = np.array([p * step % 2**64 for p in passes], U64)
         jitter = high.astype(U64) << U64(32)
         if real is np.float64:
             jitter |= scramble(~high)
         else:
             shift &= U64(0xFFFFFFFF00000000)
-        fixed = corner.astype(U64)[:, None] << U64(32) | (jitter[:, None] + shift) >> depth
+        fixed = corner.astype(U64)[:, None] << U64(32) | (jitter[:, None] + shift) >> bits
         fixed = (fixed ^ U64(2**63)).view(np.int64).ravel()
         if real is np.float64:
             parts.append((fixed | 1).astype(real) * 2.0**-62)
         else:
             parts.append((fixed >> 32 | 1).astype(real) * real(2.0**-30))
-    return *parts, np.repeat(depth.ravel(), len(passes))
+    return *parts, np.repeat(sum(depths).ravel(), len(passes))
 
 
 def advance(scene, x, y, cx, cy):
@@ -136,8 +138,8 @@ def counts(scene, rounds, *, precision="single", cells=None, finest_depth=None, 
     real = np.float64 if precision == "double" else np.float32
     mirrored = scene.formula != "burning-ship" and scene.start[1] == 0
     cells = uniform_cells(scene, mirrored) if cells is None else cells
-    cx, cy, depths = draw(cells, scene.seed, rounds, real)
-    weights = U64(4) ** (U64(finest_depth or depths.max()) - depths)
+    cx, cy, halvings = draw(cells, scene.seed, rounds, real)
+    weights = U64(2) ** (U64(2 * finest_depth if finest_depth else halvings.max()) - halvings)
     camera = Camera(scene, real, mirrored)
     left, top, width, height = window or (0, 0, *scene.pixels)
     film = np.zeros((len(scene.layers), height, width), U64)

@@ -86,6 +86,18 @@ def test_no_tuning_changes_a_count(device, seed):
     assert np.array_equal(tuned, trace(device, picture, range(5)))
 
 
+@pytest.mark.parametrize(
+    ("center", "span"), [("-1.15+0.25i", 0.1), ("-0.7-0.05i", 0.3), ("-1.9+0.01i", 0.5)]
+)
+def test_a_zooms_strides_change_no_count_off_the_axis_across_it_or_at_the_bailout(
+    device, center, span
+):
+    layers = [{"escape": 300, "points": [5, 21]}, {"escape": [10, 203]}, {"trapped": 50}]
+    picture = scene(size=24, view={"center": center, "span": span}, layers=layers)
+    wanted = expected(device, picture, [0])
+    assert np.array_equal(trace(device, picture, [0], {"zoom_stride": 8}), wanted)
+
+
 def test_the_longest_loops_that_a_tuning_can_ask_for_lose_nothing(device):
     layers = [{"trapped": 3000, "points": [n + 1, 3000 - n]} for n in range(8)]
     picture = scene(size=8, layers=layers, view={"rotate": 10, "span": 9})

@@ -29,6 +29,7 @@ KNOBS = {
     "cache_slots": Knob((0, 256, 512, 1024, 2048, 4096), gpu=1024, cpu=0),
     "steps_between_tests": Knob((4, 8, 16, 32, 64), gpu=32, cpu=32, limits=(1, 64)),
     "steps_between_votes": Knob((2, 4, 8, 16, 32), gpu=4, cpu=16, limits=(1, 32)),
+    "zoom_stride": Knob((0, 4, 8, 16), gpu=8, cpu=0),
     "skim_quorum": Knob((0, 15, 35, 50, 70), gpu=15, cpu=15, limits=(0, 100)),
     "walk_quorum": Knob((0, 15, 35, 50, 70), gpu=35, cpu=50, limits=(0, 100)),
     "step_budget": Knob((256, 1024, 4096, 16384, 65536), gpu=16384, cpu=16384, limits=(1, 2**20)),

@@ -74,7 +74,7 @@ class Exposure(Owner):
 
     def _pipeline(self, name: str, **changes: int) -> Pipeline:
         constants = self._launch.constants | changes | {"PAGED": self._counters.is_paged}
-        if constants["PAGED"] or constants["WEIGHTED"]:
+        if constants["PAGED"]:
             constants |= {"CACHE_SLOTS": 0, "MERGE_ADDS": False}
         return self._device.pipeline(kernel(name, self.recipe.precision), constants)
 

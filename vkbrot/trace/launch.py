@@ -1,5 +1,6 @@
 """From a scene and a tuning to the constants of the kernels, inside the device's limits."""
 
+import math
 from dataclasses import dataclass
 
 from vkbrot.errors import DeviceError, InputError
@@ -59,7 +60,29 @@ def require_precision(adapter: Adapter, recipe: Recipe) -> None:
         )
 
 
+def _is_narrow(recipe: Recipe) -> bool:
+    return recipe.span < 1 and not any(recipe.projection)
+
+
+def _radius_of_view(recipe: Recipe) -> float:
+    """In the plane, with a margin for rounding."""
+    return recipe.pixel * (math.hypot(recipe.width, recipe.height) * 0.51 + 4)
+
+
+def idle_knobs(recipe: Recipe) -> dict[str, int]:
+    """The knobs that a scene has no use for, with the values that the kernels then get."""
+    idle: dict[str, int] = {}
+    if recipe.sampler == "adaptive":  # Sums count in ones, and a weight would wrap a narrow field.
+        idle |= {"cache_slots": 0, "merge_adds": 0, "counter_bits": 32}
+    reach = math.hypot(*recipe.center) + _radius_of_view(recipe)
+    if not (_is_narrow(recipe) and reach < 0.999 * recipe.bailout):
+        idle["zoom_stride"] = 0
+    return idle
+
+
 def scene_constants(recipe: Recipe, route: Route, switches: Switches) -> dict[str, int]:
+    is_narrow = _is_narrow(recipe) and switches.specialized
+    is_off_axis = abs(recipe.center[1]) > _radius_of_view(recipe)
     return {
         "FORMULA": _FORMULAS.index(recipe.formula),
         "POWER": recipe.power,
@@ -69,7 +92,8 @@ def scene_constants(recipe: Recipe, route: Route, switches: Switches) -> dict[st
         "ALIGNED": recipe.rotate % 90 == 0 and switches.specialized,
         "PROJECTED": any(recipe.projection) or not switches.specialized,
         "WEIGHTED": recipe.sampler == "adaptive" or not switches.specialized,
-        "NARROW_VIEW": recipe.span < 1 and not any(recipe.projection) and switches.specialized,
+        "NARROW_VIEW": is_narrow,
+        "OFF_AXIS": is_narrow and is_off_axis and recipe.is_mirrored,
         "BANDED": route.is_banded,
         "CYCLES": switches.cycles,
         "COHERENT": switches.coherent,
@@ -90,24 +114,21 @@ class Launch:
     ) -> None:
         recipe = canvas.recipe
         require_precision(adapter, recipe)
-        self.tuning = tuning = complete_tuning(adapter, tuning)
+        self.tuning = tuning = complete_tuning(adapter, tuning) | idle_knobs(recipe)
         self.route = route = plan_route(recipe.layers, allow_bands=switches.bands)
         self.constants = scene_constants(recipe, route, switches)
         self.constants |= {name.upper(): value for name, value in tuning.items()}
 
         bits = tuning["counter_bits"] or _fitting_bits(adapter, canvas.extent.area * route.planes)
-        if self.constants["WEIGHTED"]:
-            bits = 32  # A weight would wrap a narrow field at every add.
         self.constants["COUNTER_BITS"] = bits
 
         images = 2 if recipe.is_mirrored and not recipe.is_folded else 1
         per_add = 0 if bits == 32 else 32 // bits + 1
         per_image = per_add if route.is_banded else 1 + route.planes * (1 + per_add)
-        width, skimmed, walked = (
-            tuning[name] for name in ("vector_width", "steps_between_tests", "steps_between_votes")
-        )
+        width, skimmed = tuning["vector_width"], tuning["steps_between_tests"]
+        walked = tuning["steps_between_votes"] + tuning["zoom_stride"]
         per_sample = (SMOOTH_STEPS + 3) * (2 + width * (1 + images * per_image))
-        per_turn = max((skimmed + 6) * (width + 2), (walked + 3) * (1 + images * per_image))
+        per_turn = max((skimmed + 6) * (width + 2), (walked + 4) * (1 + images * per_image))
         self.samples_per_thread = min(tuning["samples_per_thread"], _LOOP_PASSES // per_sample)
         self.constants["SAMPLES_PER_THREAD"] = self.samples_per_thread
         self.turns = max(1, min(tuning["step_budget"] // skimmed, _LOOP_PASSES // per_turn - 5))

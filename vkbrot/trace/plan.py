@@ -16,6 +16,7 @@ Cells = NDArray[np.uint32]  # Indexed by cell, then x or y.
 # Roberts's R2 sequence: 2^64 over the plastic number, and over its square.
 _R2 = np.array([0xC13FA9A902A6328F, 0x91E10DA5C79E7B1D], np.uint64)
 _LEVELS_LEFT_TO_THE_DEVICE = 5
+_HALVED = np.uint32(512)
 
 
 class Plan(NamedTuple):
@@ -51,6 +52,12 @@ def children(cells: Cells) -> Cells:
     x = cells[:, :1] - half + (half >> 1) + half * np.array([0, 1, 0, 1], np.uint32)
     y = cells[:, 1:] + half * np.array([0, 0, 1, 1], np.uint32)
     return np.stack([x, y], axis=-1).reshape(-1, 2)
+
+
+def halves(cells: Cells) -> Cells:
+    """The lower and the upper half of each cell, together."""
+    y = cells[:, 1:] + half_sides(cells)[:, None] * np.array([0, 1], np.uint32) | _HALVED
+    return np.stack([cells[:, [0, 0]], y], axis=-1).reshape(-1, 2)
 
 
 def shifts(rounds: Sequence[int]) -> NDArray[np.uint32]:

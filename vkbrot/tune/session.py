@@ -19,7 +19,7 @@ from vkbrot.progress import Progress, log
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import KNOBS
-from vkbrot.trace.launch import exceeded_limit
+from vkbrot.trace.launch import exceeded_limit, idle_knobs
 from vkbrot.trace.selfcheck import counts_correctly
 from vkbrot.trace.workload import Portion
 from vkbrot.tune import report, store
@@ -75,8 +75,9 @@ def _standard(adapter: Adapter) -> list[Scene]:
 
 
 def space_of(adapter: Adapter, scene: Scene) -> Space:
-    """The scene's `tune.space`, or every knob, less what its `tuning` fixes or the device lacks."""
-    space = scene.tune.space or {name: knob.choices for name, knob in KNOBS.items()}
+    """The scene's `tune.space`, or every knob of use, less what it fixes or the device lacks."""
+    idle = idle_knobs(Recipe.of(scene))
+    space = scene.tune.space or {name: KNOBS[name].choices for name in KNOBS if name not in idle}
     space = space | {name: (value,) for name, value in scene.tuning.items()}
     allowed = {
         name: tuple(value for value in choices if not exceeded_limit(adapter, name, value))
