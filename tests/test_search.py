@@ -3,6 +3,7 @@
 import math
 import random
 from contextlib import contextmanager
+from statistics import median
 from types import SimpleNamespace
 
 import optuna
@@ -89,6 +90,12 @@ def test_clear_losers_are_timed_once():
     assert {(x.status, len(x.timings)) for x in trials if x.tuning["vector_width"] > 1} == {
         ("pruned", 1)
     }
+
+
+def test_a_machine_that_slows_down_does_not_make_every_later_trial_a_loser():
+    meter = Simulated(0, cost=lambda tuning: 1 if meter.clock < 5 else 1.5)
+    _, trials, _ = tune(meter)
+    assert median(trial.cost for trial in trials[10:]) == pytest.approx(1, abs=0.05)
 
 
 def test_a_space_of_12_points_ends_after_12_trials():

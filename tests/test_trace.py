@@ -221,6 +221,17 @@ def test_a_device_without_float64_refuses_double_and_names_the_choices(device):
             trace(plain, scene(precision="double"), [0])
 
 
+def test_an_exposure_outlives_the_pipelines_that_later_ones_push_out(device, monkeypatch):
+    monkeypatch.setattr("vkbrot.gpu.device._MAX_PIPELINES", 0)
+    recipe, window = Recipe.of(scene()), Window(0, 0, 101, 67)
+    with Exposure(device, recipe, uniform_plan(recipe), window, {}) as first:
+        first.add([0])
+        both = trace(device, scene(), [0, 1])
+        first.add([1])
+        first.settle()
+        assert np.array_equal(first.read(window), both)
+
+
 def test_a_queue_without_timestamps_is_timed_by_the_host(device):
     with Device(device.adapter) as untimed:
         untimed.timestamp_bits = 0

@@ -107,7 +107,7 @@ class Device(Owner):
         return handle
 
     def pipeline(self, module: Module, constants: Mapping[str, int]) -> Pipeline:
-        """A kernel specialized by the constants that it declares. Kept for the next use."""
+        """A kernel specialized by the constants that it declares. It lasts until the next `trim`."""
         values = {
             number: int(constants[name])
             for name, number in module.constant_ids.items()
@@ -120,8 +120,10 @@ class Device(Owner):
         return self._pipelines[key]
 
     def trim(self) -> None:
-        """Drops the kept pipelines once they are many. None may be in use."""
+        """Drops the kept pipelines once they are many."""
         if len(self._pipelines) > _MAX_PIPELINES:
+            with attempting("waiting for the device"):
+                vk.vkQueueWaitIdle(self.queue)
             self._pipeline_owner.close()
             self._pipelines.clear()
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from vkbrot.gpu.binding import attempting, vk
 from vkbrot.gpu.device import UNIFORM_BYTES, Buffer, Device, Owner, Pipeline
+from vkbrot.gpu.spirv import Module
 
 MAX_GROUPS = 65535  # Along each axis: the least that Vulkan promises.
 STATUS_WORDS = 16
@@ -219,5 +220,5 @@ class Stream(Owner):
             part[:] = self._staging.bytes[: part.size]
         return data
 
-    def set_uniforms(self, pipeline: Pipeline, block: str, values: Mapping[str, Any]) -> None:
-        self.upload(self._uniforms, np.frombuffer(pipeline.module.pack(block, values), np.uint8))
+    def set_uniforms(self, module: Module, block: str, values: Mapping[str, Any]) -> None:
+        self.upload(self._uniforms, np.frombuffer(module.pack(block, values), np.uint8))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.errors import DeviceError
-from vkbrot.gpu.device import Buffer, Owner
+from vkbrot.gpu.device import Buffer, Owner, Pipeline
 from vkbrot.gpu.stream import Commands, Stream
 from vkbrot.scene.window import TILE, Window
 from vkbrot.trace.canvas import BYTES_PER_COUNTER, MAX_PAGES, Canvas
@@ -45,10 +45,7 @@ class Counters(Owner):
             raise DeviceError("This window needs too many buffers. Lower --memory.")
 
         constants = {name: constants[name] for name in ("FOLDED", "COUNTER_BITS")}
-        constants |= {"PAGED": self.is_paged, "WORKGROUP_SIZE": 128}
-        self._constants = constants
-        self._carry = device.pipeline(kernel("carry", canvas.recipe.precision), constants)
-        self.harvest = device.pipeline(kernel("harvest", canvas.recipe.precision), constants)
+        self._constants = constants | {"PAGED": self.is_paged, "WORKGROUP_SIZE": 128}
         with ExitStack() as owned:
             tile_bytes = 8 * len(route.planes_of_layers) * min(TILE * TILE, canvas.window.area)
             self._tile = owned.enter_context(Buffer(device, tile_bytes, shared=True))
@@ -57,6 +54,10 @@ class Counters(Owner):
                 owned.enter_context(Buffer(device, page_rows * row_bytes)) for _ in range(pages)
             ]
             self._owned = owned.pop_all()
+
+    def _pipeline(self, name: str) -> Pipeline:
+        module = kernel(name, self._canvas.recipe.precision)
+        return self._stream.device.pipeline(module, self._constants)
 
     def frame(self) -> dict[str, Any]:
         """The members of the kernels' Frame block that say where the counters are."""
@@ -85,7 +86,7 @@ class Counters(Owner):
             counters = self._plane_size * self._route.planes
             for page in range(len(self._pages)):
                 threads = min(counters, _CARRY_THREADS)
-                commands.spread(self._carry, threads, page=page, counters=counters)
+                commands.spread(self._pipeline("carry"), threads, page=page, counters=counters)
             self._room = MOST_ROOM
         self._room -= amount
 
@@ -110,8 +111,7 @@ class Counters(Owner):
     def checksum(self) -> int:
         """A position-weighted sum of all counts, made on the device."""
         stream, extent = self._stream, self._canvas.extent
-        module = kernel("checksum", self._canvas.recipe.precision)
-        summing = stream.device.pipeline(module, self._constants)
+        summing = self._pipeline("checksum")
         with self._stream.submission() as commands:
             commands.clear(self._sums)
         for plane, row in product(
@@ -125,7 +125,7 @@ class Counters(Owner):
     def _gather(self, commands: Commands, piece: Window) -> None:
         for layer, planes in enumerate(self._route.planes_of_layers):
             commands.spread(
-                self.harvest,
+                self._pipeline("harvest"),
                 piece.area,
                 counts=self._tile.address + 8 * layer * piece.area,
                 corner=self._canvas.from_center(piece),

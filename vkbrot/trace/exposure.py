@@ -70,7 +70,7 @@ class Exposure(Owner):
         self._owned.callback(self.stream.abandon)
         frame = self._canvas.frame(launch.route) | self._counters.frame()
         frame["status"] = self.stream.status.address
-        self.stream.set_uniforms(self._counters.harvest, "Frame", frame)
+        self.stream.set_uniforms(kernel("survey", self.recipe.precision), "Frame", frame)
 
     def _pipeline(self, name: str, **changes: int) -> Pipeline:
         constants = self._launch.constants | changes | {"PAGED": self._counters.is_paged}

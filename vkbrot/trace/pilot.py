@@ -45,7 +45,7 @@ class Pilot(Owner):
         no_counters = {"pitch": 0, "plane_size": 0, "page_row_bits": 0, "status": 0, "pages": []}
         with ExitStack() as owned:
             self._stream = owned.enter_context(Stream(device))
-            self._stream.set_uniforms(self._pipeline, "Frame", frame | no_counters)
+            self._stream.set_uniforms(module, "Frame", frame | no_counters)
             self._owned = owned.pop_all()
 
     def findings(self, cells: Cells, passes: int) -> NDArray[np.float64]:

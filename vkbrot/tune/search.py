@@ -121,15 +121,13 @@ class Search:
         self.trials.append(trial)
 
     def _measure(self, tuning: Tuning) -> tuple[str, float, list[float]]:
-        if not self._default_timings:
-            self._default_timings.append(self._meter.time_default())
+        self._default_timings.append(self._meter.time_default())  # Machines drift.
         best = min((trial.cost for trial in self.trials if trial.cost), default=1.0)
         with self._meter.open(tuning) as candidate:
             timings = [candidate.time()]
             if timings[0] / self._recent_default() > _CLEAR_LOSS * best:
                 return "pruned", timings[0] / self._recent_default(), timings
             timings += [candidate.time() for _ in range(_TIMINGS - 1)]
-        self._default_timings.append(self._meter.time_default())  # Machines drift.
         return "complete", median(timings) / self._recent_default(), timings
 
     def _recent_default(self) -> float:
