@@ -1,7 +1,7 @@
 # The classic Nebulabrot: red for long orbits, green for middling ones, blue for short.
 size: 1024
 view: {center: [-0.4, 0], span: 3.2, rotate: 90}
-samples: 750/px
+samples: 500/px
 layers:
   - {color: "#ff1800", escape: 10000}
   - {color: "#30d820", escape: 1000}

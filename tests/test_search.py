@@ -11,7 +11,7 @@ import pytest
 
 from vkbrot.scene.tuning import KNOBS
 from vkbrot.tune.meter import RejectedError
-from vkbrot.tune.race import _student, finalists, race
+from vkbrot.tune.race import _student, finalists, race, rehearse
 from vkbrot.tune.search import Search
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -25,13 +25,17 @@ class Simulated:
 
     def __init__(self, seed, cost=lambda tuning: 1, fault=lambda tuning: None):
         self.chance, self.cost, self.fault, self.clock = random.Random(seed), cost, fault, 0.0
+        self.scale = 1
+
+    def enlarge(self, seconds):
+        self.scale = seconds / 0.15
 
     def now(self):
         return self.clock
 
     def run(self, tuning):
         drift = 1 + 0.1 * math.sin(self.clock / 7)
-        seconds = 0.15 * self.cost(tuning) * drift * self.chance.gauss(1, 0.05)
+        seconds = 0.15 * self.scale * self.cost(tuning) * drift * self.chance.gauss(1, 0.05)
         self.clock += seconds
         return seconds
 
@@ -54,23 +58,24 @@ class Simulated:
 
 def tune(meter, space=SPACE, seconds=60):
     search = Search(optuna.create_study(), space, meter, seed=0)
-    search.run(0.8 * seconds, math.inf, lambda: None)
+    search.run(0.71 * seconds, math.inf, lambda: None)
     runners = finalists(search.trials, meter.default)
-    return race(runners, meter, seconds), search.trials, runners
+    winner = race(runners, meter, 0.86 * seconds)
+    return winner and rehearse(winner, meter, 2), search.trials, runners
 
 
 def test_when_all_settings_are_equal_the_default_stays():
     assert sum(tune(Simulated(seed))[0] is None for seed in range(20)) >= 19
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_a_planted_gain_is_found_and_measured_in_time(seed):
-    meter = Simulated(
-        seed, cost=lambda tuning: 1 / 1.2 if tuning["steps_between_tests"] <= 16 else 1
-    )
-    winner, _, _ = tune(meter)
-    assert winner.trial.tuning["steps_between_tests"] <= 16
-    assert winner.interval[0] < 0.2 < winner.interval[1] and meter.clock <= 60.5
+def test_a_planted_gain_is_always_found_in_time_and_its_95_percent_interval_holds():
+    covered = 0
+    for seed in range(20):
+        meter = Simulated(seed, cost=lambda x: 1 / 1.2 if x["steps_between_tests"] <= 16 else 1)
+        winner, _, _ = tune(meter)
+        assert winner.trial.tuning["steps_between_tests"] <= 16 and meter.clock <= 60.5
+        covered += winner.interval[0] < 0.2 < winner.interval[1]
+    assert covered >= 18
 
 
 @pytest.mark.parametrize("stage", ["build", "checksum", "digest"])
@@ -83,6 +88,15 @@ def test_a_fast_candidate_that_is_wrong_or_broken_never_wins(stage):
     winner, trials, runners = tune(meter)
     assert winner is None and len(trials) > 30
     assert any(stage in x.reason for x in trials) or all(stage in x.rejection for x in runners)
+
+
+def test_a_gain_that_only_short_runs_show_is_dropped():
+    def cost(tuning):
+        return 1 if tuning["merge_adds"] else 0.8 if meter.scale == 1 else 1.2
+
+    winner, _, runners = tune(meter := Simulated(0, cost))
+    (rehearsed,) = (runner for runner in runners if runner.real_gain is not None)
+    assert winner is None and rehearsed.gain > 0.15 and rehearsed.real_gain < 0
 
 
 def test_clear_losers_are_timed_once():

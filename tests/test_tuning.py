@@ -12,6 +12,7 @@ from PIL import Image
 import vkbrot
 from vkbrot.errors import DeviceLostError
 from vkbrot.trace.exposure import Exposure
+from vkbrot.trace.workload import Workload
 from vkbrot.tune import store
 
 SEARCH = {"space": {"workgroup_size": [32, 64], "walk_quorum": [15, 50]}}
@@ -83,6 +84,21 @@ def test_wrong_counts_and_a_lost_device_cost_one_trial_each(monkeypatch):
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH), output="t")
     assert (tuned.trials, tuned.rejected) == (4, 2) and tuned.tuning["workgroup_size"] != 32
     assert "another checksum" in Path("t/report.html").read_text()
+
+
+def test_a_slow_default_is_beaten_in_the_race_and_on_a_real_batch(monkeypatch):
+    def run(workload, exposure):
+        real_run(workload, exposure)
+        portions.append(workload.portion)
+        work = workload.portion.rounds * workload.portion.share
+        return work * (0.2 if exposure._launch.tuning["workgroup_size"] == 32 else 0.3)
+
+    real_run, portions = Workload.run, []
+    monkeypatch.setattr(Workload, "run", run)
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH), output="t")
+    assert tuned.tuning["workgroup_size"] == 32 and tuned.real_gain == pytest.approx(0.5)
+    assert portions[-5].share < 1 and portions[-4:] == [(4, 1)] * 4
+    assert "50.0% faster on a real batch" in Path("t/report.html").read_text()
 
 
 def test_the_benchmark_measures_ceilings_scenes_and_the_ladder():

@@ -67,6 +67,6 @@ def _rate(
     device: Device, recipe: Recipe, tuning: Tuning, switches: Switches, seconds: float
 ) -> float:
     workload = Workload(device, recipe, Window(0, 0, recipe.width, recipe.height), switches)
-    workload.fit(tuning, seconds, seconds, most_rounds=1024)
+    workload.fit(tuning, seconds, seconds)
     with workload.open(tuning) as exposure:
         return workload.samples / workload.run(exposure)

@@ -100,7 +100,7 @@ def _scene(device: Device, recipe: Recipe, seconds: float) -> dict[str, float]:
     window, plan = Window(0, 0, recipe.width, recipe.height), uniform_plan(recipe)
     tuning = _tuning(device.adapter, recipe)
     workload = Workload(device, recipe, window)
-    workload.fit(tuning, seconds, seconds, most_rounds=1024)
+    workload.fit(tuning, seconds, seconds)
     rounds, samples = workload.portion.rounds, recipe.samples_per_round
 
     with Exposure(device, recipe, plan, window, tuning, Switches(metered=True)) as exposure:

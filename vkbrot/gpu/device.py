@@ -107,7 +107,7 @@ class Device(Owner):
         return handle
 
     def pipeline(self, module: Module, constants: Mapping[str, int]) -> Pipeline:
-        """A kernel specialized by the constants that it declares. It lasts until the next `trim`."""
+        """A kernel specialized by the constants that it declares, until the next `trim`."""
         values = {
             number: int(constants[name])
             for name, number in module.constant_ids.items()

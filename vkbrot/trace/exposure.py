@@ -23,7 +23,7 @@ from vkbrot.trace.plan import Plan, along_a_curve, shifts
 _SMOOTH_CELLS, _ROUGH_CELLS, _DRAWN, _PARKED, _STEPS, _POINTS = 0, 1, 2, 3, 4, 6
 _ORBIT_BYTES = {"single": 40, "double": 64}
 _SURVEY_STEPS = 512
-_MOST_ROUNDS_AT_ONCE = 1024
+MOST_ROUNDS_AT_ONCE = 1024
 _MOST_ROUGH_SAMPLES_AT_ONCE = 2**31
 _MOST_DISPATCHES_AT_ONCE = 64
 
@@ -64,7 +64,7 @@ class Exposure(Owner):
         self._counters = keep(Counters(self.stream, self._canvas, launch.route, launch.constants))
         self._leaves = keep(Buffer(device, plan.leaves.nbytes))
         self._cells = keep(Buffer(device, 8 * self._all_cells))
-        self._shifts = keep(Buffer(device, 16 * PASSES_PER_ROUND * _MOST_ROUNDS_AT_ONCE))
+        self._shifts = keep(Buffer(device, 16 * PASSES_PER_ROUND * MOST_ROUNDS_AT_ONCE))
         self._parked = keep(Buffer(device, launch.lanes * _ORBIT_BYTES[self.recipe.precision]))
         self._waiting = keep(Buffer(device, 4 * launch.groups))
         self._owned.callback(self.stream.abandon)
@@ -125,7 +125,7 @@ class Exposure(Owner):
     def add(self, rounds: Sequence[int]) -> None:
         """Traces these rounds. Their last orbits stay parked, to run on beside the next rounds'."""
         rough_samples = PASSES_PER_ROUND * max(1, self.rough_cells)
-        at_once = min(_MOST_ROUNDS_AT_ONCE, _MOST_ROUGH_SAMPLES_AT_ONCE // rough_samples)
+        at_once = min(MOST_ROUNDS_AT_ONCE, _MOST_ROUGH_SAMPLES_AT_ONCE // rough_samples)
         for first in range(0, len(rounds), at_once):
             table = along_a_curve(shifts(rounds[first : first + at_once]))
             self.stream.upload(self._shifts, table)

@@ -13,7 +13,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import Tuning
 from vkbrot.scene.window import Window
 from vkbrot.trace.adaptive import make_plan
-from vkbrot.trace.exposure import Exposure
+from vkbrot.trace.exposure import MOST_ROUNDS_AT_ONCE, Exposure
 from vkbrot.trace.launch import Switches
 from vkbrot.trace.plan import Plan, uniform_plan
 
@@ -55,7 +55,13 @@ class Workload:
             // self.recipe.cells
         )
 
-    def fit(self, tuning: Tuning, seconds: float, batch_seconds: float, most_rounds: int) -> None:
+    def fit(
+        self,
+        tuning: Tuning,
+        seconds: float,
+        batch_seconds: float,
+        most_rounds: int = MOST_ROUNDS_AT_ONCE,
+    ) -> None:
         """Grows until a run takes about `seconds`, with the rounds of a batch."""
         for _ in range(6):
             with self.open(tuning) as exposure:

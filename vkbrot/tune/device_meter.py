@@ -14,7 +14,7 @@ from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import Tuning
 from vkbrot.trace.canvas import room_on, split_into_windows
-from vkbrot.trace.exposure import Exposure
+from vkbrot.trace.exposure import MOST_ROUNDS_AT_ONCE, Exposure
 from vkbrot.trace.launch import complete_tuning
 from vkbrot.trace.workload import BATCH_SECONDS, Portion, Workload
 from vkbrot.tune.meter import Candidate, RejectedError
@@ -30,19 +30,18 @@ class DeviceMeter(Owner):
         self.default: Tuning = complete_tuning(adapter, {})
         self._adapter, self._recipe = adapter, Recipe.of(scene)
         self._window = split_into_windows(self._recipe, room_on(adapter) // (FINALISTS + 2))[0]
+        self._most_rounds = min(scene.rounds or MOST_ROUNDS_AT_ONCE, MOST_ROUNDS_AT_ONCE)
         self._is_lost = False
+        self.checksum: int | None = None
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._open_device()
             if portion:
                 self.workload.take(portion)
             else:
-                self.workload.fit(
-                    self.default, seconds, BATCH_SECONDS, min(scene.rounds or 1024, 1024)
-                )
+                self.workload.fit(self.default, seconds, BATCH_SECONDS, self._most_rounds)
             self._open_default()
             self.time_default()
-            self.checksum = self._reference.checksum()
             started = self.now()
             self.digest = digest_of(self._reference)
             self.digest_seconds = self.now() - started
@@ -68,7 +67,19 @@ class DeviceMeter(Owner):
 
     def time_default(self) -> float:
         self._recover()
-        return self.workload.run(self._reference)
+        seconds = self.workload.run(self._reference)
+        if self.checksum is None:
+            self.checksum = self._reference.checksum()
+        return seconds
+
+    def enlarge(self, seconds: float) -> None:
+        rounds, share = self.workload.portion
+        work = rounds * share * max(1, seconds / max(self.time_default(), 1e-6))
+        rounds = min(max(1, int(work)), self._most_rounds)
+        self._reference.close()
+        self.workload.take(Portion(rounds, 1.0 if work >= 1 else work))
+        self._open_default()
+        self.checksum = None
 
     @contextmanager
     def open(self, tuning: Tuning) -> Iterator[Candidate]:

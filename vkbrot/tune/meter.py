@@ -29,5 +29,8 @@ class Meter(Protocol):
 
     def time_default(self) -> float: ...
 
+    def enlarge(self, seconds: float) -> None:
+        """Makes the workload as like a real batch as a run of this long can be."""
+
     def open(self, tuning: Tuning) -> AbstractContextManager[Candidate]:
         """Builds and warms up a candidate, or raises RejectedError."""

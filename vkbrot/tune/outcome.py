@@ -15,6 +15,7 @@ class Tuned:
     tuning: dict[str, int]
     gain: float  # In speed over the default: 0.1 is 10%. It is 0 if the default is kept.
     interval: tuple[float, float] | None
+    real_gain: float | None  # The same on a real batch, from too few runs for an interval.
     trials: int
     rejected: int
     report: Path | None
@@ -25,7 +26,10 @@ class Tuned:
         if not self.interval:
             return f"no gain, keeping the default ({trials})."
         interval = "95% interval {:.1%} to {:.1%}".format(*self.interval)
-        return f"{self.gain:.1%} faster than the default ({interval}; {trials})."
+        return (
+            f"{self.gain:.1%} faster than the default ({interval}; {trials}), "
+            f"and {self.real_gain:.1%} faster on a real batch."
+        )
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"report": self.report and str(self.report)}

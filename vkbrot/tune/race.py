@@ -12,6 +12,7 @@ from vkbrot.tune.search import Trial
 
 FINALISTS = 3
 FEWEST_LAPS, MOST_LAPS = 4, 12
+REHEARSAL_RUNS = 4
 _WORTHWHILE_GAIN = 0.01
 _CONFIDENCE = 0.95  # For all finalists together.
 
@@ -21,6 +22,7 @@ class Runner:
     trial: Trial
     ratios: list[float] = field(default_factory=list)  # By lap, the default's time over its own.
     rejection: str = ""
+    real_gain: float | None = None  # On a real batch, if it was rehearsed.
 
     @property
     def gain(self) -> float:
@@ -55,6 +57,20 @@ def race(runners: list[Runner], meter: Meter, deadline: float) -> Runner | None:
         best = max(fit, key=lambda runner: runner.gain)
         return best if best.interval[0] > 0 and best.gain >= _WORTHWHILE_GAIN else None
     return None
+
+
+def rehearse(winner: Runner, meter: Meter, seconds: float) -> Runner | None:
+    """The winner, if it also wins on a real batch: short runs can flatter it by a tenth."""
+    meter.enlarge(seconds)
+    try:
+        before = meter.time_default()
+        with meter.open(winner.trial.tuning) as candidate:
+            taken = candidate.time() + candidate.time()
+    except RejectedError as error:
+        winner.rejection = f"{error.kind}: {error}"
+        return None
+    winner.real_gain = (before + meter.time_default()) / taken - 1
+    return winner if winner.real_gain >= _WORTHWHILE_GAIN else None
 
 
 def _run_laps(runners: list[Runner], meter: Meter, deadline: float, suspect: list[Runner]) -> None:

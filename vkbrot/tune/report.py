@@ -97,16 +97,18 @@ def _race(runners: list[Runner], default: Tuning) -> list[pages.Html]:
     for place, runner in enumerate(runners):
         changes = ", ".join(f"{k} {v}" for k, v in runner.trial.tuning.items() if v != default[k])
         if runner.rejection:
-            rows.append((changes, runner.trial.number, runner.rejection, ""))
+            rows.append((changes, runner.trial.number, runner.rejection, "", ""))
             continue
         interval = "{:+.1%} to {:+.1%}".format(*runner.interval)
-        rows.append((changes, runner.trial.number, f"{runner.gain:+.1%}", interval))
+        real = "" if runner.real_gain is None else f"{runner.real_gain:+.1%}"
+        rows.append((changes, runner.trial.number, f"{runner.gain:+.1%}", interval, real))
         laps += [(place, 100 * ratio) for ratio in runner.ratios]
     if not rows:
         return [pages.paragraph("No trial came near enough to the default to race it.")]
     labels = [(place, f"trial {runner.trial.number}") for place, runner in enumerate(runners)]
     chart = [pages.scatter("Speed in each lap", laps, labels, size=(480, 200))] if laps else []
-    return [pages.table(["Finalist", "Trial", "Gain", "95% interval"], rows), *chart]
+    header = ["Finalist", "Trial", "Gain", "95% interval", "On a real batch"]
+    return [pages.table(header, rows), *chart]
 
 
 def _search(evidence: Evidence) -> list[pages.Html]:

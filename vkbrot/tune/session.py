@@ -21,16 +21,16 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import KNOBS
 from vkbrot.trace.launch import exceeded_limit, idle_knobs
 from vkbrot.trace.selfcheck import counts_correctly
-from vkbrot.trace.workload import Portion
+from vkbrot.trace.workload import BATCH_SECONDS, Portion
 from vkbrot.tune import report, store
 from vkbrot.tune.device_meter import DeviceMeter
 from vkbrot.tune.outcome import Evidence, Tuned
-from vkbrot.tune.race import FINALISTS, finalists, race
+from vkbrot.tune.race import FINALISTS, REHEARSAL_RUNS, finalists, race, rehearse
 from vkbrot.tune.search import Search, Space
 
 _DEFAULT_SECONDS = 60.0
 _LONGEST_RUN_SECONDS = 0.15
-_RACE_SHARE, _PICTURE_SHARE = 0.2, 0.04
+_RACE_SHARE, _REHEARSAL_SHARE, _PICTURE_SHARE = 0.15, 0.14, 0.04
 _STANDARD_SCENES: list[dict[str, Any]] = [
     {"size": 2048, "samples": "1e12"},
     {"size": 8192, "samples": "1e12"},
@@ -115,7 +115,8 @@ def _tune(
     study = _open_study(adapter, scene, space)
     portion = Portion(*study.user_attrs["portion"]) if "portion" in study.user_attrs else None
     picture_seconds = min(_PICTURE_SHARE * seconds, 2.0)
-    deadline = started + seconds - 2 * picture_seconds * bool(folder)
+    rehearsal = min(_REHEARSAL_SHARE * seconds, REHEARSAL_RUNS * BATCH_SECONDS)
+    deadline = started + seconds - rehearsal - 2 * picture_seconds * bool(folder)
     most_trials = scene.tune.trials or math.inf
 
     with DeviceMeter(adapter, scene, min(seconds / 200, _LONGEST_RUN_SECONDS), portion) as meter:
@@ -131,8 +132,9 @@ def _tune(
         reserved = min(_RACE_SHARE * seconds, 15) + FINALISTS * meter.digest_seconds
         search.run(deadline - reserved, most_trials, tell)
         runners = finalists(search.trials, meter.default)
-        winner = race(runners, meter, deadline)
-        default = dict(meter.default)
+        samples, default = meter.workload.samples, dict(meter.default)
+        if winner := race(runners, meter, deadline):
+            winner = rehearse(winner, meter, rehearsal / REHEARSAL_RUNS)
         tuning = winner.trial.tuning if winner else default
         store.save(adapter, kind, tuning)
         rejected = [trial for trial in search.trials if not trial.cost]
@@ -144,11 +146,11 @@ def _tune(
             tuning=tuning,
             gain=winner.gain if winner else 0.0,
             interval=winner.interval if winner else None,
+            real_gain=winner.real_gain if winner else None,
             trials=len(search.trials),
             rejected=len(rejected) + sum(bool(runner.rejection) for runner in runners),
             report=folder and folder / "report.html",
         )
-        samples = meter.workload.samples
     if folder:
         png = report.picture(adapter, scene, tuning, picture_seconds)
         evidence = Evidence(
