@@ -102,14 +102,16 @@ def test_ctrl_c_in_a_terminal_drains_the_tasks_of_a_local_cluster():
     command = "render", source, "-o", "a.film", "--cluster", "local", "--checkpoint", "1s"
     process = spawn(*command, start_new_session=True)
     wait_for(Path("a.film/zarr.json").exists, process)
+    wait_for(lambda: vkbrot.Film.open("a.film").samples > ROUND, process)  # Past the first task.
+    held = vkbrot.Film.open("a.film").samples
     os.killpg(process.pid, signal.SIGINT)
     errors = process.communicate()[1]
     assert process.returncode == 130 and "Traceback" not in errors, errors
-    assert vkbrot.info("a.film")["samples"] >= 2 * ROUND
+    assert vkbrot.info("a.film")["samples"] > held
 
 
 def test_a_task_that_keeps_failing_is_tried_again_from_the_checkpoint(cluster, caplog):
-    cluster.add_worker(  # Enough faults for two tasks to use up all their tries.
+    cluster.add_worker(  # Enough faults for a task to use up all its tries, twice.
         "import vkbrot.jobs.worker as w; from vkbrot.trace.exposure import Exposure; "
         "faults = [1] * 8; "
         "w.Exposure = lambda *x: 1 / 0 if faults and faults.pop() else Exposure(*x)"

@@ -30,10 +30,11 @@ from vkbrot.scene.window import Window
 from vkbrot.trace.plan import Plan
 
 PATIENCE_SECONDS = 30.0  # With no usable worker.
+_ENLISTING_SECONDS = 60.0  # More, while one is still taking the digest check.
 _POLL_SECONDS = 0.05
 _SHORTEST_TASK_SECONDS = 5.0
 _TRACING_PER_MOVING = 12
-_MOST_GROWTH = 16
+_MOST_GROWTH = 1024
 
 
 class _Task(NamedTuple):
@@ -146,7 +147,7 @@ class ClusterCrew:
     def _wait_for_workers(self) -> frozenset[str]:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (workers := self._workers()):
-            if time.monotonic() > deadline + PATIENCE_SECONDS * bool(self._enlisting):
+            if time.monotonic() > deadline + _ENLISTING_SECONDS * bool(self._enlisting):
                 raise DeviceError(
                     "The cluster has no usable worker"
                     + (" with double precision" if self._needs_float64 else "")
@@ -179,8 +180,10 @@ class ClusterCrew:
             stranded = [task for task in running if not task.workers & workers]
             waiting = np.concatenate([*(task.rounds for task in stranded), waiting])
             running = [task for task in running if task.workers & workers]
-            # With one task more than workers, none idles while the client saves.
-            while len(waiting) and len(running) <= len(workers) and not order.stop.is_asked:
+            # The first task goes alone, to size the others. Then, with one task more than workers,
+            # none idles while the client saves.
+            most = len(workers) + 1 if traced else 1
+            while len(waiting) and len(running) < most and not order.stop.is_asked:
                 count = min(size, -(-len(waiting) // len(workers)))
                 running.append(self._submit(order, waiting[:count], workers))
                 waiting = waiting[count:]
