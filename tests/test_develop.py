@@ -16,6 +16,7 @@ from PIL import Image, ImageCms
 import vkbrot
 from vkbrot import InputError
 from vkbrot.develop.darkroom import Darkroom
+from vkbrot.develop.denoise import without_specks
 from vkbrot.scene import stored
 from vkbrot.scene.window import Window
 
@@ -132,7 +133,8 @@ def test_no_mangled_picture_gives_a_traceback():
 
 def test_the_size_of_a_block_changes_no_pixel_with_the_filters_on():
     counts = np.random.default_rng(0).poisson(np.linspace(0.1, 30, 700), (2, 600, 700))
-    darkroom = Darkroom(film_of(counts, tone={"denoise": 0.8, "curve": "equalize"})._store)
+    tone = {"denoise": 0.8, "curve": "equalize"}
+    darkroom = Darkroom(film_of(counts, tone=tone, sampler="adaptive")._store)
     whole = darkroom.light(darkroom.picture)
     for block in Window(0, 505, 700, 13), Window(300, 0, 1, 600), Window(512, 512, 188, 88):
         assert np.array_equal(darkroom.light(block), whole[block.within(darkroom.picture)])
@@ -150,6 +152,14 @@ def test_denoise_brings_a_short_render_nearer_to_a_long_one():
         np.square(developed(short, tone__denoise=x) - target).mean() for x in (0, 0.5)
     )
     assert cleaned < 0.7 * plain
+
+
+def test_denoise_removes_an_adaptive_samplers_specks_and_keeps_a_thin_line():
+    counts = np.full((40, 40), 1000)
+    counts[10] = 5000
+    clean = counts.copy()
+    counts[25, 7] = counts[30, 30] = counts[30, 31] = 10**5
+    assert np.array_equal(without_specks(counts.astype(np.float32)), clean)
 
 
 def test_a_preview_has_the_tone_of_the_shrunk_poster_and_touches_nothing_else():

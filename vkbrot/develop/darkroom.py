@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vkbrot.develop.denoise import REACH, denoised, grain_of
+from vkbrot.develop.denoise import REACH, denoised, grain_of, without_specks
 from vkbrot.develop.tone import Grade, Planes, to_8_bits
 from vkbrot.film.store import Store
 from vkbrot.progress import THREADS
@@ -44,9 +44,10 @@ class Darkroom:
         density = self._density(padded)
         for layer, (strength, unit) in enumerate(zip(self._strengths, self._units, strict=True)):
             if strength:
-                density[layer] = (
-                    denoised(density[layer] / unit, self._grains[layer], strength) * unit
-                )
+                plane = density[layer] / unit
+                if self._film.recipe.sampler == "adaptive":
+                    plane = without_specks(plane)
+                density[layer] = denoised(plane, self._grains[layer], strength) * unit
         return self.grade.light(density[window.within(padded)])
 
     def _density(self, window: Window) -> Planes:

@@ -5,16 +5,18 @@ above what noise alone would give; and the variance of noise grows in step with 
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 Plane = NDArray[np.float32]
 
-REACH = 20  # How far a pixel's result depends on its neighbours.
+REACH = 21  # How far a pixel's result depends on its neighbours.
 _SCALES = (1, 2, 4)
 _NOISE_SHARES = (0.641, 0.0796, 0.0186)  # Of white noise's variance, in the detail at each scale.
 _FULL_STRENGTH = 3.0
+_SPECK = 1.5  # Times the second brightest neighbour.
 
 
 def grain_of(patches: Sequence[Plane]) -> float:
@@ -27,6 +29,17 @@ def grain_of(patches: Sequence[Plane]) -> float:
         ratios.append(energy[is_lit] / local[is_lit])
     pooled = np.concatenate(ratios)
     return float(np.median(pooled)) / _NOISE_SHARES[0] if pooled.size else 0.0
+
+
+def without_specks(density: Plane) -> Plane:
+    """Dims lone bright pixels: rare hits by the adaptive sampler's heaviest samples."""
+    (height, width), padded = density.shape, np.pad(density, 1, mode="reflect")
+    first, second = np.zeros_like(density), np.zeros_like(density)
+    for row, column in set(product(range(3), repeat=2)) - {(1, 1)}:
+        neighbour = padded[row : row + height, column : column + width]
+        second = np.maximum(second, np.minimum(first, neighbour))
+        first = np.maximum(first, neighbour)
+    return np.where(density > _SPECK * second, second, density)
 
 
 def denoised(density: Plane, grain: float, strength: float) -> Plane:
