@@ -1,0 +1,70 @@
+"""The manual's examples run, on small pictures, and its links and names are real."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import pyvips
+from helpers import ROOT, cli
+
+from vkbrot import api
+from vkbrot.scene import loading, model
+from vkbrot.scene.look import Output, Tone
+from vkbrot.scene.tuning import KNOBS
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def text_of(page):
+    return PAGES[page].read_text("utf-8")
+
+
+def examples(page):
+    """Blocks marked `console` need a network, a GPU or a fresh machine, and are not run."""
+    return re.findall(r"^```(yaml|sh|python)\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def small(monkeypatch):
+    load, tune = loading.load_scenes, api.autotune
+
+    def shrunk(scene):
+        changes = {"size": 24, "bleed": 0, "samples": 2**18}
+        return scene.changed(changes | ({"animate.frames": 2} if scene.animate else {}))
+
+    monkeypatch.setattr(loading, "load_scenes", lambda *given: list(map(shrunk, load(*given))))
+    monkeypatch.setattr(api, "autotune", lambda *x, **given: tune(*x, **given | {"time": 1}))
+    inks = pyvips.Image.black(1, 1, bands=3).icc_transform("cmyk", input_profile="srgb")
+    Path("shop.icc").write_bytes(inks.get("icc-profile-data"))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
+def test_the_examples_of_a_page_run_in_order(page, small):
+    for language, code in examples(page):
+        if language == "yaml":  # Its first line is a comment with the file's name.
+            Path(name := code.split()[1]).write_text(code)
+            cli("check", name)
+        elif language == "python":
+            exec(code, {})
+        else:
+            for program, *arguments in map(shlex.split, code.splitlines()):
+                assert program == "vkbrot"
+                cli(*arguments)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = PAGES[page].parent / (name or page)
+        assert target.is_file()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [heading.replace(" ", "-") for heading in headings]
+
+
+def test_every_key_knob_and_preset_is_in_the_manual():
+    sections = model.Scene, model.View, model.Projection, model.Layer, model.Animation, Tone, Output
+    keys = {key for section in sections for key in section.model_fields}
+    for page, names in ("scenes.md", keys), ("tuning.md", KNOBS), ("gallery.md", loading.presets()):
+        assert set(names) <= set(re.findall(r"[\w-]+", " ".join(text_of(page).split("`")[1::2])))
