@@ -180,15 +180,16 @@ class ClusterCrew:
             stranded = [task for task in running if not task.workers & workers]
             waiting = np.concatenate([*(task.rounds for task in stranded), waiting])
             running = [task for task in running if task.workers & workers]
-            # The first task goes alone, to size the others. Then, with one task more than workers,
-            # none idles while the client saves.
-            most = len(workers) + 1 if traced else 1
+            done = [task for task in running if task.is_done()]
+            # The first task goes alone, to size the others. Later ones are replaced before they are
+            # saved, so that no worker waits for the client.
+            most = len(workers) + len(done) if traced else 1
             while len(waiting) and len(running) < most and not order.stop.is_asked:
                 count = min(size, -(-len(waiting) // len(workers)))
                 running.append(self._submit(order, waiting[:count], workers))
                 waiting = waiting[count:]
 
-            if not (done := [task for task in running if task.is_done()]):
+            if not done:
                 order.on_rounds(traced)
                 time.sleep(_POLL_SECONDS)
                 continue
