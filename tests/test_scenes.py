@@ -64,6 +64,7 @@ def load(text, name="s.yaml"):
         ("4096x4096", "4096\u00d74096 px"),
         ("4096x4096", "4096"),
         ("4096x4096", "[4096,4096]"),
+        (CLEAN, f"```yaml\n{CLEAN}```\n"),
         ("samples", "seed:\nsamples"),
         ("samples", "size: 4096x4096\nsamples"),
         ("{color: red, escape: 10000}", "{<<: [&a {escape: 10000}, {color: blue}], color: red}"),

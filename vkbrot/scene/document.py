@@ -28,6 +28,7 @@ _REPAIRS = [
     (r"[\u200b\ufeff]", ""),
     (r"^[ \t]+", lambda indent: indent[0].replace("\t", "  ")),
     (r"\t", " "),
+    (r"^```\w* *$", ""),
     (
         rf"(?<![^\s\[{{,:])[{_CURLY}]([^\n]*?)[{_CURLY}](?= *(?:[,\]}}:#]|$))",
         lambda text: "'" + text[1].replace("'", "''") + "'",
