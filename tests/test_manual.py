@@ -48,7 +48,7 @@ def test_the_examples_of_a_page_run_in_order(page, small):
         elif language == "python":
             exec(code, {})
         else:
-            for program, *arguments in map(shlex.split, code.splitlines()):
+            for program, *arguments in map(shlex.split, code.replace("\\\n", "").splitlines()):
                 assert program == "vkbrot"
                 cli(*arguments)
 

@@ -169,6 +169,22 @@ def test_a_bad_scene_is_refused_with_its_place_and_its_cause(text, message):
         load(text)
 
 
+def test_every_mistake_in_a_file_is_told_at_once():
+    with pytest.raises(InputError) as caught:
+        load("veiw: {}\nsample:\nlayers: [{escpe: 5, color: tael}]\n")
+    lines = sorted(str(caught.value).splitlines())
+    assert [line.split(": ")[0] for line in lines] == [f"s.yaml:{n}" for n in (1, 2, 3, 3)]
+    assert [line.split()[-1] for line in lines] == ["view?", "samples?", "teal?", "escape?"]
+
+
+@pytest.mark.parametrize(
+    ("text", "point"),
+    [("-0.16,1.03", (-0.16, 1.03)), ("1,-2", (1, -2)), ("0,0.5", (0, 0.5)), ("0,5", (0.5, 0))],
+)
+def test_a_comma_parts_a_point_unless_it_may_be_a_decimal_one(text, point):
+    assert Scene().changed({"view.center": text}).view.center == point
+
+
 def test_set_takes_dotted_keys_and_yaml_values():
     sets = ["layers.0.escape=[20,500]", "layers[1].color=#00f", "layers.gain=2", "time=1m"]
     sets += ["tone.colormap=[#000, #fff]", "samples=10/px", "size=64"]

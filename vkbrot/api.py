@@ -28,6 +28,7 @@ from vkbrot.jobs.result import Result
 from vkbrot.jobs.settings import Options, Settings, device_wishes
 from vkbrot.progress import Progress, silent
 from vkbrot.scene import stored
+from vkbrot.scene.document import Text
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.selfcheck import counts_correctly
@@ -92,7 +93,9 @@ class Film:
     ) -> list[Path]:
         """Writes pictures. `changes` are dotted keys of colour and tone. The film stays."""
         given = [dict(path) if isinstance(path, Mapping) else str(path) for path in paths]
-        scene = self.scene.changed({"output": given} | dict(changes or {}))
+        if not given and (preview or grid):
+            given = [str(self.path.with_suffix(".png"))]
+        scene = self.scene.changed({Text.at("output", self.path.name): given} | dict(changes or {}))
         keys = self._store.recipe.differences(Recipe.of(scene))
         if keys := keys + ["samples"] * (scene.rounds != self.scene.rounds):
             raise InputError(f"Changing {', '.join(keys)} changes the counts. Use `vkbrot render`.")
@@ -117,8 +120,10 @@ class Film:
 
 def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options]) -> Film:
     """Traces a scene, and writes no picture. With no path, the film lasts as long as the object."""
-    settings = Settings.read(options)
+    settings, (scene,) = Settings.read(options), _listed(scene)
     require_shardable(scene, settings)
+    if film and Path(film).suffix.lower() != ".film":
+        raise InputError(f"{film}: a film's name ends in .film. Film.develop writes pictures.")
     if scene.animate:
         raise InputError(f"{scene.name} is an animation, which has no one film. Use vkbrot.run.")
     scratch = None if film else tempfile.mkdtemp(prefix="vkbrot-")
@@ -222,5 +227,8 @@ def benchmark(
     return run_suite(choose(device_wishes(device))[0], time, page, progress)
 
 
-def _listed(scenes: Scene | Iterable[Scene]) -> list[Scene]:
-    return [scenes] if isinstance(scenes, Scene) else list(scenes)
+def _listed(scenes: Any) -> list[Scene]:
+    listed: list[Any] = [scenes] if isinstance(scenes, Scene | str | PathLike) else list(scenes)
+    if strays := [scene for scene in listed if not isinstance(scene, Scene)]:
+        raise TypeError(f"expected a Scene, not {strays[0]!r}. Scene.load reads one.")
+    return listed

@@ -36,7 +36,9 @@ Memory = Annotated[
     str | None, Option(metavar="SIZE", help="Cap the device memory for counts, such as 4GB.")
 ]
 Time = Annotated[str | None, Option(metavar="DURATION", help="How long to take; 60s by default.")]
-Preview = Annotated[bool, Option("--preview", help="Write only NAME.preview.png, at screen size.")]
+Preview = Annotated[
+    bool, Option("--preview", help="Make NAME.preview.png instead, at screen size.")
+]
 Grid = Annotated[bool, Option("--grid", help="A preview with the plane's coordinates on it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 

@@ -81,7 +81,7 @@ def _wake_the_driver() -> None:
 
 
 def _status(result: "Result") -> str:
-    return "failed" if result.error else "traced" if result.traced else "up to date"
+    return "failed" if result.error else "traced" if result.traced else "from its film"
 
 
 def _first_file(result: "Result") -> object:
@@ -98,6 +98,8 @@ def _report(result: "Result", as_json: bool) -> None:
     elif not result.error:
         files = ", ".join(map(str, result.outputs[:3] or [result.film]))
         facts = [f"{show_count(result.samples)} samples" + " (incomplete)" * (not result.complete)]
+        if not result.samples and not result.film:
+            facts = ["every frame was there"]
         if result.traced:
             rate = show_count(result.traced / result.seconds)
             facts.append(f"{show_count(result.traced)} traced in {result.seconds:.1f} s ({rate}/s)")
@@ -118,10 +120,9 @@ def develop(
 ) -> None:
     """Make new pictures from a film's counts. Needs no Vulkan."""
     opened = vkbrot.Film.open(film)
-    paths = output or [opened.path.with_suffix(".png")][: preview or grid]
     with console.progress() as progress:
         written = opened.develop(
-            *paths,
+            *(output or ()),
             changes=options.read_changes(changes),
             preview=preview,
             grid=grid,

@@ -13,6 +13,8 @@ from vkbrot.scene.document import canonical
 
 T = TypeVar("T")
 
+_MOST_ERRORS = 10
+
 
 class Read:
     """Marks a field with the function that reads it, and the one that writes it back."""
@@ -78,13 +80,13 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys_only(cls, tree: Any) -> Any:
+    def _sort_keys(cls, tree: Any) -> Any:
         if not isinstance(tree, dict):
             tree = cls.from_shorthand(tree)
-        for key in tree:
-            if key not in cls.model_fields:
-                raise KeyedError(key, f"unknown key. {suggest(str(key), cls.model_fields)}")
-        return {str(key): value for key, value in tree.items() if value is not None}
+        known = {key: tree[key] for key in cls.model_fields if tree.get(key) is not None}
+        # An unknown key carries its message as its value, to be told with all the other errors.
+        unknown = [str(key) for key in tree if key not in cls.model_fields][:_MOST_ERRORS]
+        return known | {key: f"unknown key. {suggest(key, cls.model_fields)}" for key in unknown}
 
     @classmethod
     def read(cls, tree: Any, source: str) -> Self:
@@ -92,7 +94,7 @@ class Section(BaseModel):
         try:
             return cls.model_validate(tree)
         except ValidationError as error:
-            messages = (_describe(detail, tree, source) for detail in error.errors()[:10])
+            messages = (_describe(detail, tree, source) for detail in error.errors()[:_MOST_ERRORS])
             raise InputError("\n".join(messages)) from None
 
     def given(self) -> dict[str, Any]:
@@ -106,6 +108,8 @@ def _describe(detail: ErrorDetails, tree: Any, source: str) -> str:
     message = str(cause) if cause else detail["msg"].lower() + "."
     if detail["type"] == "missing":
         message = "this key is needed."
+    if detail["type"] == "extra_forbidden":
+        message = detail["input"]
     name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}"[:60] for key in path)
     return ": ".join(filter(None, [place_in(tree, path, source), name[1:], message]))
 

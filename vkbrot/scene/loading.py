@@ -9,6 +9,7 @@ from typing import Any
 
 from vkbrot.errors import InputError, quoted, suggest
 from vkbrot.files import shipped
+from vkbrot.progress import log
 from vkbrot.scene import document, stored
 from vkbrot.scene.document import Text, Tree, canonical
 from vkbrot.scene.fields import listed, place_in
@@ -48,6 +49,12 @@ def find(source: str, folder: Path = Path(), place: str = "") -> Path:
 def load_scenes(source: str, changes: Mapping[str, Any]) -> list[Scene]:
     path = find(source)
     trees = _trees_in(path)
+    if stored.holds_a_scene(path) and {"size", "dpi"} & set(map(canonical, changes)):
+        log.warning(
+            "%s holds a resolved scene. Its samples, its bleed in pixels and its precision stay "
+            "as they are at another size, unless you set them too.",
+            path,
+        )
     planned = []
     for number, tree in enumerate(trees, 1):
         name = path.stem if len(trees) == 1 else f"{path.stem}-{number}"

@@ -24,7 +24,6 @@ _ZOOM_AREA = 0.4  # In a view smaller than this, the adaptive sampler pays.
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 _PLANES = [(0, 2), (1, 3), (0, 3), (1, 2), (2, 3)]  # Of (zr, zi, cr, ci), in Projection's order.
 _KEY_OF_FIELD = {
-    **dict.fromkeys(["width", "height", "shorter_side"], "size"),
     **{name: f"view.{name}" for name in ["center", "span", "rotate", "projection"]},
     "version": "recipe",
 }
@@ -95,11 +94,22 @@ class Recipe:
                 for index, (a, b) in enumerate(zip(self.layers, other.layers, strict=True)):
                     unlike = [key for key in a._fields if getattr(a, key) != getattr(b, key)]
                     keys += [f"layers[{index}].{key}" for key in unlike[:1]]
+            elif name in ("width", "height", "shorter_side"):
+                keys += ["size"] * (self.trim != other.trim)
+                keys += ["bleed"] * (self.bleed != other.bleed)
             elif getattr(self, name) != getattr(other, name):
                 keys.append(_KEY_OF_FIELD.get(name, name))
         return list(dict.fromkeys(keys))
 
     # The view.
+
+    @property
+    def bleed(self) -> int:
+        return (min(self.width, self.height) - self.shorter_side) // 2
+
+    @property
+    def trim(self) -> tuple[int, int]:
+        return self.width - 2 * self.bleed, self.height - 2 * self.bleed
 
     @property
     def pixel(self) -> float:

@@ -136,6 +136,8 @@ def point(value: object) -> tuple[float, float]:
     if len(pair := re.split(r", +|; *", text)) == 2:
         return point(pair)
     text = text.replace(" ", "").replace("*", "")
+    if re.search(r"\.\d*,|,-|,\d*\.", text) and not text.endswith(("i", "j")):
+        return point(text.split(","))  # That comma cannot be a decimal one.
     if not text.endswith(("i", "j")):
         return real(text), 0.0
     signs = [sign.start() for sign in re.finditer(r"(?<=[^e])[-+]", text)] or [0]
