@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from helpers import scene, trace
 
+from vkbrot import Scene
 from vkbrot.film.noise import block_sums
 from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.adaptive import make_plan
+from vkbrot.trace.pilot import Pilot
 from vkbrot.trace.plan import half_sides
 
 ZOOM = {"size": 32, "view": {"center": [-1.15, 0.25], "span": 0.1}, "layers": [{"escape": 300}]}
@@ -19,6 +21,21 @@ def test_the_plan_tiles_the_half_plane_whatever_the_seed_and_the_budget(device):
     assert sides.min() < sides.max() / 8
     other = Recipe.of(scene(**ZOOM, seed=9, samples="1e9"))
     assert np.array_equal(make_plan(device, other).leaves, cells)
+
+
+def test_the_pilot_sees_the_sliver_of_long_orbits_in_a_cells_corner(device):
+    recipe = Recipe.of(scene(**ZOOM | {"size": 2048, "layers": [{"escape": 10000}]}))
+    # Two cells of depth 7 in the period-2 bulb. Its edge just clips the first.
+    cells = ((np.array([[-1.109375, 0.1875], [-1.015625, 0.0625]]) + 2) * 2**30).astype(np.uint32)
+    with Pilot(device, recipe) as pilot:
+        _, hits, near_misses = pilot.findings(cells, 256).T
+    assert not hits.any() and near_misses[0] > 0.1 and near_misses[1] == 0
+
+
+def test_a_small_copy_under_the_view_gets_its_share_of_the_cells(device):
+    plan = make_plan(device, Recipe.of(Scene.load("zoom-spark", {"size": 128})))
+    offsets = plan.leaves / 2**30 - 2 - [-1.25275, 0.343]
+    assert (np.abs(offsets).max(axis=1) < 0.002).mean() > 0.02
 
 
 def test_adaptive_and_uniform_densities_agree_block_by_block_and_adaptive_is_quieter(device):
