@@ -35,6 +35,8 @@ class Grade:
     def __init__(self, scene: Scene, overview: Planes) -> None:
         self._scene = scene
         self._tones = [scene.tone_of(index) for index in range(len(overview))]
+        paper = _linear(scene.tone.paper or "#000000")
+        self._paper, self._is_inked = paper, bool(_weighted(_LUMINANCE, paper) > 0.18)
         margin = scene.bleed.pixels(scene.dpi) * overview.shape[2] / scene.pixels[0]
         self._levels = [
             _measure(plane, tone, margin) for plane, tone in zip(overview, self._tones, strict=True)
@@ -42,14 +44,14 @@ class Grade:
 
     def light(self, density: Planes) -> Planes:
         """Linear sRGB, in which white is 1 and highlights may pass it."""
-        scene, paper = self._scene, self._scene.tone.paper
+        scene = self._scene
         amounts = [self._amount(index, plane) for index, plane in enumerate(density)]
         if scene.tone.colormap:
             light = _mapped(np.sum(amounts, axis=0) / len(amounts), scene.tone.colormap)
-        elif paper and _weighted(_LUMINANCE, _linear(paper)) > 0.18:
-            light = _linear(paper) * self._through_inks(amounts)
+        elif self._is_inked:
+            light = self._paper * self._through_inks(amounts)
         else:
-            light = np.zeros((3, *density.shape[1:]), np.float32) + _linear(paper or "#000000")
+            light = np.zeros((3, *density.shape[1:]), np.float32) + self._paper
             for index, (amount, tone) in enumerate(zip(amounts, self._tones, strict=True)):
                 tint = _linear(scene.color_of(index))
                 light += _mapped(amount, tone.colormap) if tone.colormap else tint * amount
@@ -60,10 +62,8 @@ class Grade:
 
     def picture(self, light: Planes) -> NDArray[np.uint16]:
         """16-bit sRGB, by row, column and channel."""
-        tone = self._scene.tone
-        is_paper = tone.paper and _weighted(_LUMINANCE, _linear(tone.paper)) > 0.18
-        is_mapped = tone.colormap or all(layer.colormap for layer in self._tones)
-        light = np.minimum(light, 1) if is_paper or is_mapped else _rolled_off(light)
+        is_mapped = self._scene.tone.colormap or all(layer.colormap for layer in self._tones)
+        light = np.minimum(light, 1) if self._is_inked or is_mapped else _rolled_off(light)
         values = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
         picture: NDArray[np.uint16] = (values * 65535 + 0.5).astype(np.uint16)
         return np.stack(list(picture), axis=-1)

@@ -83,7 +83,6 @@ class Stream(Owner):
         super().__init__()
         self.device = device
         self.seconds = 0.0  # The device's own time, summed over finished submissions.
-        self.longest_submission = 0.0
         self._running: deque[_Slot] = deque()
         self._finished_at = 0.0
         with attempting("preparing the queue"), ExitStack() as owned:
@@ -179,7 +178,6 @@ class Stream(Owner):
             seconds = self._seconds_of(slot)
         self._idle.append(self._running.popleft())
         self.seconds += seconds
-        self.longest_submission = max(self.longest_submission, seconds)
         if slot.listener:
             slot.listener(seconds, slot.status.bytes.view(np.uint32).tolist())
 

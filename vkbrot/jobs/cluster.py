@@ -91,8 +91,7 @@ class ClusterCrew:
 
     def prepare(self, scene: Scene) -> None:
         self._needs_float64 = Recipe.of(scene).precision == "double"
-        given = self._settings.tuning
-        self._tuning = {} if given == {} else scene.tuning | (given or {})
+        self._tuning = self._settings.fixed_tuning(scene)
         self._wait_for_workers()
 
     def memory(self) -> int:

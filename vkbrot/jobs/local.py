@@ -59,12 +59,11 @@ class LocalCrew:
             self._cached[adapter.index, kind] = store.load(adapter, kind)
         cached = self._cached.get((adapter.index, kind))
         origin = f"its cached tuning for {kind} scenes" if cached else "the default tuning"
-        if given or (given is None and scene.tuning):
+        if fixed := self._settings.fixed_tuning(scene):
             origin += ", but for the values given"
         if (adapter.name, origin) not in self._announced:
             self._announced.add((adapter.name, origin))
             log.info("Tracing on %s, with %s.", adapter.name, origin)
-        fixed = {} if given == {} else scene.tuning | (given or {})
         return complete_tuning(adapter, (cached or {}) | fixed)
 
     def memory(self) -> int:

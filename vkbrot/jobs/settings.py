@@ -12,6 +12,7 @@ from vkbrot.film.rounds import MAX_SHARDS
 from vkbrot.progress import Progress, silent
 from vkbrot.scene import document, units
 from vkbrot.scene.fields import Section
+from vkbrot.scene.model import Scene
 from vkbrot.scene.tuning import TuningField
 
 T = TypeVar("T")
@@ -55,6 +56,10 @@ class Settings:
             force=options.get("force", False),
             progress=options.get("progress", silent),
         )
+
+    def fixed_tuning(self, scene: Scene) -> dict[str, int]:
+        """The values that come before any cached ones. `--tuning default` drops the scene's too."""
+        return {} if self.tuning == {} else scene.tuning | (self.tuning or {})
 
 
 def device_wishes(device: str | int | Sequence[str | int] | None) -> tuple[str | int, ...]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vkbrot.errors import InputError, quoted, suggest
-from vkbrot.files import shipped
+from vkbrot.files import real_path, shipped
 from vkbrot.progress import log
 from vkbrot.scene import document, stored
 from vkbrot.scene.document import Text, Tree, canonical
@@ -146,7 +146,7 @@ def _extended(tree: Tree, chain: tuple[Path, ...]) -> Tree:
     if not isinstance(source, str):
         raise InputError(f"{place}expected one file or preset.")
     path = find(source, chain[-1].parent, place)
-    if path.resolve() in [link.resolve() for link in chain]:
+    if real_path(path) in map(real_path, chain):
         circle = " -> ".join(link.name for link in (*chain, path))
         raise InputError(f"{place}this goes in a circle: {circle}.")
     if len(chain) > MAX_EXTENDS:

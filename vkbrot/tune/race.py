@@ -24,6 +24,9 @@ class Runner:
     rejection: str = ""
     real_gain: float | None = None  # On a real batch, if it was rehearsed.
 
+    def reject(self, error: RejectedError) -> None:
+        self.rejection = f"{error.kind}: {error}"
+
     @property
     def gain(self) -> float:
         return math.expm1(fmean(map(math.log, self.ratios)))
@@ -52,7 +55,7 @@ def race(runners: list[Runner], meter: Meter, deadline: float) -> Runner | None:
         try:
             _run_laps(fit, meter, deadline, suspect)
         except RejectedError as error:
-            suspect[0].rejection = f"{error.kind}: {error}"
+            suspect[0].reject(error)
             continue
         best = max(fit, key=lambda runner: runner.gain)
         return best if best.interval[0] > 0 and best.gain >= _WORTHWHILE_GAIN else None
@@ -67,7 +70,7 @@ def rehearse(winner: Runner, meter: Meter, seconds: float) -> Runner | None:
         with meter.open(winner.trial.tuning) as candidate:
             taken = candidate.time() + candidate.time()
     except RejectedError as error:
-        winner.rejection = f"{error.kind}: {error}"
+        winner.reject(error)
         return None
     winner.real_gain = (before + meter.time_default()) / taken - 1
     return winner if winner.real_gain >= _WORTHWHILE_GAIN else None
