@@ -8,6 +8,7 @@ tune:
   seed: 0
   space:
     workgroup_size: [64, 128, 256, 512]
+    rough_group_size: [64, 128, 256]
     vector_width: [1, 2, 4]
     samples_per_thread: [8, 16, 32, 64, 128]
     lanes_per_cell: [8, 32, 128]

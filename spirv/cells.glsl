@@ -1,15 +1,17 @@
 // Cells of the c-plane, and the samples in them. All of this belongs to the recipe.
 //
 // The square -2..2 is 2^32 units a side. A cell is its corner in those units, with one more bit
-// set in x, at half its side, to give its depth. The low bits of y hold a flag for a cell that is
-// only half as high as it is wide, and the leg that the survey gives it.
+// set in x, at half its side, to give its depth. The low bits of y hold a flag for a cell whose
+// samples share their weight, one for a cell that is only half as high as it is wide, and the leg
+// that the survey gives it.
 
-const uint HALVED = 512, LEG_MASK = 511;
+const uint SHARING = 1024, HALVED = 512, LEG_MASK = 511;
 const real UNIT = 1.0 / 1073741824.0;
 
 uint depth_of(uvec2 cell) { return 31 - findLSB(cell.x); }
-uvec2 corner_of(uvec2 cell) { return uvec2(cell.x & cell.x - 1, cell.y & ~(HALVED | LEG_MASK)); }
+uvec2 corner_of(uvec2 cell) { return uvec2(cell.x & cell.x - 1, cell.y & ~(SHARING | HALVED | LEG_MASK)); }
 uint halvings_of(uvec2 cell) { return WEIGHTED ? uint((cell.y & HALVED) != 0) : 0; }
+bool is_sharing(uvec2 cell) { return SHARERS > 1 && (cell.y & SHARING) != 0; }
 
 uint weight_of(uvec2 cell) {
     return WEIGHTED ? 1u << 2 * (frame.finest_depth - depth_of(cell)) - halvings_of(cell) : 1u;

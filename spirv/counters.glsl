@@ -8,7 +8,8 @@ const uint LOW_BITS = 28;
 const uint FIELDS = 32 / COUNTER_BITS, FIELD_BITS = COUNTER_BITS % 32, FIELD_MASK = (1u << FIELD_BITS) - 1;
 
 // Rows are interleaved in strips, so that a line of memory holds a near-square block of pixels.
-const uint STRIP_BITS = COUNTER_BITS == 4 ? 3 : 2;
+// A zoom's points are too far apart to gain by that.
+const uint STRIP_BITS = NARROW_VIEW ? 0 : COUNTER_BITS == 4 ? 3 : 2;
 
 uint page_of(uvec2 pixel) { return PAGED ? pixel.y >> frame.page_row_bits : 0; }
 

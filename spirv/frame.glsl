@@ -29,9 +29,14 @@ layout(constant_id = 48) const bool BANDED = true;     // A point belongs to one
 layout(constant_id = 49) const bool PAGED = false;     // The window takes several buffers.
 layout(constant_id = 51) const bool NARROW_VIEW = false; // Few points come near it.
 layout(constant_id = 52) const bool OFF_AXIS = false;    // It shows a point or its mirror image, never both.
+layout(constant_id = 53) const bool BELOW_AXIS = false;
+layout(constant_id = 54) const bool ODD_SIDES = true;    // The picture has a middle row or column.
+layout(constant_id = 55) const uint SHARERS = 1;         // The points of a lattice in share.comp.
 
 // False if the host runs carry.comp often enough that no word can wrap.
 layout(constant_id = 50) const bool CHECKS_WRAPS = true;
+
+layout(constant_id = 56) const bool ON_CPU = false;
 
 // Switches for the benchmark.
 layout(constant_id = 60) const bool CYCLES = true;
@@ -44,6 +49,12 @@ layout(buffer_reference, std430, buffer_reference_align = 4) buffer Words { uint
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Pairs { uvec2 at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Quads { uvec4 at[]; };
 
+struct Sample {
+    real2 c;
+    uint weight;
+};
+layout(buffer_reference, std430, buffer_reference_align = 16) buffer Samples { Sample at[]; };
+
 // An orbit's work is a route of legs. It is first tested, leg by leg, to learn which layers want
 // it, and then replayed from its start along the legs that plot. trace/route.py lays them out.
 struct Leg {
@@ -52,7 +63,9 @@ struct Leg {
     uint on_end;    // The leg that follows last_step.
     uint on_escape; // The leg that follows an escape.
 };
-const uint DONE = 0, FIRST_LEG = 1, MAX_LEGS = 320, MAX_PAGES = 256;
+const uint DONE = 0, FIRST_LEG = 1, MAX_LEGS = 328, MAX_PAGES = 256;
+const uint LONGEST_SHARED = 2048; // The latest escape of an orbit that shares its weight.
+const uint LONGEST_LEAP = 64;     // The most steps that a tuning may take between tests.
 
 // A run of a window's rows, in one buffer. counters.glsl says what the words mean.
 struct Page {
@@ -81,7 +94,11 @@ layout(binding = 0, std140) uniform Frame {
 } frame;
 
 // The words of frame.status. The 64-bit ones take two.
-const uint SMOOTH_CELLS = 0, ROUGH_CELLS = 1, DRAWN = 2, PARKED = 3, STEPS = 4, POINTS = 6;
+const uint SMOOTH_CELLS = 0, ROUGH_CELLS = 1, DRAWN = 2, PARKED = 3, STEPS = 4, POINTS = 6, TO_SHARE = 8;
+
+// Unlike && and ||, these do not branch.
+bool both(bool a, bool b) { return all(bvec2(a, b)); }
+bool either(bool a, bool b) { return any(bvec2(a, b)); }
 
 void add_wide(Words words, uint at, uint amount) {
     if (atomicAdd(words.at[at], amount) > ~amount) atomicAdd(words.at[at + 1], 1u);

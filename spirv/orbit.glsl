@@ -16,7 +16,9 @@ real2 raised(real2 z, uint exponent) {
 }
 
 real2 advance(real2 z, real2 c) {
-    precise real2 next = raised(reflected(z), POWER) + c;
+    z = reflected(z);
+    precise real2 next = raised(z, POWER) + c;
+    if (POWER == 2) next.y = fma(real(2.0), z.x * z.y, c.y); // Doubling is exact, so fusing changes nothing.
     return next;
 }
 

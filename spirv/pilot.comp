@@ -5,6 +5,7 @@
 #include "orbit.glsl"
 #include "cells.glsl"
 #include "view.glsl"
+#include "drift.glsl"
 
 layout(push_constant) uniform Push {
     Pairs cells;
@@ -44,22 +45,11 @@ uint test(real2 c, out uint steps, out bool wanted) {
     return (trapped ? frame.trapped_leg != DONE : push.keep_undecided != 0) ? push.longest : 0;
 }
 
-// How far a sample's neighbours have moved from it after one more step.
-real2 drift_after(real2 drift, real2 z, real spacing) {
-    if (FORMULA == BURNING_SHIP) drift *= sign(z);
-    if (FORMULA == TRICORN) drift = conjugate(drift);
-    precise real2 next = real(POWER) * times(raised(reflected(z), POWER - 1), drift) + real2(spacing, 0.0);
-    if (norm(next) > 1e8) next *= 1.0 / 256.0;
-    return next;
-}
-
-int exponent_of(real x) { return floatBitsToInt(float(x)) >> 23; }
-
 // The share of a footprint around the point that the view covers, as a power of two.
 float near_miss(real2 z, real2 c, real footprint) {
     precise real extent = min(footprint, real(1.0)) + push.view_area;
     if (!(norm(from_center(z, c)) < extent + extent)) return 0.0;
-    return intBitsToFloat(127 + max(exponent_of(push.view_area) - exponent_of(extent), -32) << 23);
+    return power_of_two(max(exponent_of(push.view_area) - exponent_of(extent), -32));
 }
 
 // In sixteenths. Where neighbouring samples land in one pixel, they are less noisy than random ones.
@@ -88,10 +78,10 @@ void main() {
         drift = drift_after(drift, z, spacing);
         z = advance(z, c);
         if (step < frame.first_point) continue;
-        uint seen = uint(in_window(on_canvas(z, c), 0.0));
+        uint seen = uint(in_window(on_canvas(z, c)));
         near += near_miss(z, c, norm(drift));
         if (MIRRORED && !FOLDED) {
-            seen += uint(in_window(on_canvas(conjugate(z), conjugate(c)), 0.0));
+            seen += uint(in_window(on_canvas(conjugate(z), conjugate(c))));
             near += near_miss(conjugate(z), conjugate(c), norm(drift));
         }
         hits += seen;

@@ -27,7 +27,7 @@ void flush_cache() {
 uint share_of_run(uint counter) {
     uint here = subgroupBallot(true).x, below = here & gl_SubgroupLtMask.x;
     uint neighbours = subgroupShuffle(counter, findMSB(below) & 31);
-    bool leads = any(bvec2(below == 0, neighbours != counter));
+    bool leads = either(below == 0, neighbours != counter);
     uint later_leads = subgroupBallot(leads).x & gl_SubgroupGtMask.x;
     return leads ? bitCount(here & gl_SubgroupGeMask.x & (later_leads - 1 & ~later_leads)) : 0;
 }
@@ -60,21 +60,19 @@ void report_meters() {
 }
 
 void plot_at(real2 place, uint planes, uint weight) {
-    if (!in_window(place, 0.0)) return;
+    if (!in_window(place)) return;
     if (METERED) points_plotted++;
     uvec2 pixel = uvec2(ivec2(floor(place)) - frame.origin);
     if (BANDED) add_to_pixel(pixel, planes - 1, weight);
     else for (; planes != 0; planes &= planes - 1) add_to_pixel(pixel, findLSB(planes), weight);
 }
 
-bool is_near_view(real2 z) {
-    real2 offset = MIRRORED ? real2(z.x, abs(z.y)) - real2(frame.center.x, abs(frame.center.y)) : z - frame.center;
-    return all(lessThanEqual(abs(offset), frame.view_reach));
+void plot_near(real2 z, real2 c, uint planes, uint weight) {
+    if (OFF_AXIS) z.y = BELOW_AXIS ? -abs(z.y) : abs(z.y);
+    plot_at(on_canvas(z, c), planes, weight);
+    if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), planes, weight);
 }
 
 void plot(real2 z, real2 c, uint planes, uint weight) {
-    if (NARROW_VIEW && !is_near_view(z)) return;
-    if (OFF_AXIS) z.y = frame.center.y < 0.0 ? -abs(z.y) : abs(z.y);
-    plot_at(on_canvas(z, c), planes, weight);
-    if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), planes, weight);
+    if (!NARROW_VIEW || is_near_view(z)) plot_near(z, c, planes, weight);
 }

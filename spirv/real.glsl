@@ -7,11 +7,13 @@
 #define real2 dvec2
 #define real4 dvec4
 const real ROUNDING = 1e-14lf; // Well above the relative error of one step of an orbit.
+const int FINEST_STEP = -52;   // Any c can move exactly by 2 to this power.
 #else
 #define real float
 #define real2 vec2
 #define real4 vec4
 const real ROUNDING = 1e-6;
+const int FINEST_STEP = -23;
 #endif
 
 real norm(real2 z) {

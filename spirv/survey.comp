@@ -36,7 +36,7 @@ uvec2 cell_number(uint index) {
     uvec2 leaf = push.leaves.at[index >> 2 * push.levels];
     uint child = index & (1u << 2 * push.levels) - 1, side_bits = 32 - depth_of(leaf) - push.levels;
     uvec2 corner = corner_of(leaf) | uvec2(even_bits(child), even_bits(child >> 1)) << side_bits;
-    return uvec2(corner.x | 1u << side_bits - 1, corner.y | leaf.y & HALVED);
+    return uvec2(corner.x | 1u << side_bits - 1, corner.y | leaf.y & (SHARING | HALVED));
 }
 
 bool all_in_bulbs(real2 c, real radius) {
@@ -45,11 +45,14 @@ bool all_in_bulbs(real2 c, real radius) {
     return BULBS && (cardioid(c) + slope * radius < -1e-6 || length(c + real2(1.0, 0.0)) + radius < 0.2499);
 }
 
-bool may_plot(real2 z, real2 c, real radius) {
-    real margin = (radius + 4.0 * ROUNDING * (length(z) + 4.0 + length(frame.center))) * length(frame.to_column);
-    margin = margin * SAFETY + 1.0;
-    if (in_window(on_canvas(z, c), margin)) return true;
-    return MIRRORED && !FOLDED && in_window(on_canvas(conjugate(z), conjugate(c)), margin);
+// A sample that shares may reach this window through its peers, from anywhere in the view.
+bool may_plot(real2 z, real2 c, real radius, bool shares) {
+    real slack = (radius + 4.0 * ROUNDING * (length(z) + 4.0 + length(frame.center))) * SAFETY;
+    if (shares) return all(lessThanEqual(distances_from_center(z), frame.view_reach + slack));
+    real margin = slack * length(frame.to_column) + 1.0;
+    real2 low = frame.low - margin, high = frame.high + margin;
+    if (is_within(on_canvas(z, c), low, high)) return true;
+    return MIRRORED && !FOLDED && is_within(on_canvas(conjugate(z), conjugate(c)), low, high);
 }
 
 // The radius of a disc after a step, before the spread of c is added.
@@ -74,13 +77,14 @@ uint judge(uvec2 cell) {
         z = advance(z, c);
         real size = length(z);
         if (!(radius < bailout + size && size < 1e15)) return ROUGH;
-        plots = plots || step >= min(frame.first_point, 2) && may_plot(z, c, PROJECTED ? radius + spread : radius);
+        plots = plots || step >= min(frame.first_point, 2) && may_plot(z, c, PROJECTED ? radius + spread : radius, is_sharing(cell));
 
         if (first_escape_leg == DONE && (size + radius) * SAFETY > bailout) first_escape_leg = leg;
         if (size > (bailout + radius) * SAFETY) {
             if (!plots) return BARREN;
             uint next = frame.legs[leg].on_escape;
-            return first_escape_leg == leg && (next == DONE || step <= push.smooth_steps) ? next : ROUGH;
+            bool is_smooth = step <= push.smooth_steps && !is_sharing(cell);
+            return first_escape_leg == leg && (next == DONE || is_smooth) ? next : ROUGH;
         }
 
         bool repeats = (distance(z, mark) + radius) * SAFETY < mark_radius;

@@ -20,10 +20,17 @@ real2 on_canvas(real2 z, real2 c) {
     precise real2 place = offset * real2(frame.to_column.x, frame.to_row.y);
     if (!ALIGNED) place += offset.yx * real2(frame.to_column.y, frame.to_row.x);
     if (FOLDED) place.y = abs(place.y);
-    place += frame.bias;
+    if (ODD_SIDES) place += frame.bias;
     return place;
 }
 
-bool in_window(real2 place, real margin) {
-    return all(greaterThanEqual(place, frame.low - margin)) && all(lessThan(place, frame.high + margin));
+bool is_within(real2 place, real2 low, real2 high) { return all(bvec4(greaterThanEqual(place, low), lessThan(place, high))); }
+bool in_window(real2 place) { return is_within(place, frame.low, frame.high); }
+
+// For a view that is not projected: how far the point, or its mirror image, is from the centre.
+real2 distances_from_center(real2 z) {
+    precise real2 offset = MIRRORED ? real2(z.x, abs(z.y)) - real2(frame.center.x, abs(frame.center.y)) : z - frame.center;
+    return abs(offset);
 }
+
+bool is_near_view(real2 z) { return all(lessThanEqual(distances_from_center(z), frame.view_reach)); }

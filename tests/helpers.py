@@ -17,6 +17,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.trace.adaptive import make_plan
 from vkbrot.trace.exposure import Exposure
+from vkbrot.trace.plan import Plan
 
 ROOT = Path(__file__).parent.parent
 HAS_VALIDATION = any(Path("/usr/share/vulkan/explicit_layer.d").glob("*validation*"))
@@ -35,19 +36,21 @@ def scene_file(name="a.yaml", **keys):
     return name
 
 
-def trace(device, scene, rounds, tuning=None, window=None):
+def trace(device, scene, rounds, tuning=None, window=None, cells=None):
     recipe, window = Recipe.of(scene), window or Window(0, 0, *scene.pixels)
-    with Exposure(device, recipe, make_plan(device, recipe), window, tuning or {}) as exposure:
+    plan = make_plan(device, recipe) if cells is None else Plan(cells)
+    with Exposure(device, recipe, plan, window, tuning or {}) as exposure:
         exposure.add(rounds)
         exposure.settle()
         return exposure.read(window)
 
 
-def expected(device, scene, rounds, window=None):
+def expected(device, scene, rounds, window=None, cells=None):
     recipe = Recipe.of(scene)
     plan = {}
     if recipe.sampler == "adaptive":
-        plan = {"cells": make_plan(device, recipe).leaves, "finest_depth": recipe.finest_depth}
+        cells = make_plan(device, recipe).leaves if cells is None else cells
+        plan = {"cells": cells, "finest_depth": recipe.finest_depth, "sharers": recipe.sharers}
     return reference.counts(scene, rounds, precision=recipe.precision, window=window, **plan)
 
 

@@ -4,6 +4,7 @@ It takes a scene's values, but nothing that vkbrot derives from them, except an 
 """
 
 import hashlib
+import math
 import struct
 
 import mpmath
@@ -17,6 +18,10 @@ def scramble(x):
     x = (x ^ x >> U32(16)) * U32(0x7FEB352D)
     x = (x ^ x >> U32(15)) * U32(0x846CA68B)
     return x ^ x >> U32(16)
+
+
+def is_mirrored(scene):
+    return scene.formula != "burning-ship" and scene.start[1] == 0
 
 
 def uniform_cells(scene, mirrored):
@@ -40,7 +45,7 @@ def draw(cells, seed, rounds, real):
     a = a + scramble(b)
     passes = [32 * number + k for number in rounds for k in range(32)]
     parts = []
-    corners, depths = (cells[:, 0] - half, cells[:, 1] & ~U32(512)), (depth, depth + is_halved)
+    corners, depths = (cells[:, 0] - half, cells[:, 1] & ~U32(1536)), (depth, depth + is_halved)
     for corner, bits, high, step in zip(corners, depths, (a, b), R2, strict=True):
         shift = np.array([p * step % 2**64 for p in passes], U64)
         jitter = high.astype(U64) << U64(32)
@@ -57,16 +62,21 @@ def draw(cells, seed, rounds, real):
     return *parts, np.repeat(sum(depths).ravel(), len(passes))
 
 
-def advance(scene, x, y, cx, cy):
+def raised(scene, x, y, power):
     if scene.formula == "burning-ship":
         x, y = abs(x), abs(y)
     if scene.formula == "tricorn":
         y = -y
     u, v = x, y
-    for bit in bin(scene.power)[3:]:
+    for bit in bin(power)[3:]:
         u, v = u * u - v * v, (u + u) * v
         if bit == "1":
             u, v = u * x - v * y, u * y + v * x
+    return u, v
+
+
+def advance(scene, x, y, cx, cy):
+    u, v = raised(scene, x, y, scene.power)
     return u + cx, v + cy
 
 
@@ -134,17 +144,93 @@ class Camera:
             yield np.floor(offset + real(side % 2 / 2)).astype(np.float64) + side // 2
 
 
-def counts(scene, rounds, *, precision="single", cells=None, finest_depth=None, window=None):
+def selections(scene):
+    """For each layer, the least and the most steps to escape, and its first and last point."""
+    for layer in scene.layers:
+        low, high = (layer.trapped + 1, 2**40) if layer.trapped else layer.escape or (1, 1000)
+        end = layer.trapped or high
+        first, last = layer.points or (2, end)
+        yield low, high, first, min(last, end)
+
+
+def exponent(x):
+    return np.asarray(x, np.float32).view(np.int32) >> 23
+
+
+def longest_orbit(scene):
+    return max(low - 1 if high == 2**40 else high for low, high, _, _ in selections(scene))
+
+
+def is_near_view(scene, x, y):
+    real, view, (width, height) = x.dtype.type, scene.view, scene.pixels
+    cos, sin = map(abs, cos_and_sin(view.rotate))
+    sides = np.array([cos * width + sin * height, sin * width + cos * height])
+    reach = ((sides * 0.501 + 2) * view.span / min(scene.trim)).astype(real)
+    re, im = map(real, view.center)
+    dy = abs(y) - abs(im) if is_mirrored(scene) else y - im
+    return (abs(x - re) <= reach[0]) & (abs(dy) <= reach[1])
+
+
+def lattice_levels(scene, cx, cy, sharers, highest):
+    """The level that each orbit's first plotted point near the view gives, or -1."""
+    real, span = cx.dtype.type, scene.view.span
+    steps = escape_steps(scene, cx, cy, min(longest_orbit(scene), 2048))
+    levels, (u, v) = np.full(len(cx), -1), np.zeros((2, len(cx)), real)
+    before = [np.full(len(cx), part, real) for part in scene.start]
+    soon = np.flatnonzero(steps <= 2048)
+    for step, alive, x, y, _ in orbits(scene, cx[soon], cy[soon], steps[soon]):
+        i = soon[alive]
+        if scene.formula == "burning-ship":
+            u[i], v[i] = u[i] * np.sign(before[0][i]), v[i] * np.sign(before[1][i])
+        if scene.formula == "tricorn":
+            v[i] = -v[i]
+        a, b = raised(scene, before[0][i], before[1][i], scene.power - 1)
+        p = scene.power * (a * u[i] - b * v[i]) + np.finfo(real).eps
+        q = scene.power * (a * v[i] + b * u[i])
+        u[i], v[i] = np.where(p * p + q * q > 1e8, [p / 256, q / 256], [p, q])
+        before[0][i], before[1][i] = x, y
+        wanted = [
+            (low <= steps[i]) & (steps[i] <= high) & (first <= step <= last)
+            for low, high, first, last in selections(scene)
+        ]
+        i = i[is_near_view(scene, x, y) & np.any(wanted, axis=0) & (levels[i] < 0)]
+        level = exponent(real(span * span / (64 * sharers))) - exponent(u[i] ** 2 + v[i] ** 2) >> 1
+        levels[i] = np.clip(level, 0, highest[i])
+    return levels
+
+
+def shared(scene, sharers, cx, cy, weights, halvings):
+    """The samples that stand in for these, and their weights."""
+    real, side = cx.dtype.type, math.isqrt(sharers)
+    finest = -np.finfo(real).nmant
+    highest = np.minimum(2 - (halvings.astype(int) + 1) // 2, -10) - side.bit_length() + 1 - finest
+    levels = lattice_levels(scene, cx, cy, sharers, highest)
+    yield cx[levels < 0], cy[levels < 0], weights[levels < 0]
+    seen = np.flatnonzero(levels >= 0)
+    step, points = (2.0 ** (finest + levels[seen, None])).astype(real), np.arange(sharers)
+    column, row = (np.floor(part[seen, None] / step) % side for part in (cx, cy))
+    xs = cx[seen, None] + ((points % side).astype(real) - column) * step
+    ys = cy[seen, None] + ((points // side).astype(real) - row) * step
+    theirs = lattice_levels(scene, xs.ravel(), ys.ravel(), sharers, highest[seen].repeat(sharers))
+    for index, x, y, their, own in zip(
+        seen, xs, ys, theirs.reshape(-1, sharers), (row * side + column).astype(int), strict=True
+    ):
+        peers = [k for k in np.roll(points, -own) if their[k] == levels[index]]
+        share, rest = divmod(int(weights[index]), len(peers))
+        yield x[peers], y[peers], (share + (np.arange(len(peers)) < rest)).astype(U64)
+
+
+def counts(
+    scene, rounds, *, precision="single", cells=None, finest_depth=None, sharers=1, window=None
+):
     real = np.float64 if precision == "double" else np.float32
-    mirrored = scene.formula != "burning-ship" and scene.start[1] == 0
+    mirrored = is_mirrored(scene)
     cells = uniform_cells(scene, mirrored) if cells is None else cells
     cx, cy, halvings = draw(cells, scene.seed, rounds, real)
     weights = U64(2) ** (U64(2 * finest_depth if finest_depth else halvings.max()) - halvings)
     camera = Camera(scene, real, mirrored)
     left, top, width, height = window or (0, 0, *scene.pixels)
     film = np.zeros((len(scene.layers), height, width), U64)
-    ranges = [(x.trapped + 1, 2**40) if x.trapped else x.escape or (1, 1000) for x in scene.layers]
-    ends = [x.trapped or high for x, (_, high) in zip(scene.layers, ranges, strict=True)]
 
     def images(x, y, cx, cy):
         place = list(camera.pixels(x, y, cx, cy))
@@ -156,11 +242,14 @@ def counts(scene, rounds, *, precision="single", cells=None, finest_depth=None, 
             yield tuple(camera.pixels(x, -y, cx, -cy))
 
     with np.errstate(all="ignore"):
-        steps = escape_steps(scene, cx, cy, max(ends))
-        for plane, layer, (low, high), end in zip(film, scene.layers, ranges, ends, strict=True):
-            first, last = layer.points or (2, end)
+        if (shares := np.repeat(cells[:, 1] & 1024 != 0, 32 * len(rounds))).any():
+            parts = shared(scene, sharers, *(a[shares] for a in (cx, cy, weights, halvings)))
+            others = cx[~shares], cy[~shares], weights[~shares]
+            cx, cy, weights = map(np.concatenate, zip(others, *parts, strict=True))
+        steps = escape_steps(scene, cx, cy, longest_orbit(scene))
+        for plane, (low, high, first, last) in zip(film, selections(scene), strict=True):
             mine = np.flatnonzero((low <= steps) & (steps <= high))
-            lasts = np.full(len(mine), min(last, end))
+            lasts = np.full(len(mine), last)
             for step, alive, x, y, _ in orbits(scene, cx[mine], cy[mine], lasts):
                 which = mine[alive]
                 for column, row in images(x, y, cx[which], cy[which]) if step >= first else ():

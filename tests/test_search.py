@@ -75,7 +75,7 @@ def test_a_planted_gain_is_always_found_in_time_and_its_95_percent_interval_hold
         winner, _, _ = tune(meter)
         assert winner.trial.tuning["steps_between_tests"] <= 16 and meter.clock <= 60.5
         covered += winner.interval[0] < 0.2 < winner.interval[1]
-    assert covered >= 18
+    assert covered >= 17  # A true 95% interval fails this once in 60 times.
 
 
 @pytest.mark.parametrize("stage", ["build", "checksum", "digest"])

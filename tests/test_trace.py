@@ -39,6 +39,7 @@ SCENES = {
     **{f"power {n}": {"size": 33, "power": n} for n in (4, 5, 6, 7)},
     "overflow": {"size": 33, "power": 8, "bailout": 1e6, "view": {"span": 50}},
     "orbits that come back": {"size": 48, "start": [1.2, 0.9]},
+    "start beyond the bailout": {"size": 48, "start": [1.87, 0.78], "layers": [{"escape": [2, 9]}]},
     "real start": {"size": 48, "start": 0.5, "bailout": 2.5},
     "projected, folded": {"size": 48, "view": {"projection": {"zr_cr": 30, "zi_ci": 70}}},
     "projected": {"size": 48, "view": {"projection": {"zr_cr": 20, "zr_ci": 50, "zi_cr": -15}}},
@@ -79,11 +80,18 @@ def random_tuning(device, seed):
     return {k: v for k, v in tuning.items() if not exceeded_limit(device.adapter, k, v)}
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(12))
 def test_no_tuning_changes_a_count(device, seed):
-    picture = scene(**SCENES[["seated, odd sides", "rotated", "trapped"][seed % 3]])
-    tuned = trace(device, picture, range(5), random_tuning(device, seed))
-    assert np.array_equal(tuned, trace(device, picture, range(5)))
+    picture = scene(**SCENES[["seated, odd sides", "rotated", "trapped", "adaptive"][seed % 4]])
+    tuned = trace(device, picture, range(3), random_tuning(device, seed))
+    assert np.array_equal(tuned, trace(device, picture, range(3)))
+
+
+@pytest.mark.parametrize("layers", [CROSSING, [{"escape": [30, 40]}, {"escape": [90, 200]}]])
+def test_bands_traced_one_by_one_have_the_same_counts(device, layers):
+    picture = scene(size=40, layers=layers)
+    one_by_one = trace(device, picture, [0], {"band_order": 2, "step_budget": 64})
+    assert np.array_equal(one_by_one, expected(device, picture, [0]))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +103,7 @@ def test_a_zooms_strides_change_no_count_off_the_axis_across_it_or_at_the_bailou
     layers = [{"escape": 300, "points": [5, 21]}, {"escape": [10, 203]}, {"trapped": 50}]
     picture = scene(size=24, view={"center": center, "span": span}, layers=layers)
     wanted = expected(device, picture, [0])
-    assert np.array_equal(trace(device, picture, [0], {"zoom_stride": 8}), wanted)
+    assert np.array_equal(trace(device, picture, [0], {"zoom_stride": 12}), wanted)
 
 
 def test_the_longest_loops_that_a_tuning_can_ask_for_lose_nothing(device):
@@ -169,7 +177,7 @@ def test_pages_take_hardly_more_memory_than_was_planned(device):
         Device(replace(device.adapter, max_allocation=2**25)) as cramped,
         Exposure(cramped, recipe, Plan(grid(recipe, 1)), window, {}) as exposure,
     ):
-        taken = sum(page.size for page in exposure._counters._pages)
+        taken = sum(page.size for page in exposure._rig.counters._pages)
     assert 2**25 < taken < 1.02 * memory_for(recipe, window)
 
 
@@ -187,7 +195,7 @@ def test_unweighted_counters_are_carried_before_they_wrap(device, bits):
     recipe = Recipe.of(picture)
     with Exposure(device, recipe, uniform_plan(recipe), window, {"counter_bits": bits}) as exposure:
         low_words = np.full(4 * 8 * 2, 2**32 - 5, np.uint32)
-        exposure.stream.upload(exposure._counters._pages[0], low_words)
+        exposure.stream.upload(exposure._rig.counters._pages[0], low_words)
         before = exposure.read(window)
         exposure.add([0])
         exposure.settle()
@@ -201,7 +209,7 @@ def test_a_carry_comes_whenever_the_room_runs_out(device, monkeypatch):
         with exposure.stream.submission() as commands:
             monkeypatch.setattr(commands, "spread", lambda *_, **__: carries.append(amount))
             for amount in (2**31, 2**30, 2**30 + 1, 5):
-                exposure._counters.make_room(commands, amount)
+                exposure._rig.counters.make_room(commands, amount)
         assert carries == [2**31, 2**30 + 1]
     assert counters.MOST_ROOM + 2**28 == 2**32
 

@@ -38,15 +38,15 @@ def test_given_values_come_before_the_cached_and_default_ignores_both(device):
     store.save(
         device.adapter, "screen", {"workgroup_size": 32, "walk_quorum": 15, "skim_quorum": 70}
     )
-    source = scene_file(tuning={"walk_quorum": 70})
+    source = scene_file(tuning={"walk_quorum": 85})
 
     def used(name, *flags):
         tuning = cli_json("render", source, "-o", f"{name}.film", *flags)[0]["tuning"]
         return tuning["workgroup_size"] == 32, tuning["walk_quorum"]
 
-    assert used("a") == (True, 70)
+    assert used("a") == (True, 85)
     assert used("b", "--tuning", "Walk-Quorum=0") == (False, 0)
-    assert used("c", "--tuning", "default") in [(False, 35), (False, 50)]
+    assert used("c", "--tuning", "default") in [(False, 60), (False, 70)]
     assert "vector_width?" in cli("render", source, "--tuning", "vector_widht=2", status=2).stderr
 
 
@@ -72,15 +72,15 @@ def test_a_study_survives_an_interruption(caplog):
 
 
 def test_wrong_counts_and_a_lost_device_cost_one_trial_each(monkeypatch):
-    real_add = Exposure.add
+    real_add = Exposure.add_passes
 
-    def add(exposure, rounds):
-        point = tuple(exposure._launch.tuning[knob] for knob in SEARCH["space"])
+    def add(exposure, table):
+        point = tuple(exposure._rig.launch.tuning[knob] for knob in SEARCH["space"])
         if point == (32, 15):
             raise DeviceLostError("Lost.")
-        real_add(exposure, rounds[:-1] if point == (32, 50) else rounds)
+        real_add(exposure, table[:-32] if point == (32, 50) else table)
 
-    monkeypatch.setattr(Exposure, "add", add)
+    monkeypatch.setattr(Exposure, "add_passes", add)
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH), output="t")
     assert (tuned.trials, tuned.rejected) == (4, 2) and tuned.tuning["workgroup_size"] != 32
     assert "another checksum" in Path("t/report.html").read_text()
@@ -91,7 +91,7 @@ def test_a_slow_default_is_beaten_in_the_race_and_on_a_real_batch(monkeypatch):
         real_run(workload, exposure)
         portions.append(workload.portion)
         work = workload.portion.rounds * workload.portion.share
-        return work * (0.2 if exposure._launch.tuning["workgroup_size"] == 32 else 0.3)
+        return work * (0.2 if exposure._rig.launch.tuning["workgroup_size"] == 32 else 0.3)
 
     real_run, portions = Workload.run, []
     monkeypatch.setattr(Workload, "run", run)

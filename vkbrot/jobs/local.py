@@ -145,7 +145,7 @@ class _Queue:
         return Rounds.of(self._numbers[first : self._taken])
 
     def _work(self, exposure: Exposure, pacer: Pacer, deadline: float) -> None:
-        exposure.on_submission = self._heed
+        exposure.on_submission(self._heed)
         while not self._order.stop.is_asked and (batch := self._take(pacer)):
             started = time.perf_counter()
             exposure.add(batch)

@@ -117,6 +117,11 @@ class Recipe:
         return self.span / self.shorter_side
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether the view is a small part of the plane of z, which most points miss."""
+        return self.span < 1 and not any(self.projection)
+
+    @property
     def is_beyond_double(self) -> bool:
         values = _values_in_a_pixel(self.center, self.pixel, max(self.width, self.height), 53)
         return values < _FEWEST_VALUES_IN_A_PIXEL
@@ -187,6 +192,16 @@ class Recipe:
         if self.sampler == "uniform":
             return self.coarse_cells
         return self.coarse_cells + 3 * min(max(self.width * self.height // 4, 2**11), 2**20)
+
+    @property
+    def pilot_passes(self) -> int:
+        """A larger picture can afford a surer pilot for its adaptive plan."""
+        return 16 if self.cells < 2**18 else 64 if self.cells < 2**21 else 256
+
+    @property
+    def sharers(self) -> int:
+        """The most orbits that share a rare sample's weight. The surer the pilot, the rarer."""
+        return self.pilot_passes // 4 if self.sampler == "adaptive" and self.is_narrow else 1
 
     @property
     def samples_per_round(self) -> int:

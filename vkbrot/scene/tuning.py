@@ -24,19 +24,21 @@ class Knob(NamedTuple):
 KNOBS = {
     "workgroup_size": Knob((32, 64, 128, 256, 512, 1024), gpu=256, cpu=64, limits=(1, 1024)),
     "vector_width": Knob((1, 2, 4), gpu=1, cpu=1),
-    "samples_per_thread": Knob((1, 4, 16, 32, 64, 128), gpu=32, cpu=32, limits=(1, 4096)),
+    "samples_per_thread": Knob((1, 4, 8, 16, 32, 64, 128), gpu=16, cpu=32, limits=(1, 4096)),
     "lanes_per_cell": Knob((1, 4, 8, 16, 32, 64, 128, 256), gpu=32, cpu=8),
     "cache_slots": Knob((0, 256, 512, 1024, 2048, 4096), gpu=1024, cpu=0),
+    "rough_group_size": Knob((32, 64, 128, 256), gpu=128, cpu=64, limits=(1, 256)),
     "steps_between_tests": Knob((4, 8, 16, 32, 64), gpu=32, cpu=32, limits=(1, 64)),
-    "steps_between_votes": Knob((2, 4, 8, 16, 32), gpu=4, cpu=16, limits=(1, 32)),
-    "zoom_stride": Knob((0, 4, 8, 16), gpu=8, cpu=0),
-    "skim_quorum": Knob((0, 15, 35, 50, 70), gpu=15, cpu=15, limits=(0, 100)),
-    "walk_quorum": Knob((0, 15, 35, 50, 70), gpu=35, cpu=50, limits=(0, 100)),
+    "steps_between_votes": Knob((2, 4, 8, 16, 32), gpu=4, cpu=32, limits=(1, 32)),
+    "zoom_stride": Knob((0, 4, 8, 12, 16), gpu=12, cpu=0),
+    "skim_quorum": Knob((0, 35, 50, 60, 70, 85), gpu=60, cpu=35, limits=(0, 100)),
+    "walk_quorum": Knob((0, 35, 50, 60, 70, 85), gpu=60, cpu=70, limits=(0, 100)),
     "step_budget": Knob((256, 1024, 4096, 16384, 65536), gpu=16384, cpu=16384, limits=(1, 2**20)),
-    "threads_per_core": Knob((512, 1024, 2048, 4096, 8192), gpu=8192, cpu=512, limits=(1, 16384)),
+    "threads_per_core": Knob((512, 2048, 4096, 8192, 16384), gpu=8192, cpu=512, limits=(1, 16384)),
     "cells_at_once": Knob((1, 64, 512, 4096, 32768), gpu=4096, cpu=64),
     "merge_adds": Knob((0, 1), gpu=1, cpu=0),
     "counter_bits": Knob((0, 4, 8, 32), gpu=0, cpu=0),  # 0 chooses by the size of the window.
+    "band_order": Knob((0, 1, 2), gpu=0, cpu=0),  # 1 together, 2 one by one; 0 chooses likewise.
 }
 
 

@@ -13,20 +13,21 @@ from numpy.typing import NDArray
 from vkbrot.gpu.device import Device
 from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.pilot import Pilot
-from vkbrot.trace.plan import Cells, Plan, children, grid, half_sides, halves, uniform_plan
+from vkbrot.trace.plan import SHARING, Cells, Plan, children, grid, half_sides, halves, uniform_plan
 
 Values = NDArray[np.float64]
 
 _FIRST_PASSES = 256
 _LEAST_TRUST_IN_NEAR_MISSES = 3 / 256
 _FOCUS = 0.1  # The share of time that goes by hits alone, so that a small figure shows early.
+_LIGHTEST_SHARING = 4  # The side of a cell whose samples share their weight, in the finest cells',
+_MOST_HITS_OF_SHARING = 0.5  # and the hits that the pilot may have seen in it.
 
 
 def make_plan(device: Device, recipe: Recipe) -> Plan:
     if recipe.sampler == "uniform":
         return uniform_plan(recipe)
-    # A larger picture can afford a surer pilot, which then needs fewer precautions.
-    passes = 16 if recipe.cells < 2**18 else 64 if recipe.cells < 2**21 else 256
+    passes = recipe.pilot_passes
     inherited = 0.5 / math.sqrt(passes)  # Of its parent's estimate, in case it missed an island.
     tree = _Tree(recipe, trust=max(1 / passes, _LEAST_TRUST_IN_NEAR_MISSES))
     # Quartering is a coarse step, so the last fifth of the cells come from halving.
@@ -41,7 +42,13 @@ def make_plan(device: Device, recipe: Recipe) -> Plan:
             findings += np.repeat(tree.findings[parents], 4, axis=0) * inherited
             tree.place(tree.places_for(parents, 4), quarters, findings)
     parents = _largest(tree.deserved(), recipe.cells - squares)
-    tree.cells[tree.places_for(parents, 2)] = halves(tree.cells[parents])
+    places = tree.places_for(parents, 2)
+    tree.cells[places] = halves(tree.cells[parents])
+    tree.findings[places] = np.repeat(tree.findings[parents], 2, axis=0)
+    if recipe.sharers > 1:
+        is_heavy = half_sides(tree.cells) >= _LIGHTEST_SHARING << 31 - recipe.finest_depth
+        is_rarely_seen = tree.findings[:, 1] * passes < _MOST_HITS_OF_SHARING
+        tree.cells[is_heavy & is_rarely_seen, 1] |= SHARING
     return Plan(tree.cells)
 
 

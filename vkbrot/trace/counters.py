@@ -44,7 +44,7 @@ class Counters(Owner):
         if (pages := -(-rows // page_rows)) > MAX_PAGES:
             raise DeviceError("This window needs too many buffers. Lower --memory.")
 
-        constants = {name: constants[name] for name in ("FOLDED", "COUNTER_BITS")}
+        constants = {name: constants[name] for name in ("FOLDED", "NARROW_VIEW", "COUNTER_BITS")}
         self._constants = constants | {"PAGED": self.is_paged, "WORKGROUP_SIZE": 128}
         with ExitStack() as owned:
             tile_bytes = 8 * len(route.planes_of_layers) * min(TILE * TILE, canvas.window.area)

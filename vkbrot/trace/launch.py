@@ -9,12 +9,14 @@ from vkbrot.gpu.stream import MAX_GROUPS
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import KNOBS, Tuning
 from vkbrot.trace.canvas import Canvas
-from vkbrot.trace.route import Route, plan_route
+from vkbrot.trace.counters import MOST_ROOM
+from vkbrot.trace.route import FIRST_LEG, Route, plan_route
 
 # Old lavapipe silently ends a shader's loops after 65535 passes in all. This leaves room for the
 # loops of the cache, and the sums below assume that the compiler unrolls nothing.
 _LOOP_PASSES = 56_000
 SMOOTH_STEPS = 32  # The latest escape of a smooth cell. Hardly any cell is provably later.
+_TOGETHER, _ONE_BY_ONE = 1, 2  # The values of band_order.
 _FORMULAS = ("mandelbrot", "burning-ship", "tricorn")
 
 
@@ -32,13 +34,14 @@ class Switches:
 
 def default_tuning(adapter: Adapter) -> dict[str, int]:
     tuning = {name: knob.cpu if adapter.is_cpu else knob.gpu for name, knob in KNOBS.items()}
-    return tuning | {"workgroup_size": min(tuning["workgroup_size"], adapter.max_workgroup_size)}
+    return {name: exceeded_limit(adapter, name, value) or value for name, value in tuning.items()}
 
 
 def exceeded_limit(adapter: Adapter, name: str, value: int) -> int | None:
     """The device's limit on a knob, if this value is above it."""
     limit = {
         "workgroup_size": adapter.max_workgroup_size,
+        "rough_group_size": adapter.max_workgroup_size,
         "cache_slots": adapter.max_shared_bytes // 8 - 8,
     }.get(name, value)
     return limit if value > limit else None
@@ -60,10 +63,6 @@ def require_precision(adapter: Adapter, recipe: Recipe) -> None:
         )
 
 
-def _is_narrow(recipe: Recipe) -> bool:
-    return recipe.span < 1 and not any(recipe.projection)
-
-
 def _radius_of_view(recipe: Recipe) -> float:
     """In the plane, with a margin for rounding."""
     return recipe.pixel * (math.hypot(recipe.width, recipe.height) * 0.51 + 4)
@@ -74,14 +73,16 @@ def idle_knobs(recipe: Recipe) -> dict[str, int]:
     idle: dict[str, int] = {}
     if recipe.sampler == "adaptive":  # Sums count in ones, and a weight would wrap a narrow field.
         idle |= {"cache_slots": 0, "merge_adds": 0, "counter_bits": 32}
+    if recipe.sampler == "adaptive" or any(layer.trapped for layer in recipe.layers):
+        idle["band_order"] = _TOGETHER
     reach = math.hypot(*recipe.center) + _radius_of_view(recipe)
-    if not (_is_narrow(recipe) and reach < 0.999 * recipe.bailout):
+    if not (recipe.is_narrow and reach < 0.999 * recipe.bailout):
         idle["zoom_stride"] = 0
     return idle
 
 
 def scene_constants(recipe: Recipe, route: Route, switches: Switches) -> dict[str, int]:
-    is_narrow = _is_narrow(recipe) and switches.specialized
+    is_narrow = recipe.is_narrow and switches.specialized
     is_off_axis = abs(recipe.center[1]) > _radius_of_view(recipe)
     return {
         "FORMULA": _FORMULAS.index(recipe.formula),
@@ -94,11 +95,21 @@ def scene_constants(recipe: Recipe, route: Route, switches: Switches) -> dict[st
         "WEIGHTED": recipe.sampler == "adaptive" or not switches.specialized,
         "NARROW_VIEW": is_narrow,
         "OFF_AXIS": is_narrow and is_off_axis and recipe.is_mirrored,
+        "BELOW_AXIS": recipe.center[1] < 0,
+        "ODD_SIDES": bool(recipe.width % 2 or recipe.height % 2) or not switches.specialized,
+        "SHARERS": recipe.sharers,
         "BANDED": route.is_banded,
         "CYCLES": switches.cycles,
         "COHERENT": switches.coherent,
         "METERED": switches.metered,
     }
+
+
+def _fitting_order(adapter: Adapter, route: Route, counters: int) -> int:
+    """Tracing bands one by one keeps more of a huge window in the cache, but repeats some tests."""
+    steps = [part.last_step for part in route.parts]
+    pays = not adapter.is_cpu and counters > 3 * 2**26 and sum(steps) < 1.5 * max(steps, default=0)
+    return _ONE_BY_ONE if pays else _TOGETHER
 
 
 def _fitting_bits(adapter: Adapter, counters: int) -> int:
@@ -116,30 +127,42 @@ class Launch:
         require_precision(adapter, recipe)
         self.tuning = tuning = complete_tuning(adapter, tuning) | idle_knobs(recipe)
         self.route = route = plan_route(recipe.layers, allow_bands=switches.bands)
+        self._images = 2 if recipe.is_mirrored and not recipe.is_folded else 1
+
+        counters = canvas.extent.area * route.planes
+        order = tuning["band_order"] or _fitting_order(adapter, route, counters)
+        parts = [part.first_leg for part in route.parts]
+        self.first_legs = parts if order == _ONE_BY_ONE else [FIRST_LEG]
+        bits = tuning["counter_bits"] or _fitting_bits(adapter, counters // len(self.first_legs))
+
         self.constants = scene_constants(recipe, route, switches)
         self.constants |= {name.upper(): value for name, value in tuning.items()}
-
-        bits = tuning["counter_bits"] or _fitting_bits(adapter, canvas.extent.area * route.planes)
-        self.constants["COUNTER_BITS"] = bits
-
-        images = 2 if recipe.is_mirrored and not recipe.is_folded else 1
-        per_add = 0 if bits == 32 else 32 // bits + 1
-        per_image = per_add if route.is_banded else 1 + route.planes * (1 + per_add)
-        width, skimmed = tuning["vector_width"], tuning["steps_between_tests"]
-        walked = tuning["steps_between_votes"] + tuning["zoom_stride"]
-        per_sample = (SMOOTH_STEPS + 3) * (2 + width * (1 + images * per_image))
-        per_turn = max((skimmed + 6) * (width + 2), (walked + 4) * (1 + images * per_image))
-        self.samples_per_thread = min(tuning["samples_per_thread"], _LOOP_PASSES // per_sample)
-        self.constants["SAMPLES_PER_THREAD"] = self.samples_per_thread
-        self.turns = max(1, min(tuning["step_budget"] // skimmed, _LOOP_PASSES // per_turn - 5))
+        self.constants |= {"ON_CPU": adapter.is_cpu, "COUNTER_BITS": bits}
+        self.constants["MERGE_ADDS"] &= bits == 32  # It slows adds that must wait for their answer.
 
         threads = adapter.cores * tuning["threads_per_core"]
-        self.groups = min(-(-threads // tuning["workgroup_size"]), MAX_GROUPS)
-        self.lanes = self.groups * tuning["workgroup_size"] * width
-        self._points_per_turn = self.lanes // width * walked * images
+        self.groups = min(-(-threads // tuning["rough_group_size"]), MAX_GROUPS)
+        self.turns = max(1, tuning["step_budget"] // tuning["steps_between_tests"])
+        if not self.constants["WEIGHTED"]:  # Only weighted adds check for wraps.
+            self.turns = min(self.turns, MOST_ROOM // self.most_added(1))
+        if adapter.is_cpu:
+            self._shorten_loops()
 
     def most_added(self, turns: int) -> int:
         """The most that one dispatch of the rough kernel can add to one counter's total."""
-        points = (turns + self.tuning["vector_width"]) * self._points_per_turn
+        steps = turns * max(self.tuning["steps_between_votes"], self.tuning["zoom_stride"])
+        points = self.groups * self.tuning["rough_group_size"] * steps * self._images
         # A field that is full wraps at once, and also at each wrap of the field below it.
-        return points // (2 ** (self.constants["COUNTER_BITS"] % 32) - 1 or 1) + 8
+        return points // ((1 << self.constants["COUNTER_BITS"] % 32) - 1 or 1) + 8
+
+    def _shorten_loops(self) -> None:
+        tuning, route, bits = self.tuning, self.route, self.constants["COUNTER_BITS"]
+        per_add = 0 if bits == 32 else 32 // bits + 1
+        per_image = per_add if route.is_banded else 1 + route.planes * (1 + per_add)
+        per_point, width = 1 + self._images * per_image, tuning["vector_width"]
+        per_sample = (SMOOTH_STEPS + 3) * (2 + width * per_point)
+        samples = min(tuning["samples_per_thread"], _LOOP_PASSES // per_sample)
+        self.constants["SAMPLES_PER_THREAD"] = samples
+        per_skim = (tuning["steps_between_tests"] + 10) * (2 * width + 2)
+        per_walk = (tuning["steps_between_votes"] + 4) * per_point + 2 * tuning["zoom_stride"]
+        self.turns = min(self.turns, _LOOP_PASSES // (per_skim + per_walk) - 5)

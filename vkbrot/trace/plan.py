@@ -17,6 +17,7 @@ Cells = NDArray[np.uint32]  # Indexed by cell, then x or y.
 _R2 = np.array([0xC13FA9A902A6328F, 0x91E10DA5C79E7B1D], np.uint64)
 _LEVELS_LEFT_TO_THE_DEVICE = 5
 _HALVED = np.uint32(512)
+SHARING = np.uint32(1024)
 
 
 class Plan(NamedTuple):

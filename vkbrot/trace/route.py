@@ -2,6 +2,7 @@
 
 The test legs end at the layers' escape limits, so the leg on which an orbit escapes tells which
 layers want it. Each leads to a chain of plot legs, which end at those layers' point limits.
+A part is a route of its own for the orbits of one test leg, so that they can be traced apart.
 A band is the points that one set of layers wants; a layer is then the sum of some bands.
 """
 
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from vkbrot.scene.recipe import MAX_STEPS, Selection
 
-DONE = 0
+DONE, FIRST_LEG = 0, 1
 
 
 class Leg(NamedTuple):
@@ -22,9 +23,15 @@ class Leg(NamedTuple):
     on_escape: int
 
 
+class Part(NamedTuple):
+    first_leg: int
+    last_step: int
+
+
 @dataclass(frozen=True)
 class Route:
     legs: tuple[Leg, ...]
+    parts: tuple[Part, ...]  # Those that plot. Trapped orbits have none.
     first_point: int
     first_plot_leg: int
     trapped_leg: int
@@ -46,7 +53,7 @@ def plan_route(layers: Sequence[Selection], *, allow_bands: bool = True) -> Rout
     if not is_banded:
         bands = [1 << index for index in range(len(layers))]
 
-    first_plot_leg = 1 + len(tests)
+    first_plot_leg = FIRST_LEG + 3 * len(tests)
     plot_legs: list[Leg] = []
     starts = []
     for chain in chains:
@@ -57,10 +64,17 @@ def plan_route(layers: Sequence[Selection], *, allow_bands: bool = True) -> Rout
             plot_legs.append(Leg(last_step, planes, following, DONE))
     test_legs = [
         Leg(until, 0, number + 1 if number < len(tests) else starts[-1], starts[number - 1])
-        for number, (_, until) in enumerate(tests, 1)
+        for number, (_, until) in enumerate(tests, FIRST_LEG)
     ]
+    parts = []
+    for (after, until), start in zip(tests, starts, strict=False):
+        last = FIRST_LEG + len(test_legs) + 1
+        test_legs += [Leg(after, 0, last, DONE), Leg(until, 0, DONE, start)]
+        if start != DONE:
+            parts.append(Part(last - 1 if after else last, until))
     return Route(
         legs=(Leg(0, 0, DONE, DONE), *test_legs, *plot_legs),
+        parts=tuple(parts),
         first_point=first_point,
         first_plot_leg=first_plot_leg,
         trapped_leg=starts[-1],

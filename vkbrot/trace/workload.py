@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbrot.gpu.device import Device
-from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
 from vkbrot.scene.tuning import Tuning
 from vkbrot.scene.window import Window
 from vkbrot.trace.adaptive import make_plan
-from vkbrot.trace.exposure import MOST_ROUNDS_AT_ONCE, Exposure
+from vkbrot.trace.exposure import Exposure
 from vkbrot.trace.launch import Switches
-from vkbrot.trace.plan import Plan, uniform_plan
+from vkbrot.trace.plan import Plan, along_a_curve, shifts, uniform_plan
+from vkbrot.trace.rig import MOST_ROUNDS_AT_ONCE
 
 BATCH_SECONDS = 2.0  # More passes at once are more coherent; a stop waits for one batch.
 _GOLDEN = 0.6180339887498949
@@ -82,10 +83,22 @@ class Workload:
             raise
         return exposure
 
-    def run(self, exposure: Exposure) -> float:
-        """The device's seconds for the workload, traced into cleared counters."""
+    def run(self, exposure: Exposure, rounds: int | None = None) -> float:
+        """The device's seconds for the workload, or a part, traced into cleared counters."""
         exposure.clear()
-        before = exposure.stream.seconds
-        exposure.add(range(self.portion.rounds))
+        before, table = exposure.stream.seconds, along_a_curve(shifts(range(self.portion.rounds)))
+        exposure.add_passes(table[: rounds and PASSES_PER_ROUND * rounds])
         exposure.settle()
         return exposure.stream.seconds - before
+
+    def run_as_in_a_batch(self, exposure: Exposure) -> float:
+        """The same, with only its share of the time that a GPU's lanes take to fill and to drain.
+
+        That time is the same for a whole batch, and it would favour tunings with few lanes.
+        """
+        rounds, share = self.portion
+        if self.device.adapter.is_cpu or share == 1 or not (few := rounds // 4):
+            return self.run(exposure)
+        brief, whole = self.run(exposure, few), self.run(exposure)
+        fixed = (brief * rounds - whole * few) / (rounds - few)
+        return whole - min(max(fixed, 0), whole / 2) * (1 - share)

@@ -14,8 +14,9 @@ from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import Tuning
 from vkbrot.trace.canvas import room_on, split_into_windows
-from vkbrot.trace.exposure import MOST_ROUNDS_AT_ONCE, Exposure
+from vkbrot.trace.exposure import Exposure
 from vkbrot.trace.launch import complete_tuning
+from vkbrot.trace.rig import MOST_ROUNDS_AT_ONCE
 from vkbrot.trace.workload import BATCH_SECONDS, Portion, Workload
 from vkbrot.tune.meter import Candidate, RejectedError
 from vkbrot.tune.race import FINALISTS
@@ -67,7 +68,7 @@ class DeviceMeter(Owner):
 
     def time_default(self) -> float:
         self._recover()
-        seconds = self.workload.run(self._reference)
+        seconds = self.workload.run_as_in_a_batch(self._reference)
         if self.checksum is None:
             self.checksum = self._reference.checksum()
         return seconds
@@ -98,7 +99,7 @@ class _Candidate:
         self._is_checked = False
 
     def time(self) -> float:
-        seconds = self._meter.workload.run(self._exposure)
+        seconds = self._meter.workload.run_as_in_a_batch(self._exposure)
         if not self._is_checked and self._exposure.checksum() != self._meter.checksum:
             raise RejectedError("wrong", "its counts have another checksum")
         self._is_checked = True

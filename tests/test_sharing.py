@@ -1,0 +1,86 @@
+"""Rare, heavy samples share their weight among their neighbours."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import expected, scene, trace
+
+from vkbrot.film.noise import block_sums
+from vkbrot.gpu.device import Device
+from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.window import Window
+from vkbrot.trace.adaptive import make_plan
+from vkbrot.trace.plan import SHARING, grid
+
+VIEW = {"center": [-1.15, 0.25], "span": 0.1}
+ZOOMS = {
+    "2 by 2, with gaps": {
+        "size": 33,
+        "layers": [{"escape": [20, 200], "points": [9, 15]}, {"trapped": 60, "points": [30, 40]}],
+    },
+    "4 by 4, turned, double": {"size": 600, "view": VIEW | {"rotate": 30}, "precision": "double"},
+    "8 by 8, past the longest that shares": {"size": 1700, "layers": [{"escape": 2500}]},
+    "across the axis": {"size": 40, "view": {"center": [-1.25, 0.02], "span": 0.2}},
+    "ship": {"size": 40, "formula": "burning-ship", "view": {"center": [-1.5, -0.05], "span": 0.3}},
+    "tricorn": {"size": 40, "formula": "tricorn", "view": {"center": [-1.15, 0.05], "span": 0.2}},
+}
+
+
+def cells_under(picture, depth, reach):
+    cells = grid(Recipe.of(picture), depth)
+    return cells[np.abs(cells / 2**30 - 2 - picture.view.center).max(axis=1) < reach]
+
+
+def sharing(cells):
+    return cells | np.array([0, SHARING], np.uint32)
+
+
+@pytest.mark.parametrize("name", ZOOMS)
+def test_shared_samples_give_the_counts_of_the_reference(device, name):
+    picture = scene(**{"view": VIEW} | ZOOMS[name])
+    cells = cells_under(picture, 8, 0.1)
+    wanted = expected(device, picture, [0], cells=sharing(cells))
+    assert np.count_nonzero(wanted != expected(device, picture, [0], cells=cells)) > 20
+    for tuning in {"zoom_stride": 0}, {"zoom_stride": 16, "steps_between_tests": 64}:
+        assert np.array_equal(trace(device, picture, [0], tuning, cells=sharing(cells)), wanted)
+
+
+def test_a_window_gets_the_shares_of_samples_that_miss_it(device):
+    picture, window = scene(size=600, view=VIEW), Window(290, 100, 9, 400)
+    cells = sharing(cells_under(picture, 10, 0.1))
+    whole = trace(device, picture, [0], cells=cells)
+    part = trace(device, picture, [0], window=window, cells=cells)
+    assert part.any() and np.array_equal(part, whole[window.within(Window(0, 0, 600, 600))])
+
+
+def test_a_full_queue_loses_no_share(device, monkeypatch):
+    picture = scene(size=33, view=VIEW)
+    cells = sharing(cells_under(picture, 8, 0.1))
+    roomy = trace(device, picture, [0], cells=cells)
+    monkeypatch.setattr("vkbrot.trace.rough._MOST_TO_SHARE_PER_CORE", 16)
+    with Device(replace(device.adapter, cores=1)) as cramped:
+        assert np.array_equal(trace(cramped, picture, [0], cells=cells), roomy)
+
+
+def test_sharing_keeps_the_density_and_quietens_it(device):
+    def estimates(cells):
+        pictures = [scene(size=600, view=VIEW, layers=[{"escape": 100}], seed=n) for n in range(8)]
+        counts = np.array([trace(device, x, [0], cells=cells)[0] for x in pictures], float)
+        blocks = block_sums(counts, 100)
+        return blocks.mean(axis=0), blocks.var(axis=0, ddof=1) / 8, counts.var(axis=0).mean()
+
+    cells = cells_under(scene(view=VIEW), 10, 0.2)
+    (shared, its_variance, its_noise), (plain, variance, noise) = map(
+        estimates, (sharing(cells), cells)
+    )
+    assert np.abs((shared - plain) / np.sqrt(its_variance + variance)).max() < 5
+    assert shared.sum() == pytest.approx(plain.sum(), rel=0.003)
+    assert its_noise < noise / 4
+
+
+def test_the_plan_lets_heavy_cells_share_and_bright_ones_not(device):
+    cells = make_plan(device, Recipe.of(scene(size=64, view=VIEW))).leaves
+    offsets = np.abs(cells / 2**30 - 2 - VIEW["center"]).max(axis=1)
+    shares = cells[:, 1] & SHARING != 0
+    assert shares[offsets > 1].mean() > 0.9 and shares[offsets < 0.05].mean() < 0.2
