@@ -65,6 +65,7 @@ struct Leg {
 };
 const uint DONE = 0, FIRST_LEG = 1, MAX_LEGS = 328, MAX_PAGES = 256;
 const uint LONGEST_SHARED = 2048; // The latest escape of an orbit that shares its weight.
+                                  // At this, share.comp keeps within old lavapipe's loop limit.
 const uint LONGEST_LEAP = 64;     // The most steps that a tuning may take between tests.
 
 // A run of a window's rows, in one buffer. counters.glsl says what the words mean.

@@ -75,7 +75,10 @@ void refill(inout Orbit orbit) {
 // If the queue is full, the orbit waits in its lane.
 void leave_to_share() {
     uint place = atomicAdd(frame.status.at[TO_SHARE], 1u);
-    if (place >= push.room_to_share) return;
+    if (place >= push.room_to_share) {
+        atomicAdd(frame.status.at[TO_SHARE], -1u);
+        return;
+    }
     push.to_share.at[place] = Sample(plotted.c, plotted.weight - SHY);
     plotted = begun(plotted.c, DONE, 0);
 }

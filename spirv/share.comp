@@ -11,7 +11,6 @@
 
 layout(push_constant) uniform Push {
     Samples to_share;
-    uint room_to_share;
     real squared_spread; // The most that a step of the lattice may move a point in view.
 } push;
 
@@ -66,12 +65,12 @@ uint peers_below(uint thread) {
 void main() {
     uint me = gl_LocalInvocationID.x, point = me % SHARERS, first = me - point;
     uint group = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x, number = (group * 64 + me) / SHARERS;
-    uint queued = min(frame.status.at[TO_SHARE], push.room_to_share);
+    uint queued = frame.status.at[TO_SHARE];
     if (group * 64 / SHARERS >= queued) return;
     if (me < WORDS) peers[me] = 0;
     barrier();
 
-    // The lattice stays inside the cell, and so small that no part of a point is 0.
+    // The lattice is no larger than the cell, and so small that no part of a point is 0.
     Sample heavy = push.to_share.at[min(number, queued - 1)];
     int side_bits = findMSB(SHARERS) / 2, height_bits = 2 - int(frame.finest_depth) + findMSB(heavy.weight) / 2;
     int highest = min(height_bits, -10) - side_bits - FINEST_STEP;

@@ -12,6 +12,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.trace.adaptive import make_plan
 from vkbrot.trace.plan import SHARING, grid
+from vkbrot.trace.rig import Rig, Word
 
 VIEW = {"center": [-1.15, 0.25], "span": 0.1}
 ZOOMS = {
@@ -59,8 +60,16 @@ def test_a_full_queue_loses_no_share(device, monkeypatch):
     cells = sharing(cells_under(picture, 8, 0.1))
     roomy = trace(device, picture, [0], cells=cells)
     monkeypatch.setattr("vkbrot.trace.rough._MOST_TO_SHARE_PER_CORE", 16)
+    lengths, note = [], Rig.note
+
+    def note_length(rig, seconds, status):
+        lengths.append(status[Word.TO_SHARE])
+        note(rig, seconds, status)
+
+    monkeypatch.setattr(Rig, "note", note_length)
     with Device(replace(device.adapter, cores=1)) as cramped:
         assert np.array_equal(trace(cramped, picture, [0], cells=cells), roomy)
+    assert max(lengths) == 16  # Orbits that wait must not count, or the length could wrap.
 
 
 def test_sharing_keeps_the_density_and_quietens_it(device):

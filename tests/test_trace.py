@@ -9,7 +9,7 @@ import pytest
 import reference
 from helpers import expected, scene, trace
 
-from vkbrot import DeviceError, Scene
+from vkbrot import DeviceError
 from vkbrot.gpu.device import Device
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import KNOBS
@@ -216,9 +216,8 @@ def test_a_carry_comes_whenever_the_room_runs_out(device, monkeypatch):
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_the_device_check_expects_the_reference(precision):
-    counts = reference.counts(
-        Scene.read(selfcheck.SCENE, ""), selfcheck.ROUNDS, precision=precision
-    )
+    picture, cells = selfcheck.scene_and_cells(precision)
+    counts = expected(None, picture, selfcheck.ROUNDS, cells=cells)
     assert hashlib.sha256(counts.tobytes()).hexdigest() == selfcheck.EXPECTED[precision]
 
 

@@ -98,7 +98,7 @@ def test_a_slow_default_is_beaten_in_the_race_and_on_a_real_batch(monkeypatch):
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH), output="t")
     assert tuned.tuning["workgroup_size"] == 32 and tuned.real_gain == pytest.approx(0.5)
     assert portions[-5].share < 1 and portions[-4:] == [(4, 1)] * 4
-    assert "50.0% faster on a real batch" in Path("t/report.html").read_text()
+    assert "50.0% faster than the default on a real batch" in Path("t/report.html").read_text()
 
 
 def test_the_benchmark_measures_ceilings_scenes_and_the_ladder():

@@ -90,6 +90,5 @@ class RoughTracer:
             self._rig.pipeline("share", WORKGROUP_SIZE=_SHARE_GROUP_SIZE),
             (-(-room * recipe.sharers // (_SHARE_GROUP_SIZE * rows)), rows),
             to_share=self._to_share.address,
-            room_to_share=room,
             squared_spread=recipe.span * recipe.span * _SPREAD**2 / recipe.sharers,
         )

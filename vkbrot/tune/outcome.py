@@ -27,8 +27,8 @@ class Tuned:
             return f"no gain, keeping the default ({trials})."
         interval = "95% interval {:.1%} to {:.1%}".format(*self.interval)
         return (
-            f"{self.gain:.1%} faster than the default ({interval}; {trials}), "
-            f"and {self.real_gain:.1%} faster on a real batch."
+            f"{self.real_gain:.1%} faster than the default on a real batch, "
+            f"and {self.gain:.1%} in the race's short runs ({interval}; {trials})."
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def race(runners: list[Runner], meter: Meter, deadline: float) -> Runner | None:
 
 
 def rehearse(winner: Runner, meter: Meter, seconds: float) -> Runner | None:
-    """The winner, if it also wins on a real batch: short runs can flatter it by a tenth."""
+    """The winner, if it also wins on a real batch: short runs flatter it by a few percent."""
     meter.enlarge(seconds)
     try:
         before = meter.time_default()
