@@ -21,8 +21,9 @@ Values = NDArray[np.float64]
 _FIRST_PASSES = 256
 _LEAST_TRUST_IN_NEAR_MISSES = 3 / 256
 _FOCUS = 0.1  # The share of time that goes by hits alone, so that a small figure shows early.
-_LIGHTEST_SHARING = 4  # The side of a cell whose samples share their weight, in the finest cells',
-_MOST_HITS_OF_SHARING = 0.5  # and the hits that the pilot may have seen in it.
+# A cell's samples share their weight if it is this many of the finest cells wide, or more, and the
+# pilot saw fewer hits in it than this.
+_LIGHTEST_SHARING, _MOST_HITS_OF_SHARING = 4, 0.5
 
 
 def make_plan(device: Device, recipe: Recipe) -> Plan:
