@@ -59,15 +59,11 @@ def test_the_kernels_give_the_counts_of_the_reference(device, name):
 
 
 def test_orbits_past_65535_steps_are_whole(device):
-    picture = scene(size=32, layers=[{"escape": [70_000, 150_000]}], sampler="uniform")
-    recipe, window = Recipe.of(picture), Window(0, 0, 32, 32)
+    layers = [{"escape": [70_000, 150_000]}]
+    picture = scene(size=32, layers=layers, sampler="uniform", precision="double")
     # A cell of depth 22 in the neck at -0.75, where an orbit takes about pi / im steps.
     cells = np.array([[2**31 - 3 * 2**28 + 2**9, 2**31 + 2**15]], np.uint32)
-    doubled = replace(recipe, precision="double")
-    with Exposure(device, doubled, Plan(cells), window, {}) as exposure:
-        exposure.add(range(200))
-        exposure.settle()
-        counts = exposure.read(window)
+    counts = trace(device, picture, range(200), cells=cells)
     assert counts.sum() > 2 * 70_000
     wanted = reference.counts(picture, range(200), precision="double", cells=cells)
     assert np.array_equal(counts, wanted)
@@ -109,14 +105,10 @@ def test_a_zooms_strides_change_no_count_off_the_axis_across_it_or_at_the_bailou
 def test_the_longest_loops_that_a_tuning_can_ask_for_lose_nothing(device):
     layers = [{"trapped": 3000, "points": [n + 1, 3000 - n]} for n in range(8)]
     picture = scene(size=8, layers=layers, view={"rotate": 10, "span": 9})
-    recipe, window = Recipe.of(picture), Window(0, 0, 8, 8)
-    cells = grid(recipe, 6)[335:345]
+    cells = grid(Recipe.of(picture), 6)[335:345]
     greedy = {"step_budget": 2**20, "samples_per_thread": 4096, "counter_bits": 4}
     greedy |= {"vector_width": 2, "steps_between_votes": 32, "lanes_per_cell": 1}
-    with Exposure(device, recipe, Plan(cells), window, greedy) as exposure:
-        exposure.add([0])
-        exposure.settle()
-        counts = exposure.read(window)
+    counts = trace(device, picture, [0], greedy, cells=cells)
     assert counts.sum() > 3000 * 8 * 32
     assert np.array_equal(counts, reference.counts(picture, [0], cells=cells))
 
@@ -157,10 +149,7 @@ def test_the_last_window_of_the_largest_picture_is_exact(device):
     )
     recipe, window = Recipe.of(picture), Window(131072 - 3000, 65536 - 1500, 3000, 1500)
     cells = grid(recipe, 12)[::512]
-    with Exposure(device, recipe, Plan(cells), window, {}) as exposure:
-        exposure.add([0])
-        exposure.settle()
-        counts = exposure.read(window)
+    counts = trace(device, picture, [0], window=window, cells=cells)
     assert counts.any()
     assert np.array_equal(counts, reference.counts(picture, [0], cells=cells, window=window))
 

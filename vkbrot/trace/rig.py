@@ -34,17 +34,17 @@ class Rig(Owner):
         self.all_cells = cells
         self.status = [0] * STATUS_WORDS
         self.on_submission: Callable[[], None] = lambda: None
-        with ExitStack() as owned:
-            keep = owned.enter_context
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            keep = self._owned.enter_context
             self.stream = keep(Stream(device))
             self.counters = keep(Counters(self.stream, canvas, launch.route, launch.constants))
-            self.cells = keep(Buffer(device, 8 * cells))
-            self.shifts = keep(Buffer(device, 16 * PASSES_PER_ROUND * MOST_ROUNDS_AT_ONCE))
-            owned.callback(self.stream.abandon)
+            self.cells = self.buffer(8 * cells)
+            self.shifts = self.buffer(16 * PASSES_PER_ROUND * MOST_ROUNDS_AT_ONCE)
             frame = canvas.frame(launch.route) | self.counters.frame()
             frame["status"] = self.stream.status.address
             self.stream.set_uniforms(kernel("survey", self.recipe.precision), "Frame", frame)
-            self._owned = owned.pop_all()
+            on_failure.pop_all()
 
     def buffer(self, size: int) -> Buffer:
         """One that lasts as long as the rig."""

@@ -87,7 +87,7 @@ class Workload:
         """The device's seconds for the workload, or a part, traced into cleared counters."""
         exposure.clear()
         before, table = exposure.stream.seconds, along_a_curve(shifts(range(self.portion.rounds)))
-        exposure.add_passes(table[: rounds and PASSES_PER_ROUND * rounds])
+        exposure.add_passes(table[: PASSES_PER_ROUND * (rounds or self.portion.rounds)])
         exposure.settle()
         return exposure.stream.seconds - before
 

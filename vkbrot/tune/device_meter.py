@@ -78,7 +78,7 @@ class DeviceMeter(Owner):
         work = rounds * share * max(1, seconds / max(self.time_default(), 1e-6))
         rounds = min(max(1, int(work)), self._most_rounds)
         self._reference.close()
-        self.workload.take(Portion(rounds, 1.0 if work >= 1 else work))
+        self.workload.take(Portion(rounds, min(work, 1.0)))
         self._open_default()
         self.checksum = None
 
