@@ -4,8 +4,12 @@ INSTALLED := .venv/installed
 
 GLSLC_FLAGS := --target-env=vulkan1.2 -Werror
 KERNELS := $(basename $(wildcard spirv/*.comp))
+# Those that follow orbits are compiled for both precisions. The others work on integers alone.
+ORBIT_KERNELS := $(basename $(shell grep -lE '"(frame|real).glsl"' spirv/*.comp))
+INTEGER_KERNELS := $(filter-out $(ORBIT_KERNELS),$(KERNELS))
+MODULES := $(sort $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(INTEGER_KERNELS:=.spv))
 SPIRV_SOURCES := $(sort $(wildcard spirv/*.comp spirv/*.glsl))
-SPIRV_HASH = (echo '$(GLSLC_FLAGS)'; cat $(SPIRV_SOURCES) $(sort $(KERNELS:=.single.spv) $(KERNELS:=.double.spv))) \
+SPIRV_HASH = (echo '$(GLSLC_FLAGS)'; cat $(SPIRV_SOURCES) $(MODULES)) \
 	| $(PYTHON) -c 'import hashlib, sys; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest())'
 
 # Installs Debian packages where that needs no password, and elsewhere prints the command.
@@ -37,7 +41,8 @@ lint: $(INSTALLED)
 
 # Unoptimized, because the host reads the names in the modules, and drivers optimize anyway.
 spirv:
-	for kernel in $(KERNELS); do \
+	for kernel in $(INTEGER_KERNELS); do glslc $(GLSLC_FLAGS) $$kernel.comp -o $$kernel.spv || exit; done
+	for kernel in $(ORBIT_KERNELS); do \
 		glslc $(GLSLC_FLAGS) $$kernel.comp -o $$kernel.single.spv && \
 		glslc $(GLSLC_FLAGS) -DDOUBLE $$kernel.comp -o $$kernel.double.spv || exit; \
 	done

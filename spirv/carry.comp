@@ -1,18 +1,20 @@
 #version 450
-// Moves the top bits of a page's low words into its high words, to make room for unchecked adds.
-#include "frame.glsl"
-#include "counters.glsl"
+// Moves the top bits of a page's low words into its high words, so that unchecked adds cannot wrap.
+#include "histogram.glsl"
 
 layout(push_constant) uniform Push {
     uint page, counters;
 } push;
 
 void main() {
-    Page page = frame.pages[push.page];
-    for (uint i = gl_GlobalInvocationID.x; i < push.counters; i += gl_NumWorkGroups.x * gl_WorkGroupSize.x) {
-        uint low = page.low.at[i];
-        if (low >> LOW_BITS == 0) continue;
-        page.high.at[i] += low >> LOW_BITS;
-        page.low.at[i] = low & (1u << LOW_BITS) - 1;
+    // One by one, since SwiftShader crashes on a copy of a struct of addresses.
+    Words lows = histogram.pages[push.page].low;
+    Words highs = histogram.pages[push.page].high;
+    uint threads = gl_NumWorkGroups.x * gl_WorkGroupSize.x;
+    for (uint counter = gl_GlobalInvocationID.x; counter < push.counters; counter += threads) {
+        uint low = lows.at[counter];
+        if ((low >> LOW_BITS) == 0) continue;
+        highs.at[counter] += low >> LOW_BITS;
+        lows.at[counter] = low_bits(low, LOW_BITS);
     }
 }

@@ -1,30 +1,34 @@
 #version 450
 // The benchmark's yardsticks: bare steps of an orbit, and bare adds at random places.
-#include "frame.glsl"
-#include "orbit.glsl"
-#include "cells.glsl"
+#include "common.glsl"
+#include "real.glsl"
+#include "constants.glsl"
+#include "formula.glsl"
 
 layout(push_constant) uniform Push {
     Words words;
     uint size;
-    uint blocks; // Of 16 steps of two orbits.
+    uint steps; // A multiple of 32, for two orbits together.
     uint adds;
     uint salt;
 } push;
 
 void main() {
     uint state = scramble(gl_GlobalInvocationID.x + scramble(push.salt));
-    real2 c = real2(-0.5, 0.1) + real(state & 1023) * 1e-5, d = c * 0.5, z = c, w = d;
-    for (uint block = 0; block < push.blocks; block++)
+    real2 c = real2(-0.5, 0.1) + real(state & 1023) * 1e-5, other_c = c * 0.5;
+    real2 z = c, other_z = other_c;
+    for (uint step = 0; step < push.steps; step += 32) {
         [[unroll]] for (uint k = 0; k < 16; k++) {
             z = advance(z, c);
-            w = advance(w, d);
+            other_z = advance(other_z, other_c);
         }
-    if (z == w) push.words.at[0] = 0; // Never so, but the compiler cannot know.
+    }
+    if (z == other_z) push.words.at[0] = 0; // Never so, but the compiler cannot know.
 
     for (uint add = 0; add < push.adds; add++) {
-        uint at, unused;
-        umulExtended(scramble(state += 0x9e3779b9u), push.size, at, unused);
-        atomicAdd(push.words.at[at], 1u);
+        state += 0x9e3779b9u;
+        uint place, unused;
+        umulExtended(scramble(state), push.size, place, unused);
+        atomicAdd(push.words.at[place], 1u);
     }
 }

@@ -1,41 +1,64 @@
-// One step of an orbit, and the tests on it. All of this belongs to the recipe.
+// An orbit part of the way along its schedule, and the escape test.
+#include "formula.glsl"
 
-real2 reflected(real2 z) {
-    if (FORMULA == BURNING_SHIP) return abs(z);
-    if (FORMULA == TRICORN) return real2(z.x, -z.y);
-    return z;
+struct Orbit {
+    real2 c, z;
+    real2 cycle_point;  // An earlier z. Meeting it again proves a cycle.
+    uint step;          // The number of z.
+    uint segment;       // Where it is in the schedule: DONE, testing, plotting or DEFERRED.
+    uint weight;
+    bool splits_weight; // Then it plots nothing itself: once it comes into view, it is DEFERRED.
+    uint cycle_step;    // While a trapped orbit is plotted: the number of cycle_point,
+    uint laps;          // and how many laps of its cycle each point stands for.
+};
+
+const real2 NO_POINT = real2(1e30);
+
+// The constants let the compiler drop the members that a scene has no use for.
+Orbit new_orbit(real2 c, uint segment, uint weight, bool splits_weight) {
+    return Orbit(c, frame.start, NO_POINT, 0, segment, WEIGHTED ? weight : 1, LATTICE_POINTS > 1 && splits_weight, 0, 1);
 }
 
-// By squaring, from the exponent's top bit down. The exponent is 1 to 8.
-real2 raised(real2 z, uint exponent) {
-    real2 result = z;
-    if (exponent >= 8) result = square(result);
-    if (exponent >= 4) result = (exponent & 2) != 0 ? times(square(result), z) : square(result);
-    if (exponent >= 2) result = (exponent & 1) != 0 ? times(square(result), z) : square(result);
-    return result;
-}
+Orbit no_orbit() { return new_orbit(real2(0.0), DONE, 0, false); }
 
-real2 advance(real2 z, real2 c) {
-    z = reflected(z);
-    precise real2 next = raised(z, POWER) + c;
-    if (POWER == 2) next.y = fma(real(2.0), z.x * z.y, c.y); // Doubling is exact, so fusing changes nothing.
-    return next;
-}
+Orbit restarted(Orbit orbit) { return new_orbit(orbit.c, orbit.segment, orbit.weight, orbit.splits_weight); }
+
+bool is_done(Orbit orbit) { return orbit.segment == DONE; }
+bool is_past_testing(Orbit orbit) { return orbit.segment >= frame.first_plot_segment; }
+bool is_testing(Orbit orbit) { return both(!is_done(orbit), !is_past_testing(orbit)); }
+bool is_deferred(Orbit orbit) { return LATTICE_POINTS > 1 && orbit.segment == DEFERRED; }
+bool is_plotting(Orbit orbit) { return both(is_past_testing(orbit), !is_deferred(orbit)); }
 
 // Also true of an orbit that has overflowed.
 bool has_escaped(real2 z) { return !(norm(z) <= frame.bailout_squared); }
 
-// Negative inside the main cardioid.
-real cardioid(real2 c) {
-    precise real x = c.x - 0.25, y2 = c.y * c.y, q = x * x + y2, level = q * (q + x) - 0.25 * y2;
-    return level;
+bool goes_on(Orbit orbit, uint last_step) { return both(orbit.step < last_step, !has_escaped(orbit.z)); }
+
+// Its own segment, unless it has escaped or come to the end of that.
+uint next_segment(Orbit orbit, Segment segment) {
+    if (has_escaped(orbit.z)) return segment.on_escape;
+    return (orbit.step == segment.last_step) ? segment.on_end : orbit.segment;
 }
 
-bool in_bulbs(real2 c) {
-    precise real2 from_bulb = real2(c.x + 1.0, c.y);
-    return BULBS && (cardioid(c) < 0.0 || norm(from_bulb) < 0.0625);
+void take_step(inout Orbit orbit) {
+    orbit.z = advance(orbit.z, orbit.c);
+    orbit.step++;
 }
 
-// True when a count of steps has just passed a power of two: the time to move the mark that an
-// orbit is compared with, so that a cycle of any length is found (Brent's method).
-bool passed_power_of_two(uint before, uint after) { return (before ^ after) > before; }
+// The escape test, step by step. The start itself is not tested.
+void test_each_step(inout Orbit orbit, uint last_step) {
+    while (either(goes_on(orbit, last_step), orbit.step == 0)) take_step(orbit);
+}
+
+// When a count of steps passes a power of two, the cycle point moves on, so that a cycle of any
+// length is found in the end (Brent's method).
+bool passes_power_of_two(uint before, uint after) { return (before ^ after) > before; }
+
+// Moves the orbit to `ahead`, which is a block of steps further on. Tells whether that closes a cycle.
+bool take_block(inout Orbit orbit, real2 ahead, uint steps) {
+    bool has_cycled = FINDS_CYCLES && ahead == orbit.cycle_point;
+    if (passes_power_of_two(orbit.step, orbit.step + steps)) orbit.cycle_point = ahead;
+    orbit.z = ahead;
+    orbit.step += steps;
+    return has_cycled;
+}

@@ -1,78 +1,73 @@
-// Adds the points of orbits to the counters. Adds to memory are what limits a GPU, so points that
-// share a pixel are summed first: in a cache in shared memory, or among neighbouring lanes.
-#extension GL_KHR_shader_subgroup_ballot : require
-#extension GL_KHR_shader_subgroup_shuffle : require
+// From the points of an orbit to adds in the histogram.
 #include "view.glsl"
-#include "counters.glsl"
+#include "histogram.glsl"
 
-// A slot belongs to the first counter that asks for it, until the workgroup ends.
-const uint VACANT = 0xffffffffu;
-shared uint slot_owner[CACHE_SLOTS + 1], slot_count[CACHE_SLOTS + 1];
+// What a point leaves in the histogram.
+struct Deposit {
+    uint planes; // As in a Segment.
+    uint weight;
+    bool is_in_lockstep; // The neighbouring lanes are at the same step of neighbouring orbits.
+};
 
-void open_cache() {
-    for (uint slot = gl_LocalInvocationID.x; slot < CACHE_SLOTS; slot += gl_WorkGroupSize.x) {
-        slot_owner[slot] = VACANT;
-        slot_count[slot] = 0;
+// Adds to memory are what limits a GPU, and each kernel has its own way to make fewer.
+void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit);
+
+void plot_at(real2 place, Deposit deposit) {
+    if (!in_window(place)) return;
+    uvec2 pixel = uvec2(ivec2(floor(place)) - frame.origin);
+    if (BANDED) {
+        add_to_pixel(pixel, deposit.planes - 1, deposit);
+        return;
     }
-    if (CACHE_SLOTS > 0) barrier();
-}
-
-void flush_cache() {
-    if (CACHE_SLOTS > 0) barrier();
-    for (uint slot = gl_LocalInvocationID.x; slot < CACHE_SLOTS; slot += gl_WorkGroupSize.x)
-        if (slot_count[slot] != 0) add_to_counter(0, slot_owner[slot], slot_count[slot]);
-}
-
-// Of neighbouring active lanes with the same counter, the first gets their number, and the rest 0.
-uint share_of_run(uint counter) {
-    uint here = subgroupBallot(true).x, below = here & gl_SubgroupLtMask.x;
-    uint neighbours = subgroupShuffle(counter, findMSB(below) & 31);
-    bool leads = either(below == 0, neighbours != counter);
-    uint later_leads = subgroupBallot(leads).x & gl_SubgroupGtMask.x;
-    return leads ? bitCount(here & gl_SubgroupGeMask.x & (later_leads - 1 & ~later_leads)) : 0;
-}
-
-// The cache and the merging count in ones and ignore pages, so the host turns them off otherwise.
-void add_to_pixel(uvec2 pixel, uint plane, uint weight) {
-    uint counter = counter_of(pixel, plane);
-    if (MERGE_ADDS && gl_SubgroupSize <= 32) {
-        weight = share_of_run(counter);
-        if (weight == 0) return;
+    for (uint planes = deposit.planes; planes != 0; planes &= planes - 1) {
+        add_to_pixel(pixel, findLSB(planes), deposit);
     }
-    if (CACHE_SLOTS > 0) {
-        uint slot = counter * 0x9e3779b9u >> 32 - findMSB(CACHE_SLOTS | 2);
-        uint owner = slot_owner[slot];
-        if (owner == VACANT) owner = atomicCompSwap(slot_owner[slot], VACANT, counter);
-        if (owner == VACANT || owner == counter) {
-            atomicAdd(slot_count[slot], weight);
-            return;
+}
+
+void plot_with_mirror_image(real2 z, real2 c, Deposit deposit) {
+    if (OFF_AXIS) z.y = BELOW_AXIS ? -abs(z.y) : abs(z.y); // The one of the two that can be in view.
+    plot_at(on_canvas(z, c), deposit);
+    if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), deposit);
+}
+
+void plot_point(real2 z, real2 c, Deposit deposit) {
+    if (!NARROW_VIEW || is_near_view(z)) plot_with_mirror_image(z, c, deposit);
+}
+
+bool is_wanted(uint step, Segment segment) {
+    uint first_wanted = (segment.planes != 0) ? frame.first_point : ~0u;
+    return step >= first_wanted;
+}
+
+// In floating point a trapped orbit soon repeats exactly. The rest of its segment is then whole laps
+// of one cycle, so it skips all but the last of them, and plots that with the weight of all.
+void skip_laps(inout Orbit orbit, Segment segment) {
+    if (orbit.z == orbit.cycle_point && orbit.step >= frame.first_point) {
+        uint period = orbit.step - orbit.cycle_step;
+        uint most_laps = (1u << 30) / orbit.weight; // So that a deposit fits a word.
+        orbit.laps = clamp((segment.last_step - orbit.step) / period, 1, most_laps);
+        orbit.step += (orbit.laps - 1) * period;
+        orbit.cycle_step = orbit.step;
+    } else if (orbit.laps == 1 && orbit.step > orbit.cycle_step + orbit.cycle_step / 8 + 3) {
+        orbit.cycle_point = orbit.z; // More often than by Brent's method, since a step costs an add.
+        orbit.cycle_step = orbit.step;
+    }
+}
+
+// Takes a step along a plot segment. Tells whether the orbit stays on it.
+bool plot_step(inout Orbit orbit, Segment segment, bool is_in_lockstep) {
+    take_step(orbit);
+    if (is_wanted(orbit.step, segment)) {
+        if (!orbit.splits_weight) {
+            plot_point(orbit.z, orbit.c, Deposit(segment.planes, orbit.weight * orbit.laps, is_in_lockstep));
+        } else if (is_near_view(orbit.z)) {
+            orbit.segment = DEFERRED;
         }
     }
-    add_to_counter(page_of(pixel), counter, weight);
+    if (PLOTS_TRAPPED) skip_laps(orbit, segment);
+    return both(goes_on(orbit, segment.last_step), !is_deferred(orbit));
 }
 
-uint steps_taken = 0, points_plotted = 0; // Only if METERED.
-
-void report_meters() {
-    if (!METERED) return;
-    add_wide(frame.status, STEPS, steps_taken);
-    add_wide(frame.status, POINTS, points_plotted);
-}
-
-void plot_at(real2 place, uint planes, uint weight) {
-    if (!in_window(place)) return;
-    if (METERED) points_plotted++;
-    uvec2 pixel = uvec2(ivec2(floor(place)) - frame.origin);
-    if (BANDED) add_to_pixel(pixel, planes - 1, weight);
-    else for (; planes != 0; planes &= planes - 1) add_to_pixel(pixel, findLSB(planes), weight);
-}
-
-void plot_near(real2 z, real2 c, uint planes, uint weight) {
-    if (OFF_AXIS) z.y = BELOW_AXIS ? -abs(z.y) : abs(z.y);
-    plot_at(on_canvas(z, c), planes, weight);
-    if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), planes, weight);
-}
-
-void plot(real2 z, real2 c, uint planes, uint weight) {
-    if (!NARROW_VIEW || is_near_view(z)) plot_near(z, c, planes, weight);
+void leave_plot_segment(inout Orbit orbit, Segment segment) {
+    if (!is_deferred(orbit)) orbit.segment = next_segment(orbit, segment);
 }

@@ -1,7 +1,5 @@
 // From a point of an orbit to the canvas: the picture, transposed if that lays im along its rows.
 
-real2 conjugate(real2 z) { return real2(z.x, -z.y); }
-
 // The point shown, as an offset in the plane from the view's centre.
 real2 from_center(real2 z, real2 c) {
     precise real2 shown = z;
@@ -24,12 +22,20 @@ real2 on_canvas(real2 z, real2 c) {
     return place;
 }
 
-bool is_within(real2 place, real2 low, real2 high) { return all(bvec4(greaterThanEqual(place, low), lessThan(place, high))); }
+bool is_within(real2 place, real2 low, real2 high) {
+    return all(bvec4(greaterThanEqual(place, low), lessThan(place, high)));
+}
+
 bool in_window(real2 place) { return is_within(place, frame.low, frame.high); }
 
 // For a view that is not projected: how far the point, or its mirror image, is from the centre.
 real2 distances_from_center(real2 z) {
-    precise real2 offset = MIRRORED ? real2(z.x, abs(z.y)) - real2(frame.center.x, abs(frame.center.y)) : z - frame.center;
+    real2 center = frame.center;
+    if (MIRRORED) {
+        z.y = abs(z.y);
+        center.y = abs(center.y);
+    }
+    precise real2 offset = z - center;
     return abs(offset);
 }
 

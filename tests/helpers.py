@@ -1,23 +1,21 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
-import reference
 import yaml
 from typer.testing import CliRunner
 
 from vkbrot import Film, Scene
 from vkbrot.cli.main import app
 from vkbrot.film import writing
+from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.store import Store
-from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
-from vkbrot.trace.adaptive import make_plan
-from vkbrot.trace.exposure import Exposure
-from vkbrot.trace.plan import Plan
 
 ROOT = Path(__file__).parent.parent
 HAS_VALIDATION = any(Path("/usr/share/vulkan/explicit_layer.d").glob("*validation*"))
@@ -36,32 +34,19 @@ def scene_file(name="a.yaml", **keys):
     return name
 
 
-def trace(device, scene, rounds, tuning=None, window=None, cells=None):
-    recipe, window = Recipe.of(scene), window or Window(0, 0, *scene.pixels)
-    plan = make_plan(device, recipe) if cells is None else Plan(cells)
-    with Exposure(device, recipe, plan, window, tuning or {}) as exposure:
-        exposure.add(rounds)
-        exposure.settle()
-        return exposure.read(window)
-
-
-def expected(device, scene, rounds, window=None, cells=None):
-    recipe = Recipe.of(scene)
-    plan = {}
-    if recipe.sampler == "adaptive":
-        cells = make_plan(device, recipe).leaves if cells is None else cells
-        plan = {"cells": cells, "finest_depth": recipe.finest_depth, "sharers": recipe.sharers}
-    return reference.counts(scene, rounds, precision=recipe.precision, window=window, **plan)
-
-
 def film_of(counts, path="made.film", **keys):
-    """A film that holds these counts as one round."""
+    """A film that holds these counts as one round. Its view is not its own mirror image."""
     counts = np.asarray(counts, np.uint64)
     layers = [{"color": "white"}] * len(counts)
-    made = scene(**{"size": list(counts.shape[:0:-1]), "samples": 1, "layers": layers} | keys)
-    store = Store.blank(Path(path), Scene.read(made.resolved(1), "test"))
-    read = lambda piece: counts[piece.within(store.picture)]  # noqa: E731
-    return Film(writing.add(store, writing.Harvest(store.picture, Rounds.first(1), read, 0.0)))
+    plain = {"size": list(counts.shape[:0:-1]), "samples": 1, "view": {"center": [0, 0.1]}}
+    made = scene(**plain | {"layers": layers} | keys)
+    store = Store.blank(Path(path), made.with_rounds(1))
+    return Film(writing.save(store, partial_of(counts, [0])))
+
+
+def partial_of(counts, rounds):
+    picture = Window(0, 0, *counts.shape[:0:-1])
+    return Partial(picture, Rounds.of(rounds), 0.0, lambda x: counts[x.within(picture)].copy())
 
 
 def cli(*arguments, status=0):
@@ -75,14 +60,35 @@ def cli_json(*arguments, status=0):
     return list(map(json.loads, cli(*arguments, "--json", status=status).stdout.splitlines()))
 
 
-def spawn(*arguments, **options):
+class Child(subprocess.Popen):
+    """Passes its standard output on to the test's, where the validation layer's words are seen."""
+
+    started: ClassVar = []
+
+    def communicate(self, *arguments, **options):
+        output, errors = super().communicate(*arguments, **options)
+        print(output)
+        self.started.remove(self)
+        return output, errors
+
+    @classmethod
+    def end_all(cls):
+        for child in list(cls.started):
+            child.kill()
+            child.communicate()
+
+
+def spawn(*arguments, command=COMMAND, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes, **options)
+    Child.started.append(Child([*command, *map(str, arguments)], **pipes, **options))
+    return Child.started[-1]
+
+
+def names_in(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir() if path.name != ".cache")
 
 
 def wait_for(condition, process=None, seconds=120):
-    import time
-
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline

@@ -1,4 +1,4 @@
-"""Recipe 1 in plain NumPy, from docs/reproducibility.md: no bands, no survey, no parking.
+"""Recipe 1 in plain NumPy, from docs/reproducibility.md: no bands, no classifying, no suspending.
 
 It takes a scene's values, but nothing that vkbrot derives from them, except an adaptive plan.
 """
@@ -34,16 +34,19 @@ def uniform_cells(scene, mirrored):
 
 
 def draw(cells, seed, rounds, real):
+    key = struct.unpack_from("<2I", hashlib.sha256(str(seed).encode()).digest())
+    return draw_passes(cells, key, [32 * number + k for number in rounds for k in range(32)], real)
+
+
+def draw_passes(cells, key, passes, real):
     """Each sample's c, and how often the square was halved to make its cell."""
     half = cells[:, 0] & (~cells[:, 0] + U32(1))
     depth = (31 - np.log2(half)).astype(U64)[:, None]
-    key = struct.unpack_from("<2I", hashlib.sha256(str(seed).encode()).digest())
     is_halved = (cells[:, 1:] >> 9 & 1).astype(U64)
     a, b = cells[:, 0] ^ U32(key[0]), cells[:, 1] ^ U32(key[1])
     a = a + scramble(b)
     b = b + scramble(a)
     a = a + scramble(b)
-    passes = [32 * number + k for number in rounds for k in range(32)]
     parts = []
     corners, depths = (cells[:, 0] - half, cells[:, 1] & ~U32(1536)), (depth, depth + is_halved)
     for corner, bits, high, step in zip(corners, depths, (a, b), R2, strict=True):
@@ -94,13 +97,15 @@ def orbits(scene, cx, cy, last_steps):
             alive, x, y, cx, cy, last_steps = (a[keep] for a in (alive, x, y, cx, cy, last_steps))
 
 
+def in_bulbs(scene, cx, cy):
+    x, y2 = cx - 0.25, cy * cy
+    q = x * x + y2
+    inside = (q * (q + x) - 0.25 * y2 < 0) | ((cx + 1) * (cx + 1) + y2 < 0.0625)
+    return inside & ((scene.formula, scene.power, scene.start) == ("mandelbrot", 2, (0, 0)))
+
+
 def escape_steps(scene, cx, cy, limit):
-    steps, candidates = np.full(len(cx), 2**40), np.arange(len(cx))
-    if (scene.formula, scene.power, scene.start) == ("mandelbrot", 2, (0, 0)):
-        x, y2 = cx - 0.25, cy * cy
-        q = x * x + y2
-        inside = (q * (q + x) - 0.25 * y2 < 0) | ((cx + 1) * (cx + 1) + y2 < 0.0625)
-        candidates = np.flatnonzero(~inside)
+    steps, candidates = np.full(len(cx), 2**40), np.flatnonzero(~in_bulbs(scene, cx, cy))
     limits = np.full(len(candidates), limit)
     for step, alive, _, _, escaped in orbits(scene, cx[candidates], cy[candidates], limits):
         steps[candidates[alive[escaped]]] = step
@@ -171,7 +176,17 @@ def is_near_view(scene, x, y):
     return (abs(x - re) <= reach[0]) & (abs(dy) <= reach[1])
 
 
-def lattice_levels(scene, cx, cy, sharers, highest):
+def next_dz_dc(scene, u, v, x, y, spacing):
+    if scene.formula == "burning-ship":
+        u, v = u * np.sign(x), v * np.sign(y)
+    if scene.formula == "tricorn":
+        v = -v
+    a, b = raised(scene, x, y, scene.power - 1)
+    p, q = scene.power * (a * u - b * v) + spacing, scene.power * (a * v + b * u)
+    return np.where(p * p + q * q > 1e8, [p / 256, q / 256], [p, q])
+
+
+def lattice_levels(scene, cx, cy, lattice_points, highest):
     """The level that each orbit's first plotted point near the view gives, or -1."""
     real, span = cx.dtype.type, scene.view.span
     steps = escape_steps(scene, cx, cy, min(longest_orbit(scene), 2048))
@@ -180,48 +195,58 @@ def lattice_levels(scene, cx, cy, sharers, highest):
     soon = np.flatnonzero(steps <= 2048)
     for step, alive, x, y, _ in orbits(scene, cx[soon], cy[soon], steps[soon]):
         i = soon[alive]
-        if scene.formula == "burning-ship":
-            u[i], v[i] = u[i] * np.sign(before[0][i]), v[i] * np.sign(before[1][i])
-        if scene.formula == "tricorn":
-            v[i] = -v[i]
-        a, b = raised(scene, before[0][i], before[1][i], scene.power - 1)
-        p = scene.power * (a * u[i] - b * v[i]) + np.finfo(real).eps
-        q = scene.power * (a * v[i] + b * u[i])
-        u[i], v[i] = np.where(p * p + q * q > 1e8, [p / 256, q / 256], [p, q])
+        u[i], v[i] = next_dz_dc(scene, u[i], v[i], before[0][i], before[1][i], np.finfo(real).eps)
         before[0][i], before[1][i] = x, y
         wanted = [
             (low <= steps[i]) & (steps[i] <= high) & (first <= step <= last)
             for low, high, first, last in selections(scene)
         ]
         i = i[is_near_view(scene, x, y) & np.any(wanted, axis=0) & (levels[i] < 0)]
-        level = exponent(real(span * span / (64 * sharers))) - exponent(u[i] ** 2 + v[i] ** 2) >> 1
+        level = (
+            exponent(real(span * span / (64 * lattice_points))) - exponent(u[i] ** 2 + v[i] ** 2)
+            >> 1
+        )
         levels[i] = np.clip(level, 0, highest[i])
     return levels
 
 
-def shared(scene, sharers, cx, cy, weights, halvings):
+def with_split_weights(scene, lattice_points, cx, cy, weights, halvings):
     """The samples that stand in for these, and their weights."""
-    real, side = cx.dtype.type, math.isqrt(sharers)
+    real, side = cx.dtype.type, math.isqrt(lattice_points)
     finest = -np.finfo(real).nmant
     highest = np.minimum(2 - (halvings.astype(int) + 1) // 2, -10) - side.bit_length() + 1 - finest
-    levels = lattice_levels(scene, cx, cy, sharers, highest)
+    levels = lattice_levels(scene, cx, cy, lattice_points, highest)
     yield cx[levels < 0], cy[levels < 0], weights[levels < 0]
     seen = np.flatnonzero(levels >= 0)
-    step, points = (2.0 ** (finest + levels[seen, None])).astype(real), np.arange(sharers)
+    step, points = (2.0 ** (finest + levels[seen, None])).astype(real), np.arange(lattice_points)
     column, row = (np.floor(part[seen, None] / step) % side for part in (cx, cy))
     xs = cx[seen, None] + ((points % side).astype(real) - column) * step
     ys = cy[seen, None] + ((points // side).astype(real) - row) * step
-    theirs = lattice_levels(scene, xs.ravel(), ys.ravel(), sharers, highest[seen].repeat(sharers))
+    theirs = lattice_levels(
+        scene, xs.ravel(), ys.ravel(), lattice_points, highest[seen].repeat(lattice_points)
+    )
     for index, x, y, their, own in zip(
-        seen, xs, ys, theirs.reshape(-1, sharers), (row * side + column).astype(int), strict=True
+        seen,
+        xs,
+        ys,
+        theirs.reshape(-1, lattice_points),
+        (row * side + column).astype(int),
+        strict=True,
     ):
         peers = [k for k in np.roll(points, -own) if their[k] == levels[index]]
-        share, rest = divmod(int(weights[index]), len(peers))
-        yield x[peers], y[peers], (share + (np.arange(len(peers)) < rest)).astype(U64)
+        each, rest = divmod(int(weights[index]), len(peers))
+        yield x[peers], y[peers], (each + (np.arange(len(peers)) < rest)).astype(U64)
 
 
 def counts(
-    scene, rounds, *, precision="single", cells=None, finest_depth=None, sharers=1, window=None
+    scene,
+    rounds,
+    *,
+    precision="single",
+    cells=None,
+    finest_depth=None,
+    lattice_points=1,
+    window=None,
 ):
     real = np.float64 if precision == "double" else np.float32
     mirrored = is_mirrored(scene)
@@ -242,9 +267,11 @@ def counts(
             yield tuple(camera.pixels(x, -y, cx, -cy))
 
     with np.errstate(all="ignore"):
-        if (shares := np.repeat(cells[:, 1] & 1024 != 0, 32 * len(rounds))).any():
-            parts = shared(scene, sharers, *(a[shares] for a in (cx, cy, weights, halvings)))
-            others = cx[~shares], cy[~shares], weights[~shares]
+        if (splits := np.repeat(cells[:, 1] & 1024 != 0, 32 * len(rounds))).any():
+            parts = with_split_weights(
+                scene, lattice_points, *(a[splits] for a in (cx, cy, weights, halvings))
+            )
+            others = cx[~splits], cy[~splits], weights[~splits]
             cx, cy, weights = map(np.concatenate, zip(others, *parts, strict=True))
         steps = escape_steps(scene, cx, cy, longest_orbit(scene))
         for plane, (low, high, first, last) in zip(film, selections(scene), strict=True):

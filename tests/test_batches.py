@@ -1,15 +1,18 @@
 import json
+import subprocess
 from pathlib import Path
+from threading import Event, Lock
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from helpers import ROUND, cli, cli_json, scene, scene_file, spawn, wait_for
+from helpers import ROUND, cli, cli_json, names_in, scene, scene_file, spawn, wait_for
 from PIL import Image
 
 import vkbrot
 from vkbrot.gpu.device import Device
-from vkbrot.scene import animation
+from vkbrot.scene.animation import Timeline
+from vkbrot.trace.samples import Samples
 
 
 def test_a_batch_with_a_bad_scene_or_a_shared_path_is_refused_before_any_work():
@@ -58,22 +61,67 @@ def test_a_killed_batch_does_only_what_is_missing():
     assert [x["digest"] for x in results] == [x["digest"] for x in unbroken]
 
 
-def test_a_batch_opens_one_device_and_leaks_nothing(monkeypatch):
-    opened, live, real = [], [], Device.__init__
-    monkeypatch.setattr(Device, "__init__", lambda self, x: (opened.append(self), real(self, x))[1])
-    scenes = [scene(seed=n, samples=1).named(f"job{n}") for n in range(6)]
-    vkbrot.run(
-        scenes, progress=lambda stage, *_: stage == "Saving" and live.append(opened[0].live_objects)
-    )
-    assert len(opened) == 1 and len(set(live)) == 1 and opened[0].live_objects == 0
+def test_a_batch_opens_one_device_classifies_once_and_leaks_nothing(monkeypatch):
+    made = {Device: [], Samples: []}
+    for kind, instances in made.items():
+
+        def note(self, *arguments, instances=instances, real=kind.__init__):
+            instances.append(self)
+            real(self, *arguments)
+
+        monkeypatch.setattr(kind, "__init__", note)
+    vkbrot.run([scene(seed=n, samples=1).named(f"job{n}") for n in range(6)])
+    assert len(made[Device]) == len(made[Samples]) == 1 and made[Device][0].live_objects == 0
+
+
+@pytest.mark.parametrize("stage", ["Saving", "Developing"])
+def test_a_job_is_traced_while_another_is_saved_or_developed(stage):
+    held, went_on = Lock(), Event()
+
+    def progress(name, done, total):
+        if name == stage and held.acquire(blocking=False):
+            assert went_on.wait(60)
+        elif name == "Tracing" and held.locked():
+            went_on.set()
+
+    scenes = [scene(seed=n, samples=40 * ROUND).named(f"job{n}") for n in range(2)]
+    assert [result.error for result in vkbrot.run(scenes, progress=progress)] == [None, None]
+    assert went_on.is_set()
+
+
+def test_a_checkpoint_is_saved_while_the_next_rounds_are_traced():
+    saving, went_on = Event(), Event()
+
+    def progress(name, done, total):
+        if name == "Saving" and not saving.is_set():
+            saving.set()
+            assert went_on.wait(60)
+        elif name == "Tracing" and done > ROUND and saving.wait(60):
+            went_on.set()
+
+    film = vkbrot.render(scene(), checkpoint="1ms", progress=progress)
+    assert film.digest == vkbrot.render(scene()).digest
+
+
+@pytest.mark.parametrize(
+    ("files", "advice"),
+    [
+        ({"a/p.yaml": "", "b/p.yaml": ""}, "by a/p.yaml and by b/p.yaml, which have one name"),
+        ({"p.yaml": "sweep: {seed: [1, 2]}\noutput: '{name}.png'"}, "in the path, as {seed}."),
+    ],
+)
+def test_jobs_that_would_write_one_file_are_told_apart(files, advice):
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    assert advice in cli("check", *files, status=2).stderr
 
 
 ZOOM = {"frames": 9, "fps": 9, "keys": [{"at": 1, "view": {"span": 0.8, "center": [-1, 0]}}]}
 
 
 def test_a_zoom_has_an_even_pace_and_one_point_stays_still():
-    moving = scene(animate=ZOOM)
-    views = [frame.view for frame in animation.frames(moving, moving.animate)]
+    views = [Timeline(scene(animate=ZOOM)).frame(number).view for number in range(9)]
     assert [view.span for view in views] == pytest.approx(np.geomspace(3.2, 0.8, 9))
     assert [(-1.2 - view.center[0]) / view.span for view in views] == pytest.approx([-0.25] * 9)
 
@@ -83,6 +131,9 @@ def test_an_animation_becomes_frames_and_a_video_and_resumes_at_the_missing_fram
     (first,) = cli_json("render", source)
     assert first["outputs"][:2] == ["a.mp4", "frames/0000.jpg"] and first["traced"] == 9 * 4 * ROUND
     assert imageio_ffmpeg.count_frames_and_secs("a.mp4") == (9, 1.0)
+    told = subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), "-i", "a.mp4"], capture_output=True)
+    assert b"bt709/bt709/iec61966-2-1" in told.stderr
+    assert "it is 102x68" in cli("check", source).stderr
     assert not list(Path("a.frames").glob("*.film"))
     Path("frames/0004.jpg").unlink()
     assert cli_json("render", source)[0]["traced"] == 4 * ROUND
@@ -99,3 +150,62 @@ def test_frames_that_differ_in_tone_alone_share_a_trace():
     fade = {"frames": 3, "keys": [{"at": 1, "tone": {"exposure": -4}}]}
     assert cli_json("render", scene_file(animate=fade, output="f.png"))[0]["traced"] == 4 * ROUND
     assert vkbrot.info("f-0001.png")["scene"]["tone"]["exposure"] == -2
+
+
+TWO = {"frames": 2, "keys": [{"at": 1, "view": {"span": 3}}]}
+
+
+@pytest.mark.parametrize(("key", "draft", "final"), [("time", "0.05s", "1s"), ("noise", 0.2, 0.02)])
+def test_a_raised_budget_traces_the_frames_again_and_a_lowered_one_does_not(key, draft, final):
+    def traced(value):
+        source = scene_file(animate=TWO, output="f.png", samples=None, **{key: value})
+        return cli_json("render", source)[0]["traced"]
+
+    first = traced(draft)
+    assert traced(draft) == 0 and traced(final) > first > 0 and traced(draft) == 0
+
+
+def test_a_second_render_of_one_animation_is_refused():
+    refusals = []
+
+    def progress(stage, done, total):
+        if stage == "Frames" and not refusals:
+            with pytest.raises(vkbrot.VkbrotError, match="Another run is writing") as refusal:
+                vkbrot.run(scene(animate=TWO, output=["other.png", "f.png"], seed=1))
+            refusals.append(refusal)
+
+    vkbrot.run(scene(animate=TWO, output="f.png"), progress=progress)
+    assert refusals and vkbrot.info("f-0001.png")["scene"]["seed"] == 0
+
+
+def test_frames_past_a_lowered_number_go_and_other_files_stay():
+    cli("render", scene_file(animate=TWO | {"frames": 4}, output="f/{frame}.png"))
+    Path("f/0009.png").write_text("mine")
+    cli("render", scene_file(), "-o", "f/2024.png")
+    cli("render", scene_file(animate=TWO, output="f/{frame}.png"))
+    assert names_in("f") == ["0000.png", "0001.png", "0009.png", "2024.film", "2024.png"]
+
+
+def test_slow_frames_keep_their_films_and_are_only_moved_aside(monkeypatch):
+    monkeypatch.setattr("vkbrot.jobs.frames.CHEAP_SECONDS", 0)
+    cli("render", scene_file(animate=TWO | {"frames": 3}, output="f.png"))
+    (again,) = cli_json("render", scene_file(animate=TWO, output="f.png", tone={"gamma": 2}))
+    assert again["traced"] == 0 and names_in("f.surplus") == ["f-0002.png"]
+
+
+def test_check_tells_the_samples_of_a_frame_and_builds_few_of_a_long_animation(monkeypatch):
+    built, real = [], Timeline.frame
+    monkeypatch.setattr(Timeline, "frame", lambda *x: built.append(x) or real(*x))
+    told = cli(
+        "check", scene_file(size=8, animate=TWO | {"frames": 100_000}, output="f.png")
+    ).stdout
+    assert "100000 frames" in told and "samples a frame" in told and len(built) < 300
+    dip = [
+        {"at": 0.3336, "view": {"span": 1}},
+        {"at": 0.3337, "view": {"span": 1e-20}},
+        {"at": 0.3338, "view": {"span": 1}},
+    ]
+    assert (
+        "double precision"
+        in cli("check", scene_file(animate={"frames": 100_000, "keys": dip}), status=2).stderr
+    )

@@ -78,8 +78,8 @@ def test_unfit_workers_are_left_out_and_with_none_the_command_says_so(cluster, m
     monkeypatch.setattr("vkbrot.jobs.cluster.PATIENCE_SECONDS", 0.5)
     command = "render", scene_file(), "--cluster", cluster.address
     assert "no usable worker" in cli(*command, status=3).stderr
-    cluster.add_worker("import vkbrot.jobs.worker as w; w.RECIPE_VERSION = 7")
-    cluster.add_worker("import vkbrot.trace.selfcheck as c; c.ROUNDS = [9]")
+    cluster.add_worker("import vkbrot.jobs.remote as r; r.RECIPE_VERSION = 7")
+    cluster.add_worker("import vkbrot.trace.selfcheck as c; c.ROUNDS = 1")
     cluster.wait()
     errors = cli(*command, status=3).stderr
     assert "it has recipe 7" in errors and "fails the digest check" in errors
@@ -110,11 +110,13 @@ def test_ctrl_c_in_a_terminal_drains_the_tasks_of_a_local_cluster():
     assert vkbrot.info("a.film")["samples"] > held
 
 
-def test_a_task_that_keeps_failing_is_tried_again_from_the_checkpoint(cluster, caplog):
-    cluster.add_worker(  # Enough faults for a task to use up all its tries, twice.
-        "import vkbrot.jobs.worker as w; from vkbrot.trace.exposure import Exposure; "
-        "faults = [1] * 8; "
-        "w.Exposure = lambda *x: 1 / 0 if faults and faults.pop() else Exposure(*x)"
+def test_a_task_that_fails_is_named_as_that_and_tried_again_from_the_checkpoint(cluster, caplog):
+    cluster.add_worker(
+        "from vkbrot.jobs.worker import DeviceWorker as W; faults = [1] * 6; "
+        "W.trace = lambda *x, real=W.trace: 1 / 0 if faults and faults.pop() else real(*x)"
     )
+    with pytest.raises(vkbrot.VkbrotError, match="ZeroDivisionError") as failure:
+        vkbrot.render(scene(), cluster=cluster.address)
+    assert not isinstance(failure.value, vkbrot.DeviceError)
     assert vkbrot.render(scene(), cluster=cluster.address).digest == vkbrot.render(scene()).digest
-    assert "ZeroDivisionError" in caplog.text
+    assert caplog.text.count("ZeroDivisionError") == 5

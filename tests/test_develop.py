@@ -1,23 +1,28 @@
 import colorsys
 import io
 import json
+import os
 import random
 import struct
+from contextlib import suppress
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import OpenEXR
 import png
 import pytest
+import pyvips
 import tifffile
 from helpers import cli, cli_json, film_of, scene, scene_file
 from PIL import Image, ImageCms
 
 import vkbrot
 from vkbrot import InputError
-from vkbrot.develop.darkroom import Darkroom
+from vkbrot.develop import blocks, denoise
 from vkbrot.develop.denoise import without_specks
-from vkbrot.scene import stored
+from vkbrot.film.store import Store
+from vkbrot.record.embedding import as_xmp
 from vkbrot.scene.window import Window
 
 RAMP = np.tile(np.arange(4000), (1, 8, 1))
@@ -62,6 +67,61 @@ def test_exr_holds_linear_light_past_white():
     film_of(RAMP).develop("a.exr", changes={"tone.gamma": 2.2, "tone.white": 50})
     light = OpenEXR.File("a.exr").channels()["RGB"].pixels[0, :, 0]
     assert light == pytest.approx(np.arange(4000) / 2000, abs=1e-3)
+    srgb = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)
+    assert OpenEXR.File("a.exr").header()["chromaticities"] == pytest.approx(srgb)
+
+
+@pytest.mark.parametrize("depth", [8, 16])
+def test_readers_that_did_not_write_them_agree_on_a_picture_of_many_strips(depth):
+    counts = np.random.default_rng(0).poisson(np.linspace(1, 300, 700), (3, 600, 700))
+    film = film_of(counts, layers=[{}] * 3, tone={"denoise": 0.1})
+    film.develop({"path": "a.png", "depth": depth}, {"path": "a.tif", "depth": depth}, "a.jpg")
+    as_png, as_tiff = (
+        pyvips.Image.new_from_file(x, fail_on="warning").numpy() for x in ("a.png", "a.tif")
+    )
+    assert as_png.std() > 2**depth / 10 and np.array_equal(as_png, as_tiff)
+    assert np.abs(np.asarray(Image.open("a.jpg")) / 255 - as_png / (2**depth - 1)).mean() < 0.03
+    for name in "a.png", "a.tif", "a.jpg":
+        xmp = Image.open(name).info["xmp"]
+        assert xmp.startswith(b"<?xpacket begin=") and xmp.endswith(b'<?xpacket end="w"?>')
+        assert "digest" in "".join(ElementTree.fromstring(xmp).itertext())
+
+
+@pytest.mark.parametrize("space", ["LAB", "XYZ"])
+def test_a_profile_whose_colours_no_file_can_hold_is_refused_in_a_preview_too(space):
+    Path("odd.icc").write_bytes(ImageCms.ImageCmsProfile(ImageCms.createProfile(space)).tobytes())
+    film_of(RAMP)
+    output = "-o", "a.tif", "--set", "output.profile=odd.icc"
+    for command in ("develop", "made.film"), ("render", "grey"):
+        for preview in (), ("--preview",):
+            assert "odd.icc" in cli(*command, *output, *preview, status=2).stderr
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="it lists open files through /proc")
+def test_no_file_is_open_when_it_is_moved_or_removed(monkeypatch):
+    """Windows would refuse."""
+    moved = []
+
+    def watched(real):
+        def call(path, *arguments, **options):
+            if not str(path).endswith(".lock") and "dir_fd" not in options:
+                moved.append(source := os.path.realpath(path))
+                held = []
+                for link in Path("/proc/self/fd").iterdir():
+                    with suppress(OSError):  # Another thread has closed it.
+                        held.append(link.readlink())
+                assert not any(x.is_relative_to(source) for x in held), source
+                assert not arguments or Path(arguments[0]).resolve() not in held
+            return real(path, *arguments, **options)
+
+        return call
+
+    for name in "replace", "rename", "unlink":
+        monkeypatch.setattr(os, name, watched(getattr(os, name)))
+    outputs = [f"-oa.{suffix}" for suffix in ("png", "tif", "jpg", "exr", "dzi", "npy")]
+    for seed in 1, 2:
+        cli("render", scene_file(seed=seed), *outputs)
+    assert len(moved) > 20
 
 
 def test_a_deep_zoom_pyramid_has_every_level_and_replaces_the_last():
@@ -75,8 +135,6 @@ def test_a_deep_zoom_pyramid_has_every_level_and_replaces_the_last():
 
 
 def test_a_profile_converts_to_cmyk():
-    import pyvips
-
     inks = pyvips.Image.black(1, 1, bands=3).icc_transform("cmyk", input_profile="srgb")
     Path("shop.icc").write_bytes(profile := inks.get("icc-profile-data"))
     film = film_of(RAMP)
@@ -102,13 +160,9 @@ def test_a_picture_carries_the_scene_that_makes_it_again(suffix):
 
 
 def test_a_scene_in_a_picture_cannot_name_a_file():
-    import pyvips
-
     tree = scene().resolved(1) | {"output": "../evil.png", "extends": "/etc/passwd"}
     picture = pyvips.Image.black(2, 2).copy()
-    picture.set_type(
-        pyvips.GValue.blob_type, "xmp-data", stored.as_xmp({"format": 1, "scene": tree})
-    )
+    picture.set_type(pyvips.GValue.blob_type, "xmp-data", as_xmp({"format": 1, "scene": tree}))
     picture.pngsave("gift.png")
     assert cli_json("render", "gift.png")[0]["outputs"] == ["out/gift.png"]
 
@@ -131,13 +185,45 @@ def test_no_mangled_picture_gives_a_traceback():
     assert refused > 50
 
 
-def test_the_size_of_a_block_changes_no_pixel_with_the_filters_on():
-    counts = np.random.default_rng(0).poisson(np.linspace(0.1, 30, 700), (2, 600, 700))
-    tone = {"denoise": 0.8, "curve": "equalize"}
-    darkroom = Darkroom(film_of(counts, tone=tone, sampler="adaptive")._store)
-    whole = darkroom.light(darkroom.picture)
-    for block in Window(0, 505, 700, 13), Window(300, 0, 1, 600), Window(512, 512, 188, 88):
-        assert np.array_equal(darkroom.light(block), whole[block.within(darkroom.picture)])
+@pytest.mark.parametrize("size", [(1030, 530), (512, 1025), (3, 2), (520, 41)])
+def test_blocks_cover_a_picture_once_and_each_has_its_true_margin(size):
+    picture, margin = Window(0, 0, *size), denoise.REACH
+    planes = np.random.default_rng(0).random((2, *size[::-1]), np.float32)
+    padded = np.pad(planes, [(0, 0), (margin, margin), (margin, margin)], mode="symmetric")
+    covered = np.zeros_like(planes)
+    for block in blocks.blocks_of(picture, margin, picture, lambda x: planes[x.within(picture)]):
+        covered[block.window.within(picture)] += 1
+        wanted = padded[block.window.grown(margin).within(picture.grown(margin))]
+        assert np.array_equal(block.with_margin(margin, picture), wanted)
+    assert (covered == 1).all()
+
+
+@pytest.mark.parametrize("width", [1100, 1025])
+def test_developing_half_of_a_mirrored_picture_gives_the_whole(width):
+    half = np.random.default_rng(0).poisson(np.linspace(0.1, 30, width), (2, 530, width))
+    counts, tone = half + half[:, :, ::-1], {"denoise": 0.8, "curve": "equalize"}
+    mirrored = film_of(counts, "a.film", tone=tone, view={"center": 0})
+    assert Store.open(mirrored.path).recipe.is_folded
+    assert np.abs(developed(mirrored) - developed(film_of(counts, tone=tone))).max() < 1e-3
+    Path("a.film/counts/c.1.1.2").unlink()
+    assert "c.1.1.2" in cli("develop", "a.film", "-o", "a.png", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "tone",
+    [
+        {"gamma": 3, "saturation": 1.5},
+        {"curve": "log", "colormap": "inferno"},
+        {"curve": "equalize", "black": 10},
+        {"paper": "white"},
+    ],
+    ids=str,
+)
+def test_a_large_pictures_tables_give_the_tone_of_the_formulas(tone, monkeypatch):
+    film = film_of(np.vstack([RAMP**2, RAMP[:, :, ::-1]]), tone=tone, layers=[{}, {}])
+    exact = developed(film)
+    monkeypatch.setattr("vkbrot.develop.tone._PIXELS_WORTH_TABLES", 0)
+    assert 0 < np.abs(developed(film) - exact).max() < 1e-3
 
 
 def test_the_budget_does_not_change_the_tone(rough_and_smooth):
@@ -159,7 +245,7 @@ def test_denoise_removes_an_adaptive_samplers_specks_and_keeps_a_thin_line():
     counts[10] = 5000
     clean = counts.copy()
     counts[25, 7] = counts[30, 30] = counts[30, 31] = 10**5
-    assert np.array_equal(without_specks(counts.astype(np.float32)), clean)
+    assert np.array_equal(without_specks(counts.astype(np.float32)), clean[1:-1, 1:-1])
 
 
 def test_a_preview_has_the_tone_of_the_shrunk_poster_and_touches_nothing_else():
@@ -245,7 +331,7 @@ def test_a_stored_scene_at_another_size_says_what_stays_fixed():
 def test_the_library_names_the_remedy_for_a_path_in_the_wrong_place():
     with pytest.raises(InputError, match=r"Film\.develop"):
         vkbrot.render(scene(), "a.png")
-    for call in vkbrot.render, vkbrot.run, vkbrot.check:
+    for call in vkbrot.render, vkbrot.run, vkbrot.check, vkbrot.autotune:
         with pytest.raises(TypeError, match=r"Scene\.load"):
             call("grey")
 

@@ -5,18 +5,31 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import HAS_VALIDATION, ROUND, cli, cli_json, scene, scene_file, spawn, wait_for
+from helpers import (
+    HAS_VALIDATION,
+    ROUND,
+    cli,
+    cli_json,
+    film_of,
+    names_in,
+    scene,
+    scene_file,
+    spawn,
+    wait_for,
+)
 
 import vkbrot
 from vkbrot.errors import DeviceLostError
 from vkbrot.gpu.adapter import hidden_gpu_hint
-from vkbrot.trace.exposure import Exposure
+from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.pilot import Pilot
+from vkbrot.trace.tracer import Tracer
 
 KILLS = int(os.environ.get("VKBROT_TEST_KILLS", "4"))
 
@@ -39,7 +52,8 @@ def test_a_render_killed_at_random_moments_has_the_digest_of_an_unbroken_one():
     (resumed,) = cli_json("render", scene_file(samples=samples), "-o", "a.film")
     assert resumed["traced"] == 3 * ROUND
     assert resumed["digest"] == vkbrot.render(scene(samples=samples)).digest
-    assert sorted(os.listdir("a.film")) == ["counts", "hashes", "overview", "zarr.json"]  # noqa: PTH208
+    assert names_in("a.film") == ["counts", "hashes", "overview", "zarr.json"]
+    assert names_in() == ["a.film", "a.yaml"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -57,31 +71,107 @@ def test_a_signal_saves_the_film_and_says_how_to_go_on(number):
     assert facts["samples"] > 0 and not facts["complete"]
 
 
-def test_a_second_signal_leaves_without_the_rounds_in_flight():
-    layers = [{"trapped": 10**8}]  # A round of this would take hours.
-    process = spawn("render", scene_file(layers=layers), "-o", "a.film")
+SLOW = {"formula": "burning-ship", "layers": [{"trapped": 10**8}]}  # A round would take hours.
+
+
+def tracing(**keys):
+    process = spawn("render", scene_file(**keys), "-o", "a.film")
     while "Tracing on" not in process.stderr.readline():
         assert process.poll() is None
-    time.sleep(2)
-    for _ in range(2):
+    return process
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_is_sent_twice_at_once_still_saves_the_film(number):
+    process = tracing(samples=10**6 * ROUND)
+    time.sleep(1)
+    for pause in (0, 0.002, 0.02, 0.6 * (number == signal.SIGTERM)):
+        time.sleep(pause)
+        process.send_signal(number)
+    assert "is saved" in process.communicate()[1] and process.returncode == 130
+    assert vkbrot.info("a.film")["samples"] > 0
+
+
+@pytest.mark.parametrize("signals", [1, 2])
+def test_a_round_that_would_take_hours_is_given_up(signals):
+    process = tracing(**SLOW)
+    for _ in range(signals):
+        time.sleep(0.7)
         process.send_signal(signal.SIGINT)
-        time.sleep(0.2)
     assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == 130 and not Path("a.film").exists()
+    assert process.returncode == 130 and names_in() == ["a.yaml"]
 
 
-def test_a_lost_device_is_retried_from_the_last_checkpoint(monkeypatch, caplog):
-    wanted, real_add, calls = vkbrot.render(scene()).digest, Exposure.add, []
+@pytest.mark.parametrize("histograms", [1, 2])
+def test_giving_up_a_slow_round_keeps_the_finished_ones(monkeypatch, histograms):
+    real = Tracer.trace
 
-    def add(exposure, rounds):
-        real_add(exposure, rounds)
-        calls.append(list(rounds))
-        if len(calls) == 2:
+    def trace(tracer, rounds, into):
+        real(tracer, rounds, into)
+        time.sleep(0.06)
+        if 2 in rounds:
+            os.kill(os.getpid(), signal.SIGTERM)
+            while True:
+                real(tracer, rounds, into)
+
+    with monkeypatch.context() as patch, pytest.raises(vkbrot.Interrupted):
+        patch.setattr(Tracer, "trace", trace)
+        patch.setattr("vkbrot.stopping.GRACE_SECONDS", 0.2)
+        for module in "worker", "scheduler":
+            patch.setattr(f"vkbrot.jobs.{module}.BATCH_SECONDS", 0.01)
+        vkbrot.render(scene(), "a.film", memory=histograms * vkbrot.check(scene())[0]["memory"])
+    assert vkbrot.info("a.film")["digest"] == vkbrot.render(scene(samples=2 * ROUND)).digest
+
+
+def test_a_preview_shortens_orbits_that_would_hold_it_up():
+    layers = [{"trapped": 10**8, "points": [10**7, 10**8]}, {"escape": [50, 10**8]}]
+    source = scene_file(size=16, samples=1, layers=layers)
+    assert "layers[0].trapped as 1000" in cli("render", source, "--preview").stderr
+    trapped, escaping = vkbrot.info("out/a.preview.png")["scene"]["layers"]
+    assert trapped["points"] == [100, 1000] and escaping["escape"] == [50, 100_000]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg", "a.exr", "a.dzi"])
+def test_ctrl_c_while_a_picture_is_written_stops_it_and_leaves_nothing(name):
+    def interrupt(stage, done, total):
+        if done > 0:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    film = film_of(np.ones((1, 2000, 64)))
+    with pytest.raises(KeyboardInterrupt):
+        film.develop(name, progress=interrupt)
+    assert names_in() == ["made.film"]
+
+
+def test_a_lost_device_is_retried_as_long_as_there_is_progress_between_the_losses(monkeypatch):
+    long, real, calls = scene(samples=12 * ROUND), Tracer.trace, []
+
+    def trace(tracer, rounds, into):
+        real(tracer, rounds, into)
+        calls.append(rounds)
+        if len(calls) % period == 0:
             raise DeviceLostError("Lost.")
 
-    monkeypatch.setattr(Exposure, "add", add)
-    assert vkbrot.render(scene(), checkpoint="1ms").digest == wanted
-    assert calls[2][0] == calls[1][0] == 1 and "last checkpoint" in caplog.text
+    wanted, period = vkbrot.render(long).digest, 3
+    monkeypatch.setattr(Tracer, "trace", trace)
+    assert vkbrot.render(long, checkpoint="0.1ms").digest == wanted and len(calls) >= 15
+    period = 1
+    with pytest.raises(DeviceLostError):
+        vkbrot.render(long)
+
+
+@pytest.mark.parametrize(("kind", "call"), [(Pilot, "findings"), (Histogram, "read")])
+def test_a_device_that_is_lost_while_planning_or_saving_is_retried_too(monkeypatch, kind, call):
+    zoom = scene(size=24, samples=1, view={"center": [-1.15, 0.25], "span": 0.1})
+    wanted, real, faults = vkbrot.render(zoom).digest, getattr(kind, call), [1]
+
+    def failing(*arguments):
+        if faults and faults.pop():
+            raise DeviceLostError("Lost.")
+        return real(*arguments)
+
+    monkeypatch.setattr(kind, call, failing)
+    assert vkbrot.render(zoom).digest == wanted and not faults
 
 
 def test_with_no_driver_render_exits_3_and_develop_still_works():
@@ -127,33 +217,35 @@ def test_what_cannot_be_written_is_refused_before_any_work(monkeypatch):
     assert "65500" in cli("render", "grey", "--set", "size=65501x2", "-o", "a.jpg", status=2).stderr
     usage = shutil.disk_usage(".")._replace(free=10**9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    assert "1 GB free" in cli("render", "grey", "--set", "size=40000", status=2).stderr
+    assert "1.0 GB free" in cli("render", "grey", "--set", "size=40000", status=2).stderr
     monkeypatch.setattr(os, "access", lambda *_: False)
     assert "not writable" in cli("render", "grey", status=2).stderr
     assert [path.name for path in Path().iterdir()] == ["file"]
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.exr", "a.npy"])
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg", "a.exr", "a.npy"])
 def test_a_disk_that_fills_leaves_the_old_picture_and_no_draft(name):
     cli("render", scene_file(), "-o", name)
     before = Path(name).read_bytes()
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))  # noqa: E731
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))  # noqa: E731
     process = spawn("develop", "a.film", "-o", name, "--set", "tone.gamma=2", preexec_fn=limit)
-    assert "File too large" in process.communicate()[1] and process.returncode == 1
+    errors = process.communicate()[1]
+    assert errors.startswith(name) and "None" not in errors and process.returncode == 1
+    assert "File too large" in errors or "Is the disk full?" in errors
     assert Path(name).read_bytes() == before and not list(Path().glob(".draft*"))
 
 
 @pytest.mark.skipif(not HAS_VALIDATION, reason="the validation layer is not installed")
-def test_the_validation_layer_that_watches_these_tests_sees_a_missing_barrier():
+def test_the_validation_layer_is_heard_from_a_child_process_that_leaves_out_a_barrier(capfd):
     script = """
-from vkbrot.gpu import adapter, device, stream
+from vkbrot.gpu import adapter, context, stream
 stream.Commands._wait = lambda self: None
-with device.Device(adapter.choose()[0]) as opened, stream.Stream(opened) as queue:
-    with queue.submission() as commands:
-        commands.clear(queue.status)
+with context.Context(adapter.choose()[0]) as opened:
+    with opened.stream.submission(lambda *_: None) as commands:
+        commands.clear(opened.stream.status)
 """
-    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert "SYNC-HAZARD" in output
+    spawn(command=[sys.executable, "-c", script]).communicate()
+    assert "SYNC-HAZARD" in capfd.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -171,11 +263,27 @@ with device.Device(adapter.choose()[0]) as opened, stream.Stream(opened) as queu
         "render grey -o a.mp4",
         "merge a.film -o b.film",
         "presets gray",
+        "render grey -o caf\udce9.png",
+        "render grey --tuning .",
+        "tune --sampler abacus",
     ],
     ids=lambda command: command[:45],
 )
 def test_a_bad_argument_exits_2_with_one_line(command):
     assert cli(*command.split(), status=2).stderr.count("\n") == 1
+
+
+def test_the_disk_check_covers_the_disk_of_every_output(monkeypatch):
+    if Path("/dev/shm").stat().st_dev == Path().stat().st_dev:
+        pytest.skip("there is no second disk")
+    real = shutil.disk_usage
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda x: real(x)._replace(free=99) if "shm" in str(x) else real(x)
+    )
+    assert (
+        "in /dev/shm"
+        in cli("check", "grey", "-o", "a.film", "-o", "/dev/shm/a.png", status=2).stderr
+    )
 
 
 def test_a_name_stays_text_in_the_terminal():

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import zarr
-from helpers import ROUND, cli, cli_json, expected, film_of, scene, scene_file
+from helpers import ROUND, cli, cli_json, film_of, partial_of, scene, scene_file
+from tracing import expected
 
 import vkbrot
 from vkbrot import Film, InputError, VkbrotError
-from vkbrot.film import writing
-from vkbrot.film.journal import exclusive
+from vkbrot.files import exclusive
+from vkbrot.film import placing, writing
 from vkbrot.film.noise import squared_noise
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.store import Store
@@ -41,9 +42,9 @@ def test_zarr_alone_reads_a_film_and_the_digest_is_as_documented():
     )
 
 
-def test_a_render_holds_the_reference_counts_and_npy_holds_the_density(device):
+def test_a_render_holds_the_reference_counts_and_npy_holds_the_density(context):
     film = vkbrot.render(scene())
-    assert np.array_equal(film.counts(), expected(device, scene(), range(4)))
+    assert np.array_equal(film.counts(), expected(context, scene(), range(4)))
     film.develop("a.npy")
     assert np.array_equal(np.load("a.npy"), film.counts() / (4 * ROUND))
     assert np.array_equal(np.load("a.npy"), film.density())
@@ -107,18 +108,6 @@ def test_merge_refuses_overlap_and_other_counts_but_takes_other_colours():
     assert Film.open("c.old1.film").scene.seed == 1
 
 
-def test_a_film_of_other_counts_is_moved_aside_if_it_is_large_and_else_replaced(monkeypatch):
-    source = scene_file()
-    cli("render", source)
-    assert "replaced" in cli("render", source, "--set", "seed=1").stderr
-    monkeypatch.setattr("vkbrot.jobs.render._WORTH_KEEPING", ROUND)
-    message = cli("render", source, "--set", "layers.1.escape=70", "--set", "samples=1").stderr
-    assert "layers[1].escape, seed, samples" in message and "a.old1.film" in message
-    assert Film.open("out/a.old1.film").scene.seed == 1
-    cli("render", source, "--force")
-    assert sorted(path.name for path in Path("out").iterdir()) == ["a.film", "a.old1.film", "a.png"]
-
-
 def test_a_folder_that_is_no_film_is_never_removed():
     Path("a.film").mkdir()
     Path("a.film/notes.txt").write_text("mine")
@@ -179,10 +168,7 @@ def test_a_second_run_on_one_film_is_refused():
 def test_a_checkpoint_that_dies_at_any_step_leaves_the_old_film_or_the_new(monkeypatch, fault):
     """SystemExit stands for a kill: the folder is copied as it is at that instant."""
     ones = np.ones((1, 4, 600), np.uint64)
-    before = film_of(ones, "start.film")._store
-    harvest = writing.Harvest(
-        before.picture, Rounds(2), lambda x: ones[x.within(before.picture)], 0
-    )
+    before = film_of(ones, "start.film")
     seen, real_sync, real_replace = set(), os.fsync, os.replace
     for step in range(100):
         left = [step]
@@ -197,20 +183,20 @@ def test_a_checkpoint_that_dies_at_any_step_leaves_the_old_film_or_the_new(monke
 
         for name in "a.film", "killed.film":
             shutil.rmtree(name, ignore_errors=True)
-        store = writing.copy(before, Path("a.film"))
+        store = Store.open(shutil.copytree(before.path, Path("a.film")))
         with monkeypatch.context() as patch:
-            patch.setattr("vkbrot.progress.THREADS", 1)
+            patch.setattr("vkbrot.parallel.THREADS", 1)
             patch.setattr(os, "fsync", lambda *arguments: failing(real_sync, *arguments))
             patch.setattr(os, "replace", lambda *arguments: failing(real_replace, *arguments))
             try:
-                writing.add(store, harvest)
+                writing.save(store, partial_of(ones, [1]))
                 break
             except (SystemExit, OSError, VkbrotError):
                 pass
         after = Store.open(Path("killed.film" if fault is SystemExit else "a.film"))
         seen.add(rounds := after.ledger.end)
         assert (after.counts(after.picture) == rounds).all()
-        last = writing.add(after, harvest._replace(rounds=Rounds(4)))
+        last = writing.save(after, partial_of(ones, [2]))
         assert (zarr.open(last.path, mode="r")["counts"][:] == rounds + 1).all()
         assert not (last.path / "pending").exists()
     assert seen == {1, 2} and 10 < step < 99
@@ -255,7 +241,7 @@ def test_a_merge_in_place_that_is_interrupted_loses_nothing(monkeypatch):
     def interrupt(path):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(writing, "discard", interrupt)
+    monkeypatch.setattr(placing, "discard", interrupt)
     with pytest.raises(KeyboardInterrupt):
         vkbrot.merge(["1.film", "2.film"], "1.film")
     assert vkbrot.info("1.film")["complete"]

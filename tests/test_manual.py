@@ -8,10 +8,10 @@ import pytest
 import pyvips
 from helpers import ROOT, cli
 
-from vkbrot import api
+from vkbrot import Scene, api
+from vkbrot.knobs import KNOBS
 from vkbrot.scene import loading, model
 from vkbrot.scene.look import Output, Tone
-from vkbrot.scene.tuning import KNOBS
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
@@ -27,14 +27,16 @@ def examples(page):
 
 @pytest.fixture
 def small(monkeypatch):
-    load, tune = loading.load_scenes, api.autotune
+    load, tune = Scene.load_all, api.autotune
 
     def shrunk(scene):
         changes = {"size": 24, "bleed": 0, "samples": 2**18}
         return scene.changed(changes | ({"animate.frames": 2} if scene.animate else {}))
 
-    monkeypatch.setattr(loading, "load_scenes", lambda *given: list(map(shrunk, load(*given))))
-    monkeypatch.setattr(api, "autotune", lambda *x, **given: tune(*x, **given | {"time": 1}))
+    monkeypatch.setattr(Scene, "load_all", lambda *given: list(map(shrunk, load(*given))))
+    monkeypatch.setattr(
+        api, "autotune", lambda *x, **given: tune(*x, **given | {"trials": 1, "time": 1})
+    )
     inks = pyvips.Image.black(1, 1, bands=3).icc_transform("cmyk", input_profile="srgb")
     Path("shop.icc").write_bytes(inks.get("icc-profile-data"))
 

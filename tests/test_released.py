@@ -8,7 +8,6 @@ from helpers import ROOT, cli_json
 
 import vkbrot
 from vkbrot.scene.loading import presets
-from vkbrot.scene.recipe import Recipe
 
 FIXTURES = ROOT / "tests" / "fixtures"
 DIGESTS = json.loads((FIXTURES / "digests.json").read_text())
@@ -22,7 +21,7 @@ def small(name):
 def test_a_preset_keeps_its_digest_on_every_device(name):
     film = vkbrot.render(small(name))
     assert film.counts().any() and film.digest == DIGESTS[name]["digest"]
-    assert Recipe.of(vkbrot.Scene.read(DIGESTS[name]["scene"], name)) == Recipe.of(small(name))
+    assert vkbrot.Scene.read(DIGESTS[name]["scene"], name).to_recipe() == small(name).to_recipe()
 
 
 def test_a_film_of_format_1_opens_develops_and_extends():

@@ -5,12 +5,14 @@ import random
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import pytest
 import yaml
 from helpers import ROOT, cli, cli_json
 
 from vkbrot import InputError, Scene
 from vkbrot.scene import units
+from vkbrot.scene.changes import parse_change
 
 CLEAN = """\
 size: 4096x4096
@@ -64,6 +66,16 @@ def load(text, name="s.yaml"):
         ("4096x4096", "4096\u00d74096 px"),
         ("4096x4096", "4096"),
         ("4096x4096", "[4096,4096]"),
+        ("4096x4096", "4096 4096"),
+        ("4096x4096", "4 096"),
+        ("[-0.4, 0.1]", "-0.4 0.1"),
+        ("[-0.4, 0.1]", "(-0.4, 0.1)"),
+        ("[-0.4, 0.1]", "-0.400 000 + 0.1i"),
+        ("[20, 10000]", "20 10000"),
+        ("10000}", "10 000}"),
+        ('"#ff8800"', "rgb(255, 136, 0)"),
+        ("color: red", "color: RGB(100%, 0%, 0%)"),
+        ("3.2", "16/5"),
         (CLEAN, f"```yaml\n{CLEAN}```\n"),
         ("samples", "seed:\nsamples"),
         ("samples", "size: 4096x4096\nsamples"),
@@ -100,6 +112,11 @@ def test_the_values_are_those_meant(monkeypatch):
         ({"size": "A0"}, (9933, 14043)),
         ({"size": "a4 Landscape", "dpi": 72}, (842, 595)),
         ({"size": "24x36in"}, (7200, 10800)),
+        ({"size": "B2", "dpi": 254}, (5000, 7070)),
+        ({"size": "US Letter landscape", "bleed": "1/8in"}, (3376, 2626)),
+        ({"size": "8 1/2 x 11in"}, (2550, 3300)),
+        ({"size": "4K"}, (3840, 2160)),
+        ({"size": "1080p portrait"}, (1080, 1920)),
         ({"size": "60 x 90 cm", "dpi": 254, "bleed": "3mm"}, (6060, 9060)),
     ],
 )
@@ -132,6 +149,19 @@ def test_durations_take_units(text, seconds):
         ("view:\n  span: 1,500", ":2: .*two meanings"),
         ("layers: {escape: 1.000}", "two meanings"),
         ("sweep: {view.span: [1,5, 2,5]}", "one number or two"),
+        ("layers: {color: 255 0 64}", r"rgb\(255, 0, 64\)"),
+        ("layers: {color: [255, 0, 64]}", r"rgb\(255, 0, 64\)"),
+        ("layers: {color: 'rgb(1.0, 0, 0.5)'}", "whole numbers from 0 to 255"),
+        ("layers: {escape: 20 100}", r"Write \[20, 100\] or 20100"),
+        ("layers: {points: 20 100}", r"Write \[20, 100\] or 20100"),
+        ("size: 800 600", "Write 800x600 or 800600"),
+        ("size: 100 150cm", "Write 100x150cm"),
+        ("size: 60/90cm", "not a finite number"),
+        ("view: {center: 1 0 2}", "not two numbers"),
+        ("view: {span: 1/0}", "divides by zero"),
+        ("sweep: {seed: 1 100}", r"Write \[1, 100\]"),
+        ("zoom: 350", r"center: .*span: 0.0114"),
+        ("view: {xmin: -2}", r"center: .*span: 3"),
         ("size: 0x10", "each side must be 1 to 131072"),
         ("size: 131073", "each side must be 1 to 131072"),
         ("size: A9", "not A0 to A5"),
@@ -183,6 +213,60 @@ def test_every_mistake_in_a_file_is_told_at_once():
 )
 def test_a_comma_parts_a_point_unless_it_may_be_a_decimal_one(text, point):
     assert Scene().changed({"view.center": text}).view.center == point
+
+
+@pytest.mark.parametrize(
+    ("text", "point"), [("-1 0", (-1, 0)), ("0 0.65", (0, 0.65)), ("0,5 -0,25", (0.5, -0.25))]
+)
+def test_a_space_parts_a_point(text, point):
+    assert load(f"view:\n  center: {text}").view.center == point
+
+
+@pytest.mark.parametrize(
+    ("text", "meant", "other"),
+    [
+        ("view:\n  center: 0,1", "view: {center: 0.1}", "[0, 1]"),
+        ("start: -1,1", "start: -1.1", "[-1, 1]"),
+        ("layers:\n  escape: 20,500", "layers: {escape: 20500}", "[20, 500]"),
+        ("size: 100,100", "size: 100100", "100x100"),
+        ("size: 60,90cm", "size: 60.9cm", "60x90cm"),
+        ("sweep: {view.rotate: '0,90'}", "view: {rotate: 0.9}", "[0, 90]"),
+        ("view:\n  center: -0,75", "view: {center: -0.75}", None),
+        ("layers:\n  escape: 10,000", "layers: {escape: 10000}", None),
+        ("size: 1,920", "size: 1920", None),
+    ],
+)
+def test_a_comma_keeps_its_meaning_with_a_warning_where_a_pair_is_as_likely(
+    text, meant, other, caplog
+):
+    assert load(text).resolved(1) == load(meant).resolved(1)
+    assert [other in line and "s.yaml:" in line for line in caplog.messages] == [True] * bool(other)
+
+
+@pytest.mark.parametrize(
+    "name", ["take:1.png", "a\u00a0b.png", "a \u201cb\u201d: c.png", "color: #fff,.png"]
+)
+def test_no_repair_changes_a_valid_name(name):
+    plain = name if ": " not in name else f"'{name}'"
+    scene = load(f"size: \u00a064\noutput:\n  - {plain}\n  - b.png")
+    assert [str(output.path) for output in scene.output] == [name, "b.png"]
+    assert str(Scene.load("grey", dict([parse_change(f"output={plain}")])).output[0].path) == name
+
+
+def test_names_from_other_programs_and_arrays_from_numpy_are_understood():
+    assert load("formula: Mandelbar").formula == "tricorn"
+    changed = Scene.load_all(
+        "grey", {"view.center": np.array([-1, 0.5]), "sweep.seed": np.arange(2)}
+    )
+    assert [(x.view.center, x.seed) for x in changed] == [((-1, 0.5), 0), ((-1, 0.5), 1)]
+    assert Scene(view={"center": np.array([1, 2])}).view.center == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("4G", 4e9), ("1,5 GiB", 1.5 * 2**30), ("2Mi", 2**21), ("1e3", 1e3)]
+)
+def test_memory_takes_decimal_and_binary_units(text, size):
+    assert units.size_in_bytes(text) == size
 
 
 def test_set_takes_dotted_keys_and_yaml_values():

@@ -1,123 +1,98 @@
-"""The search and the race, on simulated timings."""
+"""The search, its trials and its race, on simulated timings."""
 
 import math
 import random
-from contextlib import contextmanager
 from statistics import median
 from types import SimpleNamespace
 
 import optuna
 import pytest
 
-from vkbrot.scene.tuning import KNOBS
-from vkbrot.tune.meter import RejectedError
-from vkbrot.tune.race import _student, finalists, race, rehearse
-from vkbrot.tune.search import Search
+from vkbrot.knobs import KNOBS
+from vkbrot.tune.race import Race, Runner, student
+from vkbrot.tune.search import Outcome, Search
+from vkbrot.tune.stopwatch import Timing
+from vkbrot.tune.trials import Slices, Trials
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
-SPACE = {name: knob.choices for name, knob in KNOBS.items()}
+START = {name: knob.cpu for name, knob in KNOBS.items()}
 
 
-class Simulated:
-    """A device with 5% noise whose speed drifts by 10%."""
-
-    default = {name: knob.gpu for name, knob in KNOBS.items()}  # noqa: RUF012
-
-    def __init__(self, seed, cost=lambda tuning: 1, fault=lambda tuning: None):
-        self.chance, self.cost, self.fault, self.clock = random.Random(seed), cost, fault, 0.0
-        self.scale = 1
-
-    def enlarge(self, seconds):
-        self.scale = seconds / 0.15
-
-    def now(self):
-        return self.clock
-
-    def run(self, tuning):
-        drift = 1 + 0.1 * math.sin(self.clock / 7)
-        seconds = 0.15 * self.scale * self.cost(tuning) * drift * self.chance.gauss(1, 0.05)
-        self.clock += seconds
-        return seconds
-
-    def time_default(self):
-        return self.run(self.default)
-
-    @contextmanager
-    def open(self, tuning):
-        def checked(stage, result=None):
-            if self.fault(tuning) == stage:
-                raise RejectedError("failed" if stage == "build" else "wrong", stage)
-            return result
-
-        self.clock += 0.3
-        checked("build")
-        yield SimpleNamespace(
-            time=lambda: checked("checksum", self.run(tuning)), prove=lambda: checked("digest")
-        )
+def searched(space, costs, trials, sampler="tpe", seed=0):
+    search = Search(optuna.create_study(direction="maximize"), space, START, sampler, seed)
+    while search.asked < trials and (trial := search.ask()):
+        search.tell(trial, Outcome("complete", both := costs(trial.params), 1 / sum(both.values())))
+    return search
 
 
-def tune(meter, space=SPACE, seconds=60):
-    search = Search(optuna.create_study(), space, meter, seed=0)
-    search.run(0.71 * seconds, math.inf, lambda: None)
-    runners = finalists(search.trials, meter.default)
-    winner = race(runners, meter, 0.86 * seconds)
-    return winner and rehearse(winner, meter, 2), search.trials, runners
+def test_each_kernels_knobs_are_learnt_from_its_own_time_however_noisy_the_other_is():
+    names = "workgroup_size", "samples_per_thread", "lanes_per_cell", "walk_quorum"
+    space, chance = {name: KNOBS[name].choices for name in names}, random.Random(0)
+
+    def costs(knobs):
+        distance = sum(abs(space[name].index(knobs[name]) - 3) for name in names[:3])
+        return {"direct": 0.001 * (1 + distance), "two-pass": chance.uniform(1, 2)}
+
+    search = searched(space, costs, 50)
+    assert [search.leader()[name] for name in names[:3]] == [space[x][3] for x in names[:3]]
+    assert median(trial.outcome.costs["direct"] for trial in search.trials[30:]) <= 0.003
 
 
-def test_when_all_settings_are_equal_the_default_stays():
-    assert sum(tune(Simulated(seed))[0] is None for seed in range(20)) >= 19
-
-
-def test_a_planted_gain_is_always_found_in_time_and_its_95_percent_interval_holds():
-    covered = 0
-    for seed in range(20):
-        meter = Simulated(seed, cost=lambda x: 1 / 1.2 if x["steps_between_tests"] <= 16 else 1)
-        winner, _, _ = tune(meter)
-        assert winner.trial.tuning["steps_between_tests"] <= 16 and meter.clock <= 60.5
-        covered += winner.interval[0] < 0.2 < winner.interval[1]
-    assert covered >= 17  # A true 95% interval fails this once in 60 times.
-
-
-@pytest.mark.parametrize("stage", ["build", "checksum", "digest"])
-def test_a_fast_candidate_that_is_wrong_or_broken_never_wins(stage):
-    meter = Simulated(
-        0,
-        cost=lambda tuning: 0.5 if tuning["vector_width"] > 1 else 1,
-        fault=lambda tuning: stage if tuning["vector_width"] > 1 else None,
-    )
-    winner, trials, runners = tune(meter)
-    assert winner is None and len(trials) > 30
-    assert any(stage in x.reason for x in trials) or all(stage in x.rejection for x in runners)
-
-
-def test_a_gain_that_only_short_runs_show_is_dropped():
-    def cost(tuning):
-        return 1 if tuning["merge_adds"] else 0.8 if meter.scale == 1 else 1.2
-
-    winner, _, runners = tune(meter := Simulated(0, cost))
-    (rehearsed,) = (runner for runner in runners if runner.real_gain is not None)
-    assert winner is None and rehearsed.gain > 0.15 and rehearsed.real_gain < 0
-
-
-def test_clear_losers_are_timed_once():
-    _, trials, _ = tune(Simulated(0, cost=lambda tuning: tuning["vector_width"]))
-    assert {(x.status, len(x.timings)) for x in trials if x.tuning["vector_width"] > 1} == {
-        ("pruned", 1)
-    }
-
-
-def test_a_machine_that_slows_down_does_not_make_every_later_trial_a_loser():
-    meter = Simulated(0, cost=lambda tuning: 1 if meter.clock < 5 else 1.5)
-    _, trials, _ = tune(meter)
-    assert median(trial.cost for trial in trials[10:]) == pytest.approx(1, abs=0.05)
-
-
-def test_a_space_of_12_points_ends_after_12_trials():
+def test_a_space_of_12_points_ends_after_12_trials_and_begins_at_the_start():
     space = {"workgroup_size": (64, 128, 256, 512), "vector_width": (1, 2, 4)}
-    _, trials, _ = tune(Simulated(0), space, seconds=1e6)
-    assert len(trials) == len({str(trial.tuning) for trial in trials}) == 12
+    trials = searched(space, lambda knobs: {"direct": 1, "two-pass": 1}, math.inf).trials
+    assert len(trials) == len({str(trial.knobs) for trial in trials}) == 12
+    assert trials[0].knobs == {"workgroup_size": 64, "vector_width": 1}
 
 
-@pytest.mark.parametrize(("freedom", "quantile"), [(3, 4.541), (5, 3.365), (11, 2.718)])
+def trials_with(times):
+    """Each run of a candidate takes the next of these times. The default takes 1."""
+
+    def time(tuning, rounds, cells, most_seconds=math.inf):
+        seconds = next(times) if tuning else 1
+        return Timing(0.2 * seconds, 0.8 * seconds, is_cut_short=seconds > most_seconds)
+
+    stopwatch = SimpleNamespace(
+        default={}, rounds=1, slices=1, time=time, check=lambda *_: Timing(0, 0)
+    )
+    trials, slices = Trials(stopwatch, 1000), Slices(None, stopwatch, None)
+    trials.run_default(slices)
+    return lambda: trials.run({"a": 1}, slices, {"direct": 0.2, "two-pass": 0.8})
+
+
+def test_one_lucky_timing_does_not_make_a_leader():
+    outcome = trials_with(iter([0.1, 1.0]))()
+    assert outcome.timings == pytest.approx((0.1, 1.0))
+    assert (outcome.cost, outcome.samples_per_second) == pytest.approx((1, 1000))
+
+
+def test_a_loser_is_timed_once_and_a_hopeless_one_is_pruned():
+    run = trials_with(iter([1.3, 9]))
+    assert [(x.status, len(x.timings)) for x in (run(), run())] == [("complete", 1), ("pruned", 1)]
+
+
+def raced(gain, seed):
+    """On a device with 1% noise, whose speed drifts."""
+    chance, race = random.Random(seed), Race([Runner("default", {}), Runner("other", {"a": 1})])
+    drift = 1
+    while not race.is_decided:
+        for runner in race.order():
+            drift *= 1.002
+            runner.rates.append(drift * (1 + gain * len(runner.tuning)) * chance.gauss(1, 0.01))
+    return race
+
+
+def test_when_all_tunings_are_equal_the_default_nearly_always_stays():
+    assert sum((race := raced(0, seed)).winner() is race.default for seed in range(200)) >= 185
+
+
+def test_a_planted_gain_is_found_and_its_interval_holds():
+    races = [raced(0.2, seed) for seed in range(200)]
+    assert all(race.winner().name == "other" for race in races)
+    intervals = [race.interval(race.winner()) for race in races]
+    assert sum(low < 0.2 < high for low, high in intervals) >= 180
+
+
+@pytest.mark.parametrize(("freedom", "quantile"), [(2, 4.303), (3, 3.182), (10, 2.228)])
 def test_students_quantiles_match_the_tables(freedom, quantile):
-    assert _student(0.99, freedom) == pytest.approx(quantile, rel=0.01)
+    assert student(0.975, freedom) == pytest.approx(quantile, rel=0.01)

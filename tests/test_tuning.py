@@ -1,111 +1,277 @@
-"""The tuner and the benchmark on a real device."""
+"""The tuner on a real device. Where a test needs a winner, the device's clock is made to say so."""
 
 import csv
 import json
+import os
+import signal
+import sys
 from pathlib import Path
 
+import optuna
 import pytest
 import yaml
-from helpers import cli, cli_json, scene, scene_file
+from helpers import ROUND, cli, cli_json, scene, scene_file, spawn
 from PIL import Image
 
 import vkbrot
-from vkbrot.errors import DeviceLostError
-from vkbrot.trace.exposure import Exposure
-from vkbrot.trace.workload import Workload
-from vkbrot.tune import store
+from vkbrot.errors import DeviceError, DeviceLostError
+from vkbrot.trace.tracer import Tracer
+from vkbrot.tune import cache
+from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.stopwatch import Stopwatch, Timing
 
-SEARCH = {"space": {"workgroup_size": [32, 64], "walk_quorum": [15, 50]}}
+SEARCH = {"space": {"workgroup_size": [32, 64], "cells_at_once": [64, 512]}, "time": 600}
+LONG = 80 * ROUND
+STORAGE = "--storage", "sqlite:///tune.db"
 
 
-def test_tune_writes_its_outputs_and_render_picks_the_result_up():
-    source = scene_file("<b>.yaml", tune=SEARCH)
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """A round takes 0.25 s, so a batch is 8. With a workgroup of 32, its direct part is halved."""
+    real = Stopwatch.time
+
+    def time(stopwatch, tuning, rounds, cells, most_seconds=None):
+        real(stopwatch, tuning, rounds, cells)
+        seconds = 0.125 * len(rounds) / cells.of
+        return Timing(seconds / 2 if tuning["workgroup_size"] == 32 else seconds, seconds)
+
+    monkeypatch.setattr(Stopwatch, "time", time)
+    monkeypatch.setattr("vkbrot.tune.tuner._LONGEST_TRIAL_SECONDS", 0.7)
+    monkeypatch.setattr("vkbrot.jobs.tuning.counts_correctly", lambda *_: True)
+
+
+def digest_of(samples):
+    return vkbrot.render(scene(samples=samples), tune=False).digest
+
+
+def test_tune_writes_its_files_and_render_goes_on_with_its_film_and_its_tuning():
+    source = scene_file("<b>.yaml", tune=SEARCH, samples=LONG, tuning={"walk_quorum": 15})
     (tuned,) = cli_json("tune", source, "-o", "t")
-    assert yaml.safe_load(Path("t/best.yaml").read_text()) == tuned["tuning"]
-    trials = list(csv.DictReader(Path("t/trials.csv").read_text().splitlines()))
-    assert len(trials) == 4 and all(float(trial["relative_time"]) > 0 for trial in trials)
-    assert Image.open("t/best.png").size == (101, 67)
-    page = Path("t/report.html").read_text()
-    assert "&lt;b&gt;" in page and "<b>" not in page and "http" not in page
-    assert "cached tuning for screen scenes" in cli("render", source).stderr
+    assert tuned["tuning"].items() >= {"workgroup_size": 32, "walk_quorum": 15}.items()
+    assert tuned["samples_per_second"] / tuned["default_samples_per_second"] == pytest.approx(4 / 3)
+    assert tuned["verdict"].startswith("33.3% faster") and tuned["trials"] == 4
+    labels = {key: tuned[key] for key in ("device", "driver", "kind")}
     assert (
-        cli_json("render", source, "-o", "b.film", "--tuning", "t/best.yaml")[0]["tuning"]
-        == tuned["tuning"]
+        yaml.safe_load(Path(tuned["best"]).read_text()).items() > (labels | tuned["tuning"]).items()
     )
+    trials = list(csv.DictReader(Path("t/trials.csv").read_text().splitlines()))
+    assert sorted(float(trial["relative_time"]) for trial in trials) == [0.75, 0.75, 1, 1]
+    page = Path("t/report.html").read_text()
+    assert "&lt;b&gt;" in page and "<b>" not in page and "http:" not in page and "33.3%" in page
+
+    held = vkbrot.info("t/best.png")
+    assert Image.open("t/best.png").size == (101, 67) and 16 * ROUND < held["samples"] < LONG
+    assert tuned["digest"] == held["digest"] == digest_of(held["samples"])
+    going_on = cli("render", source, "-o", "t/best.png")
+    assert "cached tuning for screen scenes" in going_on.stderr
+    assert vkbrot.info("t/best.film")["digest"] == digest_of(LONG)
+    (given,) = cli_json("render", scene_file(), "--tuning", "t/best.yaml")
+    assert given["tuning"] == tuned["tuning"]
 
 
-def test_given_values_come_before_the_cached_and_default_ignores_both(device):
-    store.save(
-        device.adapter, "screen", {"workgroup_size": 32, "walk_quorum": 15, "skim_quorum": 70}
+def test_trials_never_add_more_than_the_scene_asks_for():
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=11 * ROUND), output="t")
+    assert tuned.digest == digest_of(11 * ROUND)
+
+
+@pytest.mark.parametrize("fault", ["wrong", "lost", "unbuilt"])
+@pytest.mark.parametrize("command", ["tune", "render"])
+def test_a_faulty_candidate_costs_one_trial_and_no_count(monkeypatch, caplog, fault, command):
+    real = Tracer.trace
+
+    def trace(tracer, rounds, *arguments):
+        real(tracer, rounds, *arguments)
+        if (tracer.config.knobs.workgroup_size, tracer.config.knobs.cells_at_once) == (64, 512):
+            if fault != "wrong":
+                raise (DeviceLostError if fault == "lost" else DeviceError)("Broken.")
+            real(tracer, rounds, *arguments)
+
+    monkeypatch.setattr(Tracer, "trace", trace)
+    monkeypatch.setattr("vkbrot.tune.in_a_render.LONG_RENDER_SECONDS", 0)
+    long = scene(tune=SEARCH, samples=LONG)
+    if command == "tune":
+        (tuned,) = vkbrot.autotune(long, output="t")
+        assert (tuned.trials, tuned.rejected, tuned.tuning["workgroup_size"]) == (4, 1, 32)
+        assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
+    else:
+        monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 1e4)
+        with caplog.at_level("INFO", "vkbrot"):
+            (result,) = vkbrot.run(long)
+        assert "4 trials, 1 rejected" in caplog.text and result.tuning["workgroup_size"] == 32
+        assert result.digest == digest_of(LONG)
+
+
+def test_a_leader_that_is_wrong_only_on_a_full_batch_does_not_win(monkeypatch):
+    real = Tracer.trace
+
+    def trace(tracer, rounds, into, cells):
+        is_faulty = tracer.config.knobs.workgroup_size == 32 and cells.of == 1
+        real(tracer, rounds[is_faulty:], into, cells)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Tracer, "trace", lambda *x: trace(*x) if len(x) == 4 else real(*x))
+        (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=LONG), output="t")
+    assert tuned.gain == 0 and "another digest" in Path("t/report.html").read_text()
+    assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
+
+
+def test_candidates_are_built_ahead_as_for_a_gpu(monkeypatch):
+    from vkbrot.tune.proposals import Proposals
+
+    real = Proposals.__init__
+    monkeypatch.setattr(Proposals, "__init__", lambda *x: real(*x[:3], ahead=4))
+    wide = {"step_budget": [256, 1024, 4096], "threads_per_core": list(range(100, 130))}
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH | {"space": wide}), trials=14, output="t")
+    assert tuned.trials == 14 and "Which knobs mattered" in Path("t/report.html").read_text()
+
+
+def test_a_render_tunes_itself_only_when_it_is_long_or_asked(monkeypatch, context):
+    source = scene_file(tune=SEARCH)
+
+    def tunes(name, *flags):
+        return "tuned itself" in cli("render", source, "-o", f"{name}.film", *flags).stderr
+
+    assert not tunes("short")
+    monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 61)
+    memory = vkbrot.check(scene())[0]["memory"] * 3 // 2
+    for flags in ["--no-tune"], ["--tuning", "default"], ["--memory", memory]:
+        assert (
+            "Tuning for"
+            not in cli(
+                "render",
+                source,
+                "-o",
+                "a.film",
+                "--force",
+                "--set",
+                f"seed={len(str(flags))}",
+                *flags,
+            ).stderr
+        )
+    assert "Tuning for screen scenes" in cli("render", source, "-o", "long.film").stderr
+    monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 1)
+    assert tunes("asked", "--tune") and cache.load(context.adapter, "screen") == {
+        "workgroup_size": 32
+    }
+    assert vkbrot.info("asked.film")["digest"] == vkbrot.info("short.film")["digest"]
+    monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 61)
+    assert "Tuning for" not in cli("render", source, "-o", "cached.film").stderr
+
+
+def test_a_short_search_does_not_overwrite_a_better_cached_tuning(context):
+    cache.save(context.adapter, "screen", {"workgroup_size": 32})
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH), trials=1)
+    assert tuned.gain > 0.3 and cache.load(context.adapter, "screen") == {"workgroup_size": 32}
+
+
+def test_an_interrupted_search_keeps_whole_rounds_writes_its_report_and_goes_on(
+    monkeypatch, caplog
+):
+    real, signalled = Tracer.trace, []
+
+    def trace(tracer, rounds, into, cells):
+        if cells.number == 1 and tracer.config.knobs.cells_at_once == 512 and not signalled:
+            signalled.append(os.kill(os.getpid(), signal.SIGINT))
+        real(tracer, rounds, into, cells)
+
+    long = scene(tune=SEARCH, samples=LONG)
+    with monkeypatch.context() as patch, pytest.raises(vkbrot.Interrupted):
+        patch.setattr(Tracer, "trace", trace)
+        vkbrot.autotune(long, output="t")
+    assert (
+        "stopped before" in Path("t/report.html").read_text() and not Path("t/best.yaml").exists()
     )
-    source = scene_file(tuning={"walk_quorum": 85})
+    film = vkbrot.Film.open("t/best.film")
+    assert film.samples >= 16 * ROUND and film.digest == digest_of(film.samples)
+
+    (journal,) = Path(".cache/vkbrot/studies").iterdir()
+    journal.write_bytes(journal.read_bytes()[:-7])
+    with caplog.at_level("INFO", "vkbrot"):
+        assert vkbrot.autotune(long)[0].trials == 4
+        assert "trials of an earlier run" in caplog.text
+        vkbrot.autotune(scene(tune=SEARCH | {"space": {"workgroup_size": [64]}}))
+        assert "differs in space" in caplog.text
+        journal.write_text("[1]\n")
+        assert vkbrot.autotune(long, trials=1)[0].trials == 1 and "damaged" in caplog.text
+
+
+def test_a_study_in_a_database_is_readable_and_is_not_mixed_with_another():
+    command = "tune", scene_file(tune=SEARCH), *STORAGE, "--study", "ours", "--sampler", "random"
+    (tuned,) = cli_json(*command, "--trials", 2, "--start", "workgroup_size=32")
+    study = optuna.load_study(study_name="ours", storage=STORAGE[1])
+    assert study.user_attrs.items() >= {key: tuned[key] for key in ("device", "driver")}.items()
+    assert study.trials[0].params == {"workgroup_size": 32, "cells_at_once": 64}
+    assert study.best_value == pytest.approx(ROUND / 0.1875) and study.user_attrs["kernels"]
+    assert "differs in scene" in cli(*command, "--set", "size=50", status=2).stderr
+    cli(*command, "--trials", 1, "--fresh")
+    lengths = {x.study_name: x.n_trials for x in optuna.get_all_study_summaries(STORAGE[1])}
+    assert lengths == {"ours": 1, "ours.old1": 2}
+
+
+def test_two_processes_work_on_one_study():
+    space = {"step_budget": [256, 1024, 4096], "threads_per_core": list(range(100, 130))}
+    source = scene_file(size=16, tune={"space": space, "time": 600})
+    script = "import vkbrot.tune.tuner as t; t._BATCHES_IN_A_TUNING = 10**4; import vkbrot.__main__"
+    script += " as m; m.main()"
+    command = "tune", source, *STORAGE, "--trials", 12, "--json", "-o"
+    processes = [spawn(*command, x, command=[sys.executable, "-c", script]) for x in "ab"]
+    names = {json.loads(process.communicate()[0])["study"] for process in processes}
+    trials = optuna.load_study(study_name=names.pop(), storage=STORAGE[1]).trials
+    assert not names and 12 <= len(trials) <= 14 and len({str(x.params) for x in trials}) > 8
+
+
+def test_given_values_come_before_the_cached_and_default_ignores_both(context):
+    cache.save(context.adapter, "screen", {"step_budget": 256, "threads_per_core": 100})
+    source = scene_file(tuning={"threads_per_core": 200})
 
     def used(name, *flags):
         tuning = cli_json("render", source, "-o", f"{name}.film", *flags)[0]["tuning"]
-        return tuning["workgroup_size"] == 32, tuning["walk_quorum"]
+        return tuning["step_budget"] == 256, tuning["threads_per_core"]
 
-    assert used("a") == (True, 85)
-    assert used("b", "--tuning", "Walk-Quorum=0") == (False, 0)
-    assert used("c", "--tuning", "default") in [(False, 60), (False, 70)]
+    assert used("a") == (True, 200)
+    assert used("b", "--tuning", "Threads-Per-Core=300") == (False, 300)
+    assert used("c", "--tuning", "default") in [(False, 512), (False, 8192)]
     assert "vector_width?" in cli("render", source, "--tuning", "vector_widht=2", status=2).stderr
 
 
+def test_a_folder_gives_the_result_that_fits_and_one_for_another_device_is_warned_of(context):
+    here = {"device": context.adapter.name, "driver": context.adapter.driver, "kind": "screen"}
+    results = {"a": {"device": "Abacus"}, "b": {"kind": "zoom"}, "c": {"driver": "old"}, "d/e": {}}
+    Path("team/d").mkdir(parents=True)
+    scene_file("team/scene.yaml")
+    for number, (name, labels) in enumerate(results.items(), 100):
+        Path(f"team/{name}.yaml").write_text(
+            yaml.safe_dump(here | labels | {"threads_per_core": number})
+        )
+    (result,) = cli_json("render", scene_file(), "--tuning", "team")
+    assert result["tuning"]["threads_per_core"] == 103
+    assert (
+        "another device, Abacus"
+        in cli("render", "a.yaml", "-o", "b.film", "--tuning", "team/a.yaml").stderr
+    )
+    assert (
+        "No tuning in the folder" in cli("render", scene_file(power=3), "--tuning", "team").stderr
+    )
+
+
 @pytest.mark.parametrize(("key", "fault"), [("kernels", "another version"), ("tuning", "damaged")])
-def test_a_stale_or_damaged_entry_is_ignored_with_a_notice(device, key, fault):
-    store.save(device.adapter, "screen", {"workgroup_size": 32})
-    path = store.path_of(device.adapter, "screen")
+def test_a_stale_or_damaged_entry_is_ignored_with_a_notice(context, key, fault):
+    cache.save(context.adapter, "screen", {"workgroup_size": 32})
+    path = cache.path_of(context.adapter, "screen")
     path.write_text(json.dumps(json.loads(path.read_text()) | {key: "?"}))
     errors = cli("render", scene_file()).stderr
     assert fault in errors and "default tuning" in errors
 
 
-def test_a_study_survives_an_interruption(caplog):
-    def interrupt(stage, done, total):
-        if done >= 0.5:
-            raise KeyboardInterrupt
-
-    with pytest.raises(vkbrot.Interrupted):
-        vkbrot.autotune(scene(tune=SEARCH), trials=4, progress=interrupt)
-    with caplog.at_level("INFO", "vkbrot"):
-        assert vkbrot.autotune(scene(tune=SEARCH), trials=4)[0].trials == 4
-    assert "from the 2 trials" in caplog.text
-
-
-def test_wrong_counts_and_a_lost_device_cost_one_trial_each(monkeypatch):
-    real_add = Exposure.add_passes
-
-    def add(exposure, table):
-        point = tuple(exposure._rig.launch.tuning[knob] for knob in SEARCH["space"])
-        if point == (32, 15):
-            raise DeviceLostError("Lost.")
-        real_add(exposure, table[:-32] if point == (32, 50) else table)
-
-    monkeypatch.setattr(Exposure, "add_passes", add)
-    (tuned,) = vkbrot.autotune(scene(tune=SEARCH), output="t")
-    assert (tuned.trials, tuned.rejected) == (4, 2) and tuned.tuning["workgroup_size"] != 32
-    assert "another checksum" in Path("t/report.html").read_text()
-
-
-def test_a_slow_default_is_beaten_in_the_race_and_on_a_real_batch(monkeypatch):
-    def run(workload, exposure):
-        real_run(workload, exposure)
-        portions.append(workload.portion)
-        work = workload.portion.rounds * workload.portion.share
-        return work * (0.2 if exposure._rig.launch.tuning["workgroup_size"] == 32 else 0.3)
-
-    real_run, portions = Workload.run, []
-    monkeypatch.setattr(Workload, "run", run)
-    (tuned,) = vkbrot.autotune(scene(tune=SEARCH), output="t")
-    assert tuned.tuning["workgroup_size"] == 32 and tuned.real_gain == pytest.approx(0.5)
-    assert portions[-5].share < 1 and portions[-4:] == [(4, 1)] * 4
-    assert "50.0% faster than the default on a real batch" in Path("t/report.html").read_text()
-
-
-def test_the_benchmark_measures_ceilings_scenes_and_the_ladder():
-    rows = cli_json("bench", "--time", "1s")
-    assert {row["section"] for row in rows} == {"ceiling", "scene", "width", "ladder"}
-    shallow = next(row for row in rows if row["name"].endswith("escape 20"))
-    assert 2 * shallow["points_per_second"] / shallow["samples_per_second"] == pytest.approx(
-        0.8969, rel=0.005
-    )
-    assert shallow["noise_seconds"] > 0 and "plain kernel" in Path("out/bench.html").read_text()
+def test_scenes_that_want_different_tunings_are_of_different_kinds():
+    names = [
+        "nebulabrot",
+        "anti",
+        "four-dimensions",
+        "burning-ship",
+        "zoom-crown",
+        "zoom-deep",
+        "long-loops",
+    ]
+    scenes = [*map(vkbrot.Scene.load, names), scene(size="A0"), scene(power=3)]
+    assert len({kind_of(each.to_recipe()) for each in scenes}) == len(scenes)

@@ -12,26 +12,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.develop import outputs
-from vkbrot.develop.darkroom import thumbnail
+from vkbrot.develop.developer import Developer
+from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError, Interrupted
-from vkbrot.files import require_writable, user_path
+from vkbrot.files import real_path, require_writable, user_path
 from vkbrot.film import merge as merging
-from vkbrot.film import writing
 from vkbrot.film.store import Store
 from vkbrot.gpu.adapter import adapters, choose
-from vkbrot.gpu.device import Device
-from vkbrot.jobs.batch import Batch, Studio
+from vkbrot.gpu.context import Context
+from vkbrot.jobs.batch import Batch
+from vkbrot.jobs.checks import checked_jobs, require_shardable
+from vkbrot.jobs.darkness import warn_if_dark
+from vkbrot.jobs.disk import require_disk
+from vkbrot.jobs.existing import protect_default_outputs
 from vkbrot.jobs.forecast import forecast
-from vkbrot.jobs.job import Job, plan_jobs, require_disk, require_shardable
+from vkbrot.jobs.job import Job
 from vkbrot.jobs.render import render_film
 from vkbrot.jobs.result import Result
+from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.settings import Options, Settings, device_wishes
 from vkbrot.progress import Progress, silent
-from vkbrot.scene import stored
+from vkbrot.record import reading
 from vkbrot.scene.document import Text
 from vkbrot.scene.model import Scene
-from vkbrot.scene.recipe import Recipe
+from vkbrot.stopping import orderly_stop
 from vkbrot.trace.selfcheck import counts_correctly
+from vkbrot.tune.results import TuningSource, read_result
 
 if TYPE_CHECKING:
     from vkbrot.tune.outcome import Tuned
@@ -96,22 +102,26 @@ class Film:
         if not given and (preview or grid):
             given = [str(self.path.with_suffix(".png"))]
         scene = self.scene.changed({Text.at("output", self.path.name): given} | dict(changes or {}))
-        keys = self._store.recipe.differences(Recipe.of(scene))
+        keys = self._store.recipe.differences(scene.to_recipe())
         if keys := keys + ["samples"] * (scene.rounds != self.scene.rounds):
             raise InputError(f"Changing {', '.join(keys)} changes the counts. Use `vkbrot render`.")
         if not scene.output:
             raise InputError("Name at least one picture to write, such as -o poster.png.")
-        wanted = list(scene.output)
+        wanted, film = list(scene.output), self._store.with_scene(scene)
         if preview or grid:
-            wanted = [outputs.as_preview(wanted[0])]
-        film = writing.with_scene(self._store, scene)
-        outputs.develop(film, wanted, preview=preview or grid, grid=grid, progress=progress)
+            wanted = [outputs.as_preview(output) for output in wanted][:1]
+            protect_default_outputs(wanted, inputs=())
+        clear_leftovers(output.path for output in wanted)
+        warn_if_dark(film)
+        with orderly_stop() as stop:
+            telling = stop.cancelling(progress)
+            outputs.develop(film, wanted, preview=preview or grid, grid=grid, progress=telling)
         return [output.path for output in wanted]
 
     def _repr_png_(self) -> bytes:
         import imageio.v3 as imageio
 
-        return imageio.imwrite("<bytes>", thumbnail(self._store, 768), extension=".png")
+        return imageio.imwrite("<bytes>", Developer(self._store).thumbnail(768), extension=".png")
 
     def __repr__(self) -> str:
         width, height = self.scene.pixels
@@ -131,8 +141,10 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
     try:
         require_writable(path)
         require_disk([Job(scene, path, ())])
-        with Studio(settings) as studio:
-            result = Film(render_film(scene, path, settings, studio.hire).film)
+        clear_leftovers([path])
+        inputs = set(map(real_path, scene.origin.files))
+        with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
+            result = Film(render_film(scene, path, scheduler, inputs).film)
     except BaseException as error:
         if scratch and not isinstance(error, Interrupted):  # That one names the film to go on with.
             shutil.rmtree(scratch, ignore_errors=True)
@@ -152,18 +164,21 @@ def run(
 ) -> list[Result]:
     """All that `vkbrot render` does: checks every scene, then makes their films and outputs."""
     settings = Settings.read(options)
-    jobs = plan_jobs(_listed(scenes), settings, preview=preview, grid=grid)
-    return Batch(jobs, settings, on_result).run()
+    jobs = checked_jobs(_listed(scenes), settings, preview=preview, grid=grid)
+    with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
+        return Batch(jobs, scheduler, on_result).run()
 
 
 def check(scenes: Scene | Iterable[Scene], **options: Unpack[Options]) -> list[dict[str, Any]]:
     """Validates scenes as `run` does, and tells each one's pixels, memory, disk and windows."""
     settings = Settings.read(options)
-    return [forecast(job, settings) for job in plan_jobs(_listed(scenes), settings)]
+    return [forecast(job, settings) for job in checked_jobs(_listed(scenes), settings)]
 
 
-def merge(films: Iterable[PathName], output: PathName, *, progress: Progress = silent) -> Film:
-    paths = [user_path(film) for film in films]
+def merge(
+    films: PathName | Iterable[PathName], output: PathName, *, progress: Progress = silent
+) -> Film:
+    paths = [user_path(film) for film in ([films] if isinstance(films, str | PathLike) else films)]
     return Film(merging.merge(paths, user_path(output), progress))
 
 
@@ -173,9 +188,9 @@ def info(path: PathName) -> dict[str, Any]:
     if source.is_dir() or source.suffix.lower() == ".film":
         (film := Store.open(source)).verify()
         return film.summary()
-    if not stored.holds_a_scene(source):
+    if not reading.holds_a_scene(source):
         raise InputError(f"{source} is not a film, or a .png, .tif, .jpg or .exr picture.")
-    record = stored.read_record(source)
+    record = reading.read_record(source)
     scene = Scene.read(record["scene"], str(source))
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
     return facts | {"scene": scene.resolved(scene.rounds or 1)}
@@ -189,8 +204,8 @@ def devices(*, check: bool = False) -> list[dict[str, Any]]:
             key: getattr(adapter, key) for key in ("index", "name", "kind", "driver", "memory")
         } | {"float64": adapter.has_float64, "usable": not adapter.problem}
         if check and not adapter.problem:
-            with Device(adapter) as device:
-                facts["correct"] = counts_correctly(device)
+            with Context(adapter) as context:
+                facts["correct"] = counts_correctly(context, {})
         found.append(facts)
     return found
 
@@ -202,15 +217,28 @@ def autotune(
     time: str | float | None = None,
     trials: int | None = None,
     output: PathName | None = None,
+    storage: str | None = None,
+    study: str | None = None,
+    sampler: str = "tpe",
+    start: TuningSource | None = None,
+    fresh: bool = False,
     progress: Progress = silent,
 ) -> list["Tuned"]:
     """Searches for each device's fastest tuning, and caches it for `render`."""
-    from vkbrot.tune.session import tune_devices
+    from vkbrot.jobs.tuning import TuneOptions, tune_devices
+    from vkbrot.tune.sampler import sampler_named
+    from vkbrot.tune.studies import StudyOptions
 
+    scene = None if scene is None else _listed(scene)[0]
+    options = TuneOptions(
+        start={} if start is None else read_result(start, "--start").tuning,
+        study=StudyOptions(storage, study, sampler_named(sampler), fresh),
+        progress=progress,
+    )
     changes = {"tune.time": time, "tune.trials": trials}
     given = {key: value for key, value in changes.items() if value is not None}
     folder = user_path(output) if output else None
-    return tune_devices(choose(device_wishes(device)), scene, given, folder, progress)
+    return tune_devices(choose(device_wishes(device)), scene, given, folder, options)
 
 
 def benchmark(

@@ -22,8 +22,16 @@ class DeviceError(VkbrotError):
     exit_status = 3
 
 
-class DeviceLostError(DeviceError):
-    """The driver has reset the device. A new one may work."""
+class BusyError(VkbrotError):
+    """Another run is writing the same files."""
+
+
+class WorkerError(VkbrotError):
+    """A worker has failed, and its unsaved rounds are lost. Another try may work."""
+
+
+class DeviceLostError(DeviceError, WorkerError):
+    """The driver has reset the device, or a cluster's worker has gone."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -1,13 +1,16 @@
-"""Where vkbrot's own files are, and how a file is written whole or not at all."""
+"""Paths: where vkbrot's own files are, and what it may write or remove."""
 
 import os
 import shutil
-import uuid
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vkbrot.errors import InputError
+from vkbrot.errors import BusyError, InputError, quoted
+
+# Without --force, vkbrot deletes only its own work, and only what it can make again in this time.
+CHEAP_SECONDS = 10.0
 
 
 def shipped(folder: str) -> Path:
@@ -32,13 +35,24 @@ def cache_folder() -> Path:
     return user_cache_path("vkbrot", appauthor=False)
 
 
+def flush(handle: int) -> None:
+    """Makes an open file's bytes survive a loss of power."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # Some file systems lack it, and have only the weaker call.
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(handle)
+
+
 def sync(path: Path) -> None:
-    """Makes a file's bytes, or a folder's names, survive a loss of power."""
+    """The same for a file's bytes or a folder's names, by its path."""
     if os.name == "nt" and path.is_dir():
         return  # Windows cannot open a folder, and journals its names by itself.
     handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
-        os.fsync(handle)
+        flush(handle)
     finally:
         os.close(handle)
 
@@ -50,36 +64,58 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def move_aside(path: Path) -> Path:
+    """Renames a.film to a.old1.film, or to the next such name that is free."""
+    number = 1
+    while os.path.lexists(aside := path.with_name(f"{path.stem}.old{number}{path.suffix}")):
+        number += 1
+    return path.rename(aside)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft's path. If the block ends well, the draft becomes `path` in one step."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}{path.suffix}")
+def holding(lock_file: Path) -> Iterator[bool]:
+    """Tells whether this is now the lock's only holder. The system frees it if the process dies."""
+    from filelock import FileLock, Timeout
+
+    lock_file.touch()
+    lock, is_mine = FileLock(lock_file), False
     try:
-        yield draft
-        sync(draft)
-        draft.replace(path)
-        sync(path.parent)
-    except OSError as error:
-        if error.filename in (None, str(draft)):
-            error.filename = str(path)
-        raise
+        with suppress(Timeout, FileNotFoundError):
+            before = lock_file.stat()
+            lock.acquire(blocking=False)
+            # A holder removes the file as it leaves, and a lock on a removed file is no lock.
+            is_mine = os.name == "nt" or os.path.samestat(before, lock_file.stat())
+        yield is_mine
     finally:
-        with suppress(OSError):
-            remove(draft)
+        if is_mine and os.name != "nt":
+            lock_file.unlink(missing_ok=True)
+        lock.release()
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Makes this run the only writer of a film or an animation."""
+    real = real_path(path)
+    real.parent.mkdir(parents=True, exist_ok=True)
+    with holding(real.with_name(f".{real.name}.lock")) as is_mine:
+        if not is_mine:
+            raise BusyError(f"Another run is writing {path}. Wait, or choose another output.")
+        yield
 
 
 def nearest_existing(path: Path) -> Path:
-    return next(folder for folder in path.absolute().parents if folder.exists())
+    return next(folder for folder in real_path(path).parents if folder.exists())
 
 
 def require_writable(path: Path) -> None:
     """Refuses, before any work, a path that could not be written afterwards."""
+    try:
+        str(real_path(path)).encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f"{quoted(real_path(path))}: this path is not valid UTF-8, which the picture libraries "
+            "need. Rename it, or choose another output."
+        ) from None
     folder = nearest_existing(path)
     if not folder.is_dir():
         raise InputError(f"{path}: {folder} is a file, not a folder. Choose another output.")

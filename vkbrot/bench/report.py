@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from vkbrot import pages
+from vkbrot import charts, pages
 from vkbrot.scene.units import show_count
 
 Row = dict[str, Any]
@@ -33,7 +33,17 @@ def tables(rows: Sequence[Row]) -> dict[str, Table]:
         for row in _of(rows, "scene")
     ]
     rates = ["Samples/s", "Steps/s", "Points/s"]
+    jobs = [
+        [
+            row["name"],
+            f"{row['seconds']:.1f}",
+            f"{row['tracing_seconds']:.1f}",
+            f"{row['share_of_time_tracing']:.0%}",
+        ]
+        for row in _of(rows, "job")
+    ]
     return {
+        "job": (["From command to files", "Seconds", "Tracing", "Of the time"], jobs),
         "ceiling": (
             ["Ceiling", "Per second"],
             [[row["name"], show_count(row["per_second"])] for row in _of(rows, "ceiling")],
@@ -46,13 +56,15 @@ def tables(rows: Sequence[Row]) -> dict[str, Table]:
 
 def page(rows: Sequence[Row]) -> str:
     def chart(section: str, title: str, logarithmic: bool) -> pages.Html:
-        rates = [(row["name"], row["samples_per_second"]) for row in _of(rows, section)]
-        bars = [(name, rate, show_count(rate)) for name, rate in rates]
-        return pages.bars(title, bars, logarithmic=logarithmic)
+        rates = {row["name"]: row["samples_per_second"] for row in _of(rows, section)}
+        drawn = charts.bars(rates, title, labelled=show_count, logarithmic=logarithmic)
+        return pages.picture(drawn, title)
 
     shown = {section: pages.table(*table) for section, table in tables(rows).items()}
     return pages.page(
         f"Benchmark of {rows[0]['device']}",
+        pages.heading("Whole jobs"),
+        shown["job"],
         pages.heading("Scenes"),
         chart("scene", "Samples a second, a mirror image counted as one more", logarithmic=False),
         shown["scene"],

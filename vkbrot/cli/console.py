@@ -4,15 +4,20 @@ import json
 import logging
 import re
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from threading import RLock
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn
+from rich.progress import (
+    BarColumn,
+    ProgressColumn,
+    Task,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
 from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
@@ -62,54 +67,45 @@ def show_notices() -> None:
     log.setLevel(logging.INFO)
 
 
-class _Stage:
-    def __init__(self, done: float) -> None:
-        self.first, self.latest = done, done
-        self.started = self.changed = self.logged = time.monotonic()
-        self.bar: TaskID | None = None
-
-    def pace(self, name: str, done: float, total: float) -> str:
-        from vkbrot.scene.units import show_count
-
-        if done != self.latest:
-            self.latest, self.changed = done, time.monotonic()
-        if done <= self.first:
-            return ""
-        rate = (done - self.first) / max(self.changed - self.started, 1e-3)
-        left = max(0, (total - done) / rate - (time.monotonic() - self.changed))
-        speed = f"{show_count(rate)} samples/s, " if name == "Tracing" else ""
-        return f"{speed}{timedelta(seconds=round(left))} left"
-
-
 @contextmanager
 def progress() -> Iterator[Progress]:
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     bars = Bars(
-        *columns,
-        TextColumn("{task.fields[pace]}"),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        _SamplesPerSecond(),
+        time_left := TimeRemainingColumn(),
         console=errors,
         transient=True,
         disable=not errors.is_terminal,
         redirect_stdout=sys.stdout.isatty(),
     )
-    stages: dict[str, _Stage] = {}
+    tasks: dict[str, Task] = {}
     telling = RLock()
 
     def tell(name: str, done: float, total: float) -> None:
         with telling:
-            if name not in stages or done < stages[name].latest:
-                earlier, stages[name] = stages.get(name), _Stage(done)
-                stages[name].bar = earlier.bar if earlier else bars.add_task(plain(name), pace="")
-            stage = stages[name]
-            pace = stage.pace(name, done, total)
-            assert stage.bar is not None
-            bars.update(stage.bar, completed=done, total=total, pace=pace)
+            if name in tasks and done < tasks[name].completed:  # The next job has come to it.
+                bars.remove_task(tasks.pop(name).id)
+            if name not in tasks:
+                bars.add_task(plain(name), total=total, completed=int(done), logged=0.0)
+                tasks[name] = bars.tasks[-1]
+            task = tasks[name]
+            bars.update(task.id, completed=done, total=total)
             if done >= total:
-                bars.remove_task(stage.bar)
-                del stages[name]
-            elif bars.disable and time.monotonic() - stage.logged > _LOG_EVERY_SECONDS:
-                stage.logged = time.monotonic()
-                warn(f"{name}: {done / total:.0%} {pace}")
+                bars.remove_task(tasks.pop(name).id)
+            elif bars.disable and (task.elapsed or 0) - task.fields["logged"] > _LOG_EVERY_SECONDS:
+                task.fields["logged"] = task.elapsed
+                pace = f"{_SamplesPerSecond().render(task)} {time_left.render(task)} left"
+                warn(f"{name}: {done / total:.0%} {pace.strip()}")
 
     with bars:
         yield tell
+
+
+class _SamplesPerSecond(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        from vkbrot.scene.units import show_count
+
+        is_known = task.description == "Tracing" and task.speed
+        return Text(f"{show_count(task.speed or 0)} samples/s" if is_known else "")

@@ -48,6 +48,17 @@ def tune(
         str, Option("--output", "-o", metavar="FOLDER", help="For best.yaml and the report.")
     ] = "out/tune",
     changes: options.Changes = None,
+    storage: Annotated[
+        str | None, Option(metavar="URL", help="An Optuna storage, such as sqlite:///tune.db.")
+    ] = None,
+    study: Annotated[str | None, Option(metavar="NAME", help="The study's name.")] = None,
+    sampler: Annotated[
+        str, Option(metavar="NAME", help="Optuna's tpe, random, nsgaii, gp, qmc or cmaes.")
+    ] = "tpe",
+    start: Annotated[
+        str | None, Option(metavar="cpu|gpu|FILE|KEY=VALUE,...", help="The tuning to try first.")
+    ] = None,
+    fresh: Annotated[bool, Option("--fresh", help="Set an earlier study aside.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Search for a device's fastest tuning. `render` then uses it by itself."""
@@ -55,7 +66,17 @@ def tune(
     loaded = vkbrot.Scene.load(source, options.read_changes(changes)) if source else None
     with console.progress() as progress:
         results = vkbrot.autotune(
-            loaded, device=device, time=time, trials=trials, output=output, progress=progress
+            loaded,
+            device=device,
+            time=time,
+            trials=trials,
+            output=output,
+            storage=storage,
+            study=study,
+            sampler=sampler,
+            start=start,
+            fresh=fresh,
+            progress=progress,
         )
     for result in results:
         if as_json:

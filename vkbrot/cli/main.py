@@ -1,7 +1,6 @@
 """The `vkbrot` command: its subcommands, and its exit status."""
 
 import os
-import signal
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -11,6 +10,7 @@ import typer
 
 from vkbrot.cli import console, hardware, pictures
 from vkbrot.errors import VkbrotError, explain
+from vkbrot.stopping import interrupt_once
 from vkbrot.version import __version__
 
 _INTERRUPTED = 130
@@ -64,7 +64,7 @@ def _start(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_once()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads slow the start.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="vkbrot")

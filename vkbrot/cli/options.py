@@ -44,7 +44,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and 
 
 
 def read_changes(changes: Sequence[str] | None) -> dict[str, Any]:
-    from vkbrot.scene.loading import parse_change
+    from vkbrot.scene.changes import parse_change
 
     ordered: dict[str, Any] = {}
     for key, value in map(parse_change, changes or ()):

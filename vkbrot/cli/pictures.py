@@ -24,7 +24,12 @@ def render(
     as_json: options.Json = False,
     device: options.Devices = None,
     tuning: Annotated[
-        str | None, Option(metavar="default|FILE|KEY=VALUE,...", help="In place of the cached one.")
+        str | None,
+        Option(metavar="default|FILE|FOLDER|KEY=VALUE,...", help="In place of the cached one."),
+    ] = None,
+    tune: Annotated[
+        bool | None,
+        Option("--tune/--no-tune", help="Whether it tunes itself; by default a long one does."),
     ] = None,
     memory: options.Memory = None,
     checkpoint: Annotated[
@@ -49,6 +54,7 @@ def render(
             on_result=lambda result: _report(result, as_json),
             device=device,
             tuning=tuning,
+            tune=tune,
             memory=memory,
             checkpoint=checkpoint,
             shard=shard,
@@ -178,11 +184,11 @@ def check(
         if as_json:
             console.say_json(job)
             continue
-        windows = job["windows"]
+        windows, each = job["windows"], " a frame" * (job["frames"] > 1)
         facts = [
             "{}x{} pixels".format(*job["pixels"]),
             *([f"{job['frames']} frames"] if job["frames"] > 1 else []),
-            *([f"{show_count(job['samples'])} samples"] if job["samples"] else []),
+            *([f"{show_count(job['samples'])} samples{each}"] if job["samples"] else []),
             f"{job['precision']} precision, {job['sampler']} sampler",
             f"{show_bytes(job['memory'])} of device memory",
             f"about {show_bytes(job['disk'])} of disk",

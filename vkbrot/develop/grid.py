@@ -1,17 +1,26 @@
 """The plane's coordinates, drawn over a preview to choose a zoom by."""
 
 import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from vkbrot.develop.developer import Band
 from vkbrot.scene.recipe import Recipe
 
 _LINES_ACROSS = 8
 
 
-def with_grid(pixels: NDArray[np.uint16], recipe: Recipe, reduction: int) -> NDArray[np.uint16]:
+def with_grid(bands: Iterable[Band], recipe: Recipe, reduction: int) -> Iterator[Band]:
+    """A preview is small, so it becomes one band."""
+    listed = list(bands)
+    pixels = np.vstack([band.srgb for band in listed])
+    yield listed[0]._replace(srgb=_drawn_on(pixels, recipe, reduction))
+
+
+def _drawn_on(pixels: NDArray[np.uint16], recipe: Recipe, reduction: int) -> NDArray[np.uint16]:
     height, width, _ = pixels.shape
     picture = Image.fromarray((pixels >> 8).astype(np.uint8))
     draw = ImageDraw.Draw(picture, "RGBA")

@@ -1,25 +1,33 @@
-"""Develops a film once, block by block on all cores, into any number of files."""
+"""Develops a film once into any number of files, and tells whether a file is up to date."""
 
 import hashlib
-import tempfile
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from vkbrot.develop import formats
-from vkbrot.develop.darkroom import Darkroom
+from vkbrot.develop import profiles
+from vkbrot.develop.developer import Band, Developer
+from vkbrot.develop.formats import npy
+from vkbrot.develop.formats.checks import check_output
+from vkbrot.develop.formats.picture import Picture
 from vkbrot.develop.grid import with_grid
-from vkbrot.errors import InputError
-from vkbrot.files import replacing
+from vkbrot.drafts import replacing
+from vkbrot.errors import InputError, VkbrotError
 from vkbrot.film.store import Store
-from vkbrot.progress import Progress, in_parallel, log, silent
-from vkbrot.scene import stored
+from vkbrot.parallel import broadcast
+from vkbrot.progress import Progress, log, silent
+from vkbrot.record import reading
 from vkbrot.scene.look import Output
-from vkbrot.scene.window import Window
+
+_MODULES = {"png": "png", "tif": "tiff", "jpg": "jpeg", "exr": "exr", "dzi": "dzi"}
+
+
+def _writer_of(output: Output) -> ModuleType:
+    """Imported only now, with the library that it needs."""
+    return import_module(f"vkbrot.develop.formats.{_MODULES[output.format]}")
 
 
 def develop(
@@ -28,91 +36,82 @@ def develop(
     *,
     preview: bool = False,
     grid: bool = False,
+    notes: Mapping[str, Any] | None = None,
     progress: Progress = silent,
-) -> None:
-    """Writes the outputs with the colours and tone of the film's scene."""
+) -> Developer:
+    """Writes the outputs with the tone of the film's scene. `notes` go into their records."""
     for output in outputs:
         if output.format in ("film", "mp4"):
             raise InputError(f"{output.path}: only `vkbrot render` writes a .{output.format}.")
-        formats.check(output, *(film.overview.shape[:0:-1] if preview else film.scene.pixels))
+        check_output(output, *(film.overview.shape[:0:-1] if preview else film.scene.pixels))
     if outputs and not film.is_complete:
-        share = film.ledger.mean_rounds / (film.scene.rounds or 1)
-        log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * share)
+        fraction = film.ledger.mean_rounds / (film.scene.rounds or 1)
+        log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * fraction)
     for output in outputs:
         if output.format == "npy":
-            _write_densities(film, output.path, progress)
-    if pictures := [output for output in outputs if output.format != "npy"]:
-        _write_pictures(film, Darkroom(film, preview=preview), pictures, grid, progress)
+            npy.write(film, output.path, progress)
+    developer = Developer(film, preview=preview)
+    summary = film.summary() | {"reduction": developer.reduction, "grid": grid, **(notes or {})}
+    _, _, width, height = developer.picture
+    pictures = [
+        Picture(x, width, height, film.scene.dpi / developer.reduction, _record(summary, x))
+        for x in outputs
+        if x.format != "npy"
+    ]
+
+    def bands() -> Iterator[Band]:
+        are_linear = [picture.output.format == "exr" for picture in pictures]
+        with closing(developer.bands(srgb=not all(are_linear), light=any(are_linear))) as developed:
+            for band in (
+                with_grid(developed, film.recipe, developer.reduction) if grid else developed
+            ):
+                progress("Developing", band.top, height)
+                yield band
+
+    if pictures:
+        broadcast(bands(), [partial(_write, picture) for picture in pictures])
+        progress("Developing", height, height)
+    return developer
+
+
+def _write(picture: Picture, bands: Iterator[Band]) -> None:
+    output = picture.output
+    rows = (band.light if output.format == "exr" else band.srgb for band in bands)
+    try:
+        with replacing(output.path) as draft:
+            _writer_of(output).write(draft, picture, rows)
+    except OSError as error:
+        if error.strerror:
+            raise
+        cause = str(error.args[0]).rstrip(".")  # A library's own words.
+        raise VkbrotError(
+            f"{output.path} could not be written: {cause}. Is the disk full?"
+        ) from None
 
 
 def as_preview(output: Output) -> Output:
+    """A fault that would stop the picture itself is better found now."""
+    profiles.check(output)
     stem = output.path.stem.removesuffix(".preview")
     return Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8)
 
 
-def is_current(output: Output, summary: dict[str, Any]) -> bool:
-    """Whether the file is already what developing would write. Only some formats can tell."""
+def record_of(output: Output) -> dict[str, Any] | None:
+    """That of the file, if it is a whole picture of vkbrot's. Only some formats can tell."""
     with suppress(InputError, OSError):
-        if output.format != "film" and stored.holds_a_scene(output.path):
-            found = stored.read_record(output.path)
-            return all(found.get(key) == value for key, value in _record(summary, output).items())
-    return False
+        if output.format != "film" and reading.holds_a_scene(output.path):
+            record = reading.read_record(output.path)
+            return record if _writer_of(output).is_whole(output.path) else None
+    return None
+
+
+def is_current(output: Output, summary: dict[str, Any], found: dict[str, Any] | None) -> bool:
+    """Whether a file with the record `found` is already what developing would write."""
+    return found is not None and all(
+        found.get(key) == value for key, value in _record(summary, output).items()
+    )
 
 
 def _record(summary: dict[str, Any], output: Output) -> dict[str, Any]:
     profile = output.profile and hashlib.sha256(output.profile.read_bytes()).hexdigest()
     return summary | {"file": {"depth": output.bits, "quality": output.quality, "profile": profile}}
-
-
-def _write_pictures(
-    film: Store, darkroom: Darkroom, outputs: list[Output], grid: bool, progress: Progress
-) -> None:
-    picture, kinds = darkroom.picture, sorted({output.format == "exr" for output in outputs})
-
-    def expose(block: Window) -> list[NDArray[Any]]:
-        light = darkroom.light(block)
-        return [
-            np.dstack(list(light)) if linear else darkroom.grade.picture(light) for linear in kinds
-        ]
-
-    # Beside the output, because the system's temporary folder is often small, or is memory.
-    (folder := outputs[0].path.parent).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as scratch:
-        paths = {linear: Path(scratch, f"{linear}.raw") for linear in kinds}
-        with ExitStack() as open_files:
-            files = [open_files.enter_context(path.open("wb", 0)) for path in paths.values()]
-            for block, arrays in in_parallel(expose, picture.pieces(), progress, "Developing"):
-                for file, pixels in zip(files, arrays, strict=True):
-                    _write_block(file, 0, picture, block, pixels)
-        if grid:
-            pixels = np.fromfile(paths[False], np.uint16).reshape(picture.height, picture.width, 3)
-            with_grid(pixels, film.recipe, darkroom.reduction).tofile(paths[False])
-        summary = film.summary() | {"reduction": darkroom.reduction, "grid": grid}
-        for output in outputs:
-            path, dpi = paths[output.format == "exr"], film.scene.dpi / darkroom.reduction
-            raw = formats.Raw(path, picture.width, picture.height, dpi, _record(summary, output))
-            write = formats.write_exr if output.format == "exr" else formats.write_picture
-            write(raw, output, progress)
-
-
-def _write_densities(film: Store, path: Path, progress: Progress) -> None:
-    with replacing(path) as draft, draft.open("wb", 0) as file:
-        header = {"descr": np.dtype(np.float64).str, "fortran_order": False, "shape": film.shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        start, blocks = file.tell(), film.picture.pieces()
-        for block, density in in_parallel(film.density, blocks, progress, f"Writing {path.name}"):
-            for layer, plane in enumerate(density):
-                _write_block(
-                    file, start + 8 * layer * film.picture.area, film.picture, block, plane
-                )
-
-
-def _write_block(
-    file: IO[bytes], start: int, picture: Window, block: Window, pixels: NDArray[Any]
-) -> None:
-    pixel_bytes = pixels.nbytes // block.area
-    for row, values in enumerate(pixels, block.top):
-        file.seek(start + (row * picture.width + block.left) * pixel_bytes)
-        data = values.data.cast("B")
-        while data:
-            data = data[file.write(data) :]

@@ -1,11 +1,13 @@
 """From densities to light, and from light to the values of a picture."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from vkbrot.develop.table import Function, tabulated
 from vkbrot.scene.look import LayerTone
 from vkbrot.scene.model import Scene
 
@@ -17,61 +19,81 @@ _LOG_STRENGTH, _ASINH_STRENGTH = 20.0, 6.0
 _KNEE = 0.5  # Light above this is compressed,
 _BLEACH = 0.25  # and loses saturation at this rate, as on film.
 _INK_DEPTH = 3.0
-_LUMINANCE = (0.2126, 0.7152, 0.0722)
+_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 _BRIGHTEST = 1e6
+_PIXELS_WORTH_TABLES = 2**19
 
 
 class Levels(NamedTuple):
     black: float
     white: float
-    quantiles: NDArray[
-        np.float64
-    ]  # Evenly from black to white, on a scale where those are 0 and 1.
+    # Evenly from black to white, on a scale where those are 0 and 1.
+    quantiles: NDArray[np.float64]
 
 
-class Grade:
+class ToneMap:
     """A scene's tone, with its black and white points read from an overview of the densities."""
 
-    def __init__(self, scene: Scene, overview: Planes) -> None:
-        self._scene = scene
+    def __init__(self, scene: Scene, overview: Planes, *, pixels: int = 0) -> None:
+        """If it is to map many `pixels`, it makes tables of its curves first."""
+        self._scene, self._uses_tables = scene, pixels > _PIXELS_WORTH_TABLES
         self._tones = [scene.tone_of(index) for index in range(len(overview))]
-        paper = _linear(scene.tone.paper or "#000000")
-        self._paper, self._is_inked = paper, bool(_weighted(_LUMINANCE, paper) > 0.18)
+        self._paper = _linear(scene.tone.paper or "#000000")
+        self._is_inked = bool(_LUMINANCE @ self._paper > 0.18) and not scene.tone.colormap
         margin = scene.bleed.pixels(scene.dpi) * overview.shape[2] / scene.pixels[0]
         self._levels = [
             _measure(plane, tone, margin) for plane, tone in zip(overview, self._tones, strict=True)
         ]
+        self._curves = [self._quick(partial(self._curve, index)) for index in range(len(overview))]
+        self._colormap = scene.tone.colormap and self._quick(partial(_mapped, scene.tone.colormap))
+        self._encode = _srgb_table() if self._uses_tables else _srgb
+
+    def _quick(self, function: Function) -> Function:
+        return tabulated(function, 2.0**-32, _BRIGHTEST, bits=12) if self._uses_tables else function
 
     def light(self, density: Planes) -> Planes:
         """Linear sRGB, in which white is 1 and highlights may pass it."""
-        scene = self._scene
-        amounts = [self._amount(index, plane) for index, plane in enumerate(density)]
-        if scene.tone.colormap:
-            light = _mapped(np.sum(amounts, axis=0) / len(amounts), scene.tone.colormap)
-        elif self._is_inked:
-            light = self._paper * self._through_inks(amounts)
+        given = [
+            curve((plane - levels.black) * (1 / (levels.white - levels.black)))
+            for curve, levels, plane in zip(self._curves, self._levels, density, strict=True)
+        ]
+        if self._colormap:
+            light: Planes = self._colormap(np.mean(given, axis=0))
         else:
-            light = np.zeros((3, *density.shape[1:]), np.float32) + self._paper
-            for index, (amount, tone) in enumerate(zip(amounts, self._tones, strict=True)):
-                tint = _linear(scene.color_of(index))
-                light += _mapped(amount, tone.colormap) if tone.colormap else tint * amount
-        if scene.tone.saturation != 1:
-            grey = _weighted(_LUMINANCE, light)
-            light = np.maximum(grey + (light - grey) * scene.tone.saturation, 0)
+            light = np.empty((3, *density.shape[1:]), np.float32)
+            light[:] = self._paper[:, None, None]
+            for index, layer in enumerate(given):
+                if self._is_inked:
+                    light *= layer
+                else:
+                    light += layer if layer.ndim == 3 else self._tint(index)[:, None, None] * layer
+        if (saturation := self._scene.tone.saturation) != 1:
+            weights = (_LUMINANCE * (1 - saturation)).tolist()
+            grey = weights[0] * light[0] + weights[1] * light[1] + weights[2] * light[2]
+            light *= saturation
+            light += grey
+            np.maximum(light, 0, out=light)
         return light
 
-    def picture(self, light: Planes) -> NDArray[np.uint16]:
-        """16-bit sRGB, by row, column and channel."""
+    def encoded(self, light: Planes) -> NDArray[np.uint16]:
+        """16-bit sRGB, by channel, row and column."""
         is_mapped = self._scene.tone.colormap or all(layer.colormap for layer in self._tones)
-        light = np.minimum(light, 1) if self._is_inked or is_mapped else _rolled_off(light)
-        values = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
-        picture: NDArray[np.uint16] = (values * 65535 + 0.5).astype(np.uint16)
-        return np.stack(list(picture), axis=-1)
+        return self._encode(light if self._is_inked or is_mapped else _rolled_off(light))
 
-    def _amount(self, index: int, density: Planes) -> Planes:
-        """How much light a layer gives: 0 at its black point, and 1 at its white point."""
+    def _tint(self, index: int) -> Planes:
+        return _linear(self._scene.color_of(index))
+
+    def _curve(self, index: int, level: Planes) -> Planes:
+        """What a layer gives at a level: an amount of light, a colour, or what passes its ink."""
+        amount, colormap = self._amount(index, level), self._tones[index].colormap
+        if self._is_inked:
+            return self._through_ink(index, amount)
+        return _mapped(colormap, amount) if colormap and not self._scene.tone.colormap else amount
+
+    def _amount(self, index: int, level: Planes) -> Planes:
+        """It is 0 at the layer's black point, and 1 at its white point."""
         tone, levels = self._tones[index], self._levels[index]
-        level = np.clip((density - levels.black) / (levels.white - levels.black), 0, _BRIGHTEST)
+        level = np.clip(level, 0, _BRIGHTEST)
         if tone.curve == "log":
             level = np.log1p(level * _LOG_STRENGTH) / float(np.log1p(_LOG_STRENGTH))
         elif tone.curve == "asinh":
@@ -84,19 +106,24 @@ class Grade:
         amount: Planes = level**exponent * (self._scene.layers[index].gain * 2**tone.exposure)
         return amount
 
-    def _through_inks(self, amounts: list[Planes]) -> Planes:
-        """The share of each channel that gets through the layers, taken as inks."""
-        passed = np.ones((3, *amounts[0].shape), np.float32)
-        for index, amount in enumerate(amounts):
-            is_plain = len(amounts) == 1 and not self._scene.layers[0].color
-            ink = _linear("#000000" if is_plain else self._scene.color_of(index))
-            bare = np.exp(-_INK_DEPTH * amount ** (1 / _DISPLAY_GAMMA)) ** _DISPLAY_GAMMA
-            passed *= ink + (1 - ink) * bare
-        return passed
+    def _through_ink(self, index: int, amount: Planes) -> Planes:
+        """The fraction of each channel that gets through a layer."""
+        is_plain = len(self._tones) == 1 and not self._scene.layers[0].color
+        ink = _linear("#000000") if is_plain else self._tint(index)
+        bare = np.exp(-_INK_DEPTH * amount ** (1 / _DISPLAY_GAMMA)) ** _DISPLAY_GAMMA
+        return np.array([passed + (1 - passed) * bare for passed in ink])
 
 
-def to_8_bits(picture: NDArray[np.uint16]) -> NDArray[np.uint8]:
-    return ((picture + np.uint32(128)) // 257).astype(np.uint8)
+def _srgb(light: Planes) -> NDArray[np.uint16]:
+    light = np.minimum(light, 1)
+    values = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    encoded: NDArray[np.uint16] = (values * 65535 + 0.5).astype(np.uint16)
+    return encoded
+
+
+@cache
+def _srgb_table() -> Function:
+    return tabulated(_srgb, 2.0**-21, 1.0, bits=14)
 
 
 def _measure(density: Planes, tone: LayerTone, margin: float) -> Levels:
@@ -118,18 +145,14 @@ def _measure(density: Planes, tone: LayerTone, margin: float) -> Levels:
     return Levels(black, white, (quantiles - black) / (white - black))
 
 
+@cache
 def _linear(color: str) -> Planes:
-    values = np.frombuffer(bytes.fromhex(color[1:]), np.uint8)[:, None, None] / np.float32(255)
+    values = np.frombuffer(bytes.fromhex(color[1:]), np.uint8) / np.float32(255)
     return _decoded(values.astype(np.float32))
 
 
 def _decoded(values: Planes) -> Planes:
     return np.where(values < 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
-
-
-def _weighted(weights: tuple[float, float, float], light: Planes) -> Planes:
-    total: Planes = weights[0] * light[0] + weights[1] * light[1] + weights[2] * light[2]
-    return total
 
 
 def _shoulder(light: Planes) -> Planes:
@@ -143,11 +166,14 @@ def _rolled_off(light: Planes) -> Planes:
     """Scales all channels alike and mixes in grey, neither of which turns the hue."""
     peak = np.maximum(light.max(axis=0), 1e-30)
     kept = 1 / (1 + _BLEACH * np.maximum(peak - _KNEE, 0) ** 2 / (peak + 1))
-    rolled: Planes = (light * (kept / peak) + (1 - kept)) * _shoulder(peak)
+    brightness = _shoulder(peak)
+    kept *= brightness
+    rolled: Planes = light * (kept / peak)
+    rolled += brightness - kept
     return rolled
 
 
-def _mapped(amount: Planes, colors: tuple[str, ...]) -> Planes:
+def _mapped(colors: tuple[str, ...], amount: Planes) -> Planes:
     stops = np.frombuffer(bytes.fromhex("".join(colors).replace("#", "")), np.uint8) / 255
     place, places = _shoulder(amount) ** (1 / _DISPLAY_GAMMA), np.linspace(0, 1, len(colors))
     return _decoded(np.array([np.interp(place, places, stops[n::3]) for n in range(3)], np.float32))

@@ -1,7 +1,7 @@
 """Arrays as Zarr chunks: Blosc with Zstandard, then a CRC-32C.
 
-Zarr writes the metadata. The chunks are coded here, because the journal must flush each one and
-because Zarr reads a missing chunk as zeros.
+They are coded here, because the journal must flush each one, because Zarr reads a missing chunk as
+zeros, and because importing it takes longer than a small job does.
 """
 
 import json
@@ -22,17 +22,23 @@ def encode(array: NDArray[Any]) -> bytes:
     return packed + int(google_crc32c.value(packed)).to_bytes(4, "little")
 
 
-def decode(data: bytes, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
-    """Raises ValueError unless the data is a whole chunk of just this size."""
+def check(data: bytes, shape: tuple[int, ...], dtype: str) -> bytes:
+    """Its Blosc part. Raises ValueError unless the data is a whole chunk of just this size."""
     import google_crc32c
-    from numcodecs import Blosc
 
-    packed, array = data[:-4], np.empty(shape, dtype)
+    packed = data[:-4]
     if google_crc32c.value(packed) != int.from_bytes(data[-4:], "little") or len(packed) < 16:
         raise ValueError("its checksum is wrong")
     unpacked_size, _, packed_size = np.frombuffer(packed, "<u4", 3, offset=4)
-    if (unpacked_size, packed_size) != (array.nbytes, len(packed)):
+    if (unpacked_size, packed_size) != (math.prod(shape) * np.dtype(dtype).itemsize, len(packed)):
         raise ValueError("its size is wrong")
+    return packed
+
+
+def decode(data: bytes, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    from numcodecs import Blosc
+
+    packed, array = check(data, shape, dtype), np.empty(shape, dtype)
     try:
         Blosc().decode(packed, out=array)
     except RuntimeError:
@@ -49,19 +55,22 @@ def little_endian(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def array_metadata(shape: tuple[int, ...], chunk: tuple[int, ...], dtype: str) -> bytes:
-    import zarr
-    from zarr.codecs import BloscCodec, Crc32cCodec
-
-    array = zarr.create_array(
-        {},
-        shape=shape,
-        chunks=chunk,
-        dtype=dtype,
-        compressors=[BloscCodec(**_BLOSC, shuffle="shuffle"), Crc32cCodec()],
-        chunk_key_encoding={"name": "default", "separator": "."},
-    )
-    buffers = array.metadata.to_buffer_dict(zarr.core.buffer.default_buffer_prototype())
-    return buffers["zarr.json"].to_bytes()
+    blosc = _BLOSC | {"shuffle": "shuffle", "typesize": np.dtype(dtype).itemsize, "blocksize": 0}
+    array = {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": shape,
+        "data_type": np.dtype(dtype).name,
+        "fill_value": 0,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        "codecs": [
+            {"name": "bytes", "configuration": {"endian": "little"}},
+            {"name": "blosc", "configuration": blosc},
+            {"name": "crc32c"},
+        ],
+    }
+    return json.dumps(array, indent=1).encode()
 
 
 def group_metadata(attributes: dict[str, Any]) -> bytes:

@@ -5,19 +5,19 @@ commit. Then all are moved into place, again with the manifest last. After a cra
 in `pending/` first if it holds a manifest, and the next writer finishes the move or discards it.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vkbrot.errors import InputError, VkbrotError
-from vkbrot.files import real_path, remove, replacing, sync
-from vkbrot.scene.stored import FILM_MANIFEST, FILM_PENDING
+from vkbrot.errors import InputError
+from vkbrot.files import flush, real_path, remove, sync
+from vkbrot.record.reading import FILM_MANIFEST, FILM_PENDING
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._pending = folder, folder / FILM_PENDING
+        self.folder = real_path(folder)
+        self._pending = self.folder / FILM_PENDING
 
     def locate(self, name: str) -> Path:
         """Where the newest committed version of a file is."""
@@ -42,29 +42,23 @@ class Journal:
             if not (self._pending / FILM_MANIFEST).exists():
                 with suppress(OSError):
                     remove(self._pending)
-                    self.folder.rmdir()  # Only if it is empty.
             raise
         self.recover()
 
     def write(self, name: str, data: bytes) -> None:
         path = self._pending / name
         path.parent.mkdir(exist_ok=True)
-        try:
-            with path.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise VkbrotError(
-                f"{self.folder} could not be saved: {error.strerror}. Its last checkpoint is "
-                "whole. Make room, or mend the fault, and run the same command again."
-            ) from None
+        with path.open("wb") as file:
+            file.write(data)
+            file.flush()
+            flush(file.fileno())
 
     def commit(self, manifest: bytes) -> None:
-        for folder in [*self._arrays(), self._pending, self.folder, self.folder.parent]:
+        self.write(draft := f"{FILM_MANIFEST}.draft", manifest)
+        for folder in [*self._arrays(), self._pending, self.folder]:
             sync(folder)
-        with replacing(self._pending / FILM_MANIFEST) as draft:
-            draft.write_bytes(manifest)
+        (self._pending / draft).replace(self._pending / FILM_MANIFEST)
+        sync(self._pending)
 
     def recover(self) -> None:
         if self.folder.is_dir() and any(path.is_symlink() for path in self._folders()):
@@ -86,28 +80,3 @@ class Journal:
 
     def _folders(self) -> list[Path]:
         return [*self.folder.iterdir(), *self._arrays()]
-
-
-@contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Makes this process the film's only writer. The system frees the lock if it dies."""
-    from filelock import FileLock, Timeout
-
-    folder = real_path(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    path = folder.with_name(f".{folder.name}.lock")
-    path.touch()
-    lock, is_mine = FileLock(path), False
-    try:
-        with suppress(Timeout, FileNotFoundError):
-            before = path.stat()
-            lock.acquire(blocking=False)
-            # A holder removes the file as it leaves, and a lock on a removed file is no lock.
-            is_mine = os.name == "nt" or os.path.samestat(before, path.stat())
-        if not is_mine:
-            raise VkbrotError(f"Another run is writing {folder}. Wait, or choose another output.")
-        yield
-    finally:
-        if is_mine and os.name != "nt":
-            path.unlink(missing_ok=True)
-        lock.release()

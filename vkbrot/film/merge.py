@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError
-from vkbrot.files import remove, require_writable, sync
+from vkbrot.files import exclusive, require_writable
 from vkbrot.film import writing
-from vkbrot.film.journal import Journal, exclusive
-from vkbrot.film.store import Counts, Store
-from vkbrot.progress import Progress, log, silent
+from vkbrot.film.partial import Counts, Partial
+from vkbrot.film.placing import Obstacle, new_film
+from vkbrot.film.store import Store
+from vkbrot.progress import Progress, silent
 from vkbrot.scene.window import Window
 
 
@@ -25,19 +27,17 @@ def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> S
     require_writable(target)
     _require_compatible(films)
     budget = max(film.scene.rounds or 1 for film in films) * films[0].recipe.samples_per_round
-    draft = target.with_name(f".{target.name}.merging.film")
-    with exclusive(target):
-        remove(draft)
-        try:
-            merged = Store.blank(draft, films[0].scene.changed({"samples": budget}))
-            seconds = sum(film.seconds for film in films)
-            for window in _common_windows(films):
-                rounds = reduce(or_, (next(film.ledger.within(window)).rounds for film in films))
-                harvest = writing.Harvest(window, rounds, partial(_sum, films), seconds)
-                merged, seconds = writing.add(merged, harvest, films[0].plan, progress), 0
-            _put_in_place(draft, target, paths)
-        finally:
-            remove(draft)
+    is_merged_in = target.exists() and any(map(target.samefile, paths))
+    obstacle = Obstacle("is merged into the new film", True) if is_merged_in else Obstacle()
+    clear_leftovers([target])
+    blank = Store.blank(target, films[0].scene.changed({"samples": budget}))
+    with exclusive(target), writing.explaining(blank), new_film(target, obstacle) as draft:
+        merged = blank.changed(path=draft, origin=films[0].origin)
+        seconds = sum(film.seconds for film in films)
+        for window in _common_windows(films):
+            rounds = reduce(or_, (next(film.ledger.within(window)).rounds for film in films))
+            counts = Partial(window, rounds, seconds, partial(_sum, films))
+            merged, seconds = writing.add(merged, counts, films[0].plan, progress), 0
     return Store.open(target)
 
 
@@ -68,17 +68,3 @@ def _common_windows(films: Sequence[Store]) -> list[Window]:
 def _sum(films: Sequence[Store], piece: Window) -> Counts:
     total: Counts = reduce(np.add, (film.counts(piece) for film in films))
     return total
-
-
-def _put_in_place(draft: Path, target: Path, sources: Sequence[Path]) -> None:
-    """What was there goes only if the merged film holds all of it, and only once that is safe."""
-    if Journal(target).is_blank():
-        remove(target)
-    was_merged = target.exists() and any(map(target.samefile, sources))
-    aside = writing.move_aside(target) if target.exists() else None
-    draft.rename(target)
-    sync(target.parent)
-    if aside and was_merged:
-        writing.discard(aside)
-    elif aside:
-        log.warning("%s was in the way, and is now %s.", target, aside)

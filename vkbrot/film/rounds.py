@@ -1,6 +1,6 @@
 """A set of round numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,9 +20,10 @@ class Rounds:
         return cls((1 << count) - 1)
 
     @classmethod
-    def of(cls, numbers: NDArray[np.int64]) -> "Rounds":
-        flags = np.zeros(numbers.max(initial=0) + 1, bool)
-        flags[numbers] = True
+    def of(cls, numbers: Sequence[int] | NDArray[np.int64]) -> "Rounds":
+        indices = np.asarray(numbers, np.int64)
+        flags = np.zeros(indices.max(initial=0) + 1, bool)
+        flags[indices] = True
         return cls._of_flags(flags)
 
     @classmethod

@@ -1,10 +1,13 @@
 """A film on disk, for reading. docs/films.md describes the format."""
 
 import hashlib
+import json
 import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +16,15 @@ from vkbrot.errors import InputError, VkbrotError
 from vkbrot.film import chunks
 from vkbrot.film.journal import Journal
 from vkbrot.film.ledger import Ledger, Region
+from vkbrot.film.partial import Counts
 from vkbrot.film.rounds import Rounds
-from vkbrot.scene import stored
+from vkbrot.parallel import in_order
+from vkbrot.record import reading
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import TILE, Window
 
-Counts = NDArray[np.uint64]  # By layer, row and column.
+T = TypeVar("T")
 
 _OVERVIEW_SIDE = 2048
 
@@ -38,39 +43,81 @@ def digest_of(shape: tuple[int, ...], tile_hashes: bytes) -> str:
     return hashlib.sha256(struct.pack("<3Q", *shape) + tile_hashes).hexdigest()
 
 
+def checksum_of(record: dict[str, Any]) -> str:
+    """Of all a record's other fields."""
+    fields = {key: value for key, value in record.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
 class Store:
     """One state of a film. Adding to the film makes a new Store."""
 
-    def __init__(
-        self, path: Path, scene: Scene, ledger: Ledger, seconds: float, checks: dict[str, str]
-    ) -> None:
-        self.path, self.scene, self.ledger = path, scene, ledger
-        self.seconds = seconds  # Spent tracing, by all runs together.
-        self.checks = checks  # The SHA-256 of each chunk that is not of `counts`. Empty if unsaved.
-        self.recipe = Recipe.of(scene)
-        self.picture = Window(0, 0, *scene.pixels)
-        self.shape = len(scene.layers), self.picture.height, self.picture.width
-        self.journal = Journal(path)
+    path: Path
+    scene: Scene
+    ledger: Ledger
+    seconds: float = 0.0  # Spent tracing, by all runs together.
+    checks: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each small chunk.
+    origin: str | None = None  # Tells which scene's film it is, if that is known.
 
     @classmethod
     def blank(cls, path: Path, scene: Scene) -> "Store":
-        return cls(path, scene, Ledger((Region(Window(0, 0, *scene.pixels), Rounds()),)), 0.0, {})
+        ledger = Ledger((Region(Window(0, 0, *scene.pixels), Rounds()),))
+        return cls(path, scene, ledger, origin=scene.origin.mark)
 
     @classmethod
     def open(cls, path: Path) -> "Store":
-        if Journal(path).is_blank() or not stored.is_film(path):
+        if Journal(path).is_blank() or not reading.is_film(path):
             raise InputError(f"{path}: there is no film here. `vkbrot render` makes one.")
-        record = stored.read_record(path)
-        scene = Scene.read(record["scene"], str(path)).named(path.stem)
+        record = reading.read_record(path)
+        scene = Scene.read(record["scene"], str(path)).named(path.stem, files=(path,))
         try:
             picture = Window(0, 0, *scene.pixels)
             ledger = Ledger.from_json(record["windows"], picture, len(scene.layers))
             seconds, checks = float(record["seconds"]), dict(record["sha256"])
             if not (checks and 0 <= seconds < 1e100):
                 raise ValueError("it lacks its checksums or its time")
+            film = cls(path, scene, ledger, seconds, checks, record.get("origin"))
+            # The first release wrote no checksum, but its records say some things twice.
+            if record.get("checksum", checksum_of(record)) != checksum_of(record):
+                raise ValueError("it has been changed since it was written")
+            if (record["samples"], record["complete"]) != (film.samples, film.is_complete):
+                raise ValueError("its samples are not those of its rounds")
         except (ValueError, TypeError, LookupError, OverflowError) as error:
             raise InputError(f"{path}: its manifest is damaged: {error}.") from None
-        return cls(path, scene, ledger, seconds, checks)
+        return film
+
+    def with_scene(self, scene: Scene) -> "Store":
+        """The same counts under another budget, other colours or another tone. Not yet saved."""
+        return self.changed(scene=scene)
+
+    def changed(self, **fields: Any) -> "Store":
+        """A copy that keeps the small arrays already read, if they are still its own."""
+        copy = replace(self, **fields)
+        if "checks" not in fields:
+            kept = ("hashes", "overview", "plan")
+            vars(copy).update({name: vars(self)[name] for name in kept if name in vars(self)})
+        return copy
+
+    @property
+    def is_saved(self) -> bool:
+        return bool(self.checks)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.scene.to_recipe()
+
+    @cached_property
+    def picture(self) -> Window:
+        return self.recipe.picture
+
+    @cached_property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.scene.layers), self.picture.height, self.picture.width
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.path)
 
     @property
     def reduction(self) -> int:
@@ -105,7 +152,7 @@ class Store:
     def digest(self) -> str:
         hashes = self.hashes.copy()
         for tile in self.picture.pieces():
-            if not self._is_written(tile):
+            if not self.is_written(tile):
                 blank = np.frombuffer(sha256(np.zeros(tile.area, np.uint64)), np.uint8)
                 hashes[:, tile.top // TILE, tile.left // TILE] = blank
         return digest_of(self.shape, hashes.tobytes())
@@ -113,7 +160,7 @@ class Store:
     def summary(self) -> dict[str, Any]:
         """What a picture made from this film says about itself."""
         return {
-            "format": stored.FORMAT,
+            "format": reading.FORMAT,
             "scene": self.scene.resolved(self.scene.rounds or 1),
             "digest": self.digest,
             "samples": self.samples,
@@ -141,26 +188,36 @@ class Store:
         return corner.overlap(self.picture) or piece
 
     def counts(self, window: Window) -> Counts:
-        counts = np.zeros((self.shape[0], window.height, window.width), np.uint64)
-        for piece in window.pieces():
-            tile = self.tile_of(piece)
-            row, column = tile.top // TILE, tile.left // TILE
-            for layer in range(self.shape[0]) if self._is_written(tile) else ():
-                name = f"counts/c.{layer}.{row}.{column}"
-                chunk = self._read(name)[:, : tile.height, : tile.width]
-                self._verify(name, chunk, self.hashes[layer, row, column].tobytes().hex())
-                counts[layer : layer + 1][piece.within(window)] = chunk[piece.within(tile)]
+        counts = np.empty((self.shape[0], window.height, window.width), np.uint64)
+        self._fill(counts, window)
         return counts
 
     def density(self, window: Window, dtype: type = np.float64) -> NDArray[Any]:
-        density: NDArray[Any] = self.counts(window).astype(dtype)
+        density: NDArray[Any] = np.empty((self.shape[0], window.height, window.width), dtype)
+        self._fill(density, window)
         for part in self.ledger.within(window):
             density[part.window.within(window)] /= self._weight(part) or 1
         return density
 
+    def _fill(self, array: NDArray[Any], window: Window) -> None:
+        for piece in window.pieces():
+            tile, target = self.tile_of(piece), array[piece.within(window)]
+            if not self.is_written(tile):
+                target[:] = 0
+                continue
+            for layer, name in enumerate(self.chunk_names(tile)):
+                chunk = self._read(name, chunks.decode)[:, : tile.height, : tile.width]
+                expected = self.hashes[layer, tile.top // TILE, tile.left // TILE]
+                self._verify(name, chunk, expected.tobytes().hex())
+                target[layer] = chunk[piece.within(tile)][0]
+
+    def chunk_names(self, tile: Window) -> list[str]:
+        row, column = tile.top // TILE, tile.left // TILE
+        return [f"counts/c.{layer}.{row}.{column}" for layer in range(self.shape[0])]
+
     def overview_density(self) -> NDArray[np.float32]:
         """The mean density in each square of the overview, over the pixels that hold samples."""
-        side, weights = self.reduction, np.zeros(self.overview.shape[1:])
+        side, weights = self.reduction, np.zeros(self.overview.shape[1:], np.float32)
         for region in self.ledger.regions:
             window = region.window
             rows = np.bincount(np.arange(window.top, window.bottom) // side - window.top // side)
@@ -168,40 +225,45 @@ class Store:
                 np.arange(window.left, window.right) // side - window.left // side
             )
             target = weights[window.top // side :, window.left // side :]
-            target[: len(rows), : len(columns)] += np.outer(rows * self._weight(region), columns)
+            by_row = (rows * self._weight(region)).astype(np.float32)
+            target[: len(rows), : len(columns)] += np.outer(by_row, columns.astype(np.float32))
         density = self.overview.astype(np.float32)
-        density /= np.maximum(weights, 1).astype(np.float32)
+        density /= np.maximum(weights, 1)
         return density
 
     def verify(self) -> None:
-        """Reads every chunk, so that a missing or damaged one is named."""
-        from vkbrot.progress import in_parallel
-
+        """Reads every chunk, so that a missing, damaged or misplaced one is named."""
         _ = self.overview, self.plan
-        for _tile in in_parallel(self.counts, self.picture.pieces()):
+        for _counts in in_order(self.counts, self.picture.pieces()):
             pass
+
+    def check_chunks(self, window: Window) -> None:
+        """Much quicker than `verify`, as it unpacks nothing. It misses only a misplaced chunk."""
+        for tile in filter(self.is_written, map(self.tile_of, window.pieces())):
+            for name in self.chunk_names(tile):
+                self._read(name, chunks.check)
 
     def _weight(self, region: Region) -> float:
         return float(len(region.rounds) * self.recipe.weight_per_round)
 
-    def _is_written(self, tile: Window) -> bool:
+    def is_written(self, tile: Window) -> bool:
         return bool(self.hashes[0, tile.top // TILE, tile.left // TILE].any())
 
     def _read_small(self, array: str, key: str) -> NDArray[Any]:
         if not self.checks:
             return np.zeros(self.layouts[array].chunk, self.layouts[array].dtype)
-        chunk = self._read(name := f"{array}/{key}")
+        chunk = self._read(name := f"{array}/{key}", chunks.decode)
         self._verify(name, chunk, self.checks.get(name))
         return chunk
 
-    def _read(self, name: str) -> NDArray[Any]:
+    def _read(self, name: str, reader: Callable[[bytes, tuple[int, ...], str], T]) -> T:
         _, shape, dtype = self.layouts[name.split("/")[0]]
         path = self.journal.locate(name)
         if not path.is_file():
             raise self._fault(name, "is missing")
         try:
             with path.open("rb") as file:
-                return chunks.decode(file.read(chunks.most_bytes(shape, dtype)), shape, dtype)
+                return reader(file.read(chunks.most_bytes(shape, dtype)), shape, dtype)
         except ValueError as error:
             raise self._fault(name, f"is damaged: {error}") from None
 

@@ -1,9 +1,10 @@
 """The changes that can be made to a film. Each is one commit, under its `exclusive` lock."""
 
+import functools
 import os
 import shutil
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,23 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.errors import VkbrotError
-from vkbrot.files import remove, replacing
+from vkbrot.files import sync
 from vkbrot.film import chunks
 from vkbrot.film.noise import block_sums, squared_noise
-from vkbrot.film.rounds import Rounds
-from vkbrot.film.store import Counts, Store, sha256
-from vkbrot.progress import Progress, in_parallel, silent
-from vkbrot.scene.model import Scene
+from vkbrot.film.partial import Counts, Partial
+from vkbrot.film.placing import Obstacle, new_film
+from vkbrot.film.store import Store, checksum_of, sha256
+from vkbrot.parallel import in_parallel
+from vkbrot.progress import Progress, silent
 from vkbrot.scene.window import TILE, Window
-
-
-class Harvest(NamedTuple):
-    """The counts of some rounds in one window, to be read piece by piece, from several threads."""
-
-    window: Window
-    rounds: Rounds
-    read: Callable[[Window], Counts]
-    seconds: float
 
 
 class _Tile(NamedTuple):
@@ -37,82 +30,105 @@ class _Tile(NamedTuple):
     pixels: int
 
 
-def add(
+def save(
     store: Store,
-    harvest: Harvest,
+    partial: Partial,
     plan: NDArray[np.uint32] | None = None,
+    obstacle: Obstacle = Obstacle(),  # noqa: B008
     progress: Progress = silent,
 ) -> Store:
-    """Adds a harvest. The first one needs the adaptive plan, if the scene has one."""
-    parts = list(store.ledger.within(harvest.window))
-    if any(part.rounds & harvest.rounds for part in parts):
-        raise VkbrotError(f"{store.path} already holds some of these rounds. Nothing was added.")
-    held = {len(part.rounds) for part in parts}
-    mean = store.overview_density().mean(axis=(1, 2), dtype=np.float64) if min(held) else None
-    hashes, overview, side = store.hashes.copy(), store.overview.copy(), store.reduction
-    variance, pixels = np.zeros(store.shape[0]), 0
-
-    with store.journal.change():
-        work = partial(_add_piece, store, harvest, mean if len(held) == 1 else None)
-        for piece, tile in in_parallel(work, harvest.window.pieces(), progress, "Saving"):
-            row, column = piece.top // TILE, piece.left // TILE
-            hashes[:, row, column] = [np.frombuffer(value, np.uint8) for value in tile.hashes]
-            small = Window(column * TILE // side, row * TILE // side, *tile.overview.shape[:0:-1])
-            overview[small.within(Window(0, 0, 0, 0))] = tile.overview
-            variance, pixels = variance + tile.variance, pixels + tile.pixels
-
-        small_chunks = {f"overview/c.{n}.0.0": layer for n, layer in enumerate(overview)}
-        checks = store.checks | _write_small(store, small_chunks | {"hashes/c.0.0.0.0": hashes})
-        if not store.checks:
-            checks |= _write_small(store, {} if plan is None else {"plan/c.0.0": plan})
-            for name, layout in store.layouts.items():
-                store.journal.write(f"{name}/zarr.json", chunks.array_metadata(*layout))
-        known = (variance / pixels).tolist() if pixels else []
-        ledger = store.ledger.with_added(harvest.window, harvest.rounds, known)
-        after = Store(store.path, store.scene, ledger, store.seconds + harvest.seconds, checks)
-        after.hashes, after.overview = hashes, overview
-        _commit(after)
-    return after
-
-
-def with_scene(store: Store, scene: Scene) -> Store:
-    """The same counts under another budget, other colours or another tone. Not yet saved."""
-    return Store(store.path, scene, store.ledger, store.seconds, store.checks)
+    """Makes a checkpoint. The first one starts the film, and displaces the obstacle."""
+    with explaining(store):
+        if store.is_saved:
+            return add(store, partial, plan, progress)
+        with new_film(store.path, obstacle) as draft:
+            saved = add(store.changed(path=draft), partial, plan, progress)
+    return saved.changed(path=store.path)
 
 
 def save_scene(store: Store) -> None:
+    """Saves a film's new budget, colours or tone."""
     if Store.open(store.path).summary() != store.summary():
-        with store.journal.change():
+        with explaining(store), store.journal.change():
             _commit(store)
 
 
-def copy(store: Store, path: Path) -> Store:
-    """A copy in a free place. Chunks are never changed in place, so the two can share them."""
+def copy(store: Store, blank: Store, obstacle: Obstacle) -> Store:
+    """Puts a film's counts in a new one. Chunks never change in place, so both may link to them."""
 
     def link(source: str, target: str) -> None:
         try:
             os.link(source, target)
         except OSError:
             shutil.copyfile(source, target)
+            sync(Path(target))
 
-    remove(path)
-    with replacing(path) as draft:
+    copied = store.changed(path=blank.path, scene=blank.scene, origin=blank.origin)
+    with explaining(blank), new_film(blank.path, obstacle) as draft:
         shutil.copytree(store.path, draft, copy_function=link, symlinks=True)
-    return Store.open(path)
+        for array in store.layouts:
+            sync(draft / array)
+        drafted = copied.changed(path=draft)
+        with drafted.journal.change():
+            _commit(drafted)
+    return copied
 
 
-def move_aside(path: Path) -> Path:
-    number = 1
-    while (aside := path.with_name(f"{path.stem}.old{number}{path.suffix}")).exists():
-        number += 1
-    return path.rename(aside)
+@contextmanager
+def explaining(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        state = "Its last checkpoint is whole." if store.is_saved else "Nothing was replaced."
+        raise VkbrotError(
+            f"{store.path} could not be saved: {error.strerror or error}. {state} Make room, or "
+            "mend the fault, and run the same command again."
+        ) from None
 
 
-def discard(path: Path) -> None:
-    """Removes a film, by way of another name, so that no half of it is ever left in its place."""
-    doomed = path.with_name(f".{path.name}.discarded")
-    remove(doomed)
-    remove(path.rename(doomed))
+def add(
+    store: Store, partial: Partial, plan: NDArray[np.uint32] | None, progress: Progress
+) -> Store:
+    """Adds counts in place. The first ones need the adaptive plan, if the scene has one."""
+    parts = list(store.ledger.within(partial.window))
+    if any(part.rounds & partial.rounds for part in parts):
+        raise VkbrotError(f"{store.path} already holds some of these rounds. Nothing was added.")
+    held = {len(part.rounds) for part in parts}
+    can_measure_noise = len(held) == 1 and min(held) > 0
+    mean = None
+    if can_measure_noise:
+        mean = store.overview_density().mean(axis=(1, 2), dtype=np.float64)
+    hashes, overview, side = store.hashes.copy(), store.overview.copy(), store.reduction
+    variance, pixels = np.zeros(store.shape[0]), 0
+
+    with store.journal.change():
+        work = functools.partial(_add_piece, store, partial, mean)
+        for piece, tile in in_parallel(work, partial.window.pieces(), progress, "Saving"):
+            row, column = piece.top // TILE, piece.left // TILE
+            hashes[:, row, column] = [np.frombuffer(value, np.uint8) for value in tile.hashes]
+            top, left, (_, height, width) = (
+                row * TILE // side,
+                column * TILE // side,
+                tile.overview.shape,
+            )
+            overview[:, top : top + height, left : left + width] = tile.overview
+            variance, pixels = variance + tile.variance, pixels + tile.pixels
+
+        small: dict[str, NDArray[np.integer]] = {"hashes/c.0.0.0.0": hashes}
+        small |= {f"overview/c.{n}.0.0": layer for n, layer in enumerate(overview)}
+        small |= {} if plan is None or store.is_saved else {"plan/c.0.0": plan}
+        checks = store.checks | _write_small(store, small)
+        for name, layout in () if store.is_saved else store.layouts.items():
+            store.journal.write(f"{name}/zarr.json", chunks.array_metadata(*layout))
+        known = (variance / pixels).tolist() if pixels else []
+        after = store.changed(
+            ledger=store.ledger.with_added(partial.window, partial.rounds, known),
+            seconds=store.seconds + partial.seconds,
+            checks=checks,
+        )
+        vars(after).update(hashes=hashes, overview=overview)  # So that they need not be read.
+        _commit(after)
+    return after
 
 
 def _commit(store: Store) -> None:
@@ -121,7 +137,9 @@ def _commit(store: Store) -> None:
         "weight_per_round": store.recipe.weight_per_round,
         "windows": store.ledger.as_json(),
         "sha256": store.checks,
+        "origin": store.origin,
     }
+    record["checksum"] = checksum_of(record)
     store.journal.commit(chunks.group_metadata({"vkbrot": record}))
 
 
@@ -134,30 +152,31 @@ def _write_small(store: Store, arrays: dict[str, NDArray[np.integer]]) -> dict[s
 
 
 def _add_piece(
-    store: Store, harvest: Harvest, mean: NDArray[np.float64] | None, piece: Window
+    store: Store, partial: Partial, mean: NDArray[np.float64] | None, piece: Window
 ) -> _Tile:
-    tile = store.tile_of(piece)
-    counts, fresh = store.counts(tile), harvest.read(piece)
-    part = counts[piece.within(tile)]
+    tile, fresh = store.tile_of(piece), partial.read(piece)
+    variance, rows = np.zeros(len(fresh)), 0
+    if piece == tile and not store.is_written(tile):
+        counts = fresh
+    else:
+        counts = store.counts(tile)
+        part = counts[piece.within(tile)]
+        if mean is not None:  # The old and the new are two estimates of one density.
+            rows = min(piece.height, max(8, TILE // store.reduction))
+            old, new = len(next(store.ledger.within(piece)).rounds), len(partial.rounds)
+            a, b = (
+                estimate[:, :rows] / float(rounds * store.recipe.weight_per_round)
+                for estimate, rounds in [(part, old), (fresh, new)]
+            )
+            variance = squared_noise(a, b, mean) / (1 / old + 1 / new) * rows * piece.width
+        part += fresh
+        if (part < fresh).any():
+            raise VkbrotError(f"A count of {store.path} would pass 2^64. The film is as it was.")
 
-    variance, rows = np.zeros(len(counts)), 0
-    if mean is not None:  # The old and the new are two estimates of one density.
-        rows = min(piece.height, max(8, TILE // store.reduction))
-        old, new = len(next(store.ledger.within(piece)).rounds), len(harvest.rounds)
-        a, b = (
-            estimate[:, :rows] / float(rounds * store.recipe.weight_per_round)
-            for estimate, rounds in [(part, old), (fresh, new)]
-        )
-        variance = squared_noise(a, b, mean) / (1 / old + 1 / new) * rows * piece.width
-
-    part += fresh
-    if (part < fresh).any():
-        raise VkbrotError(f"A count of {store.path} would pass 2^64. The film is as it was.")
     _, chunk_height, chunk_width = store.layouts["counts"].chunk
-    for layer, plane in enumerate(counts):
-        if plane.shape != (chunk_height, chunk_width):
-            plane = np.pad(plane, [(0, chunk_height - tile.height), (0, chunk_width - tile.width)])
-        name = f"counts/c.{layer}.{tile.top // TILE}.{tile.left // TILE}"
-        store.journal.write(name, chunks.encode(plane))
+    padding = (0, chunk_height - tile.height), (0, chunk_width - tile.width)
+    for name, plane in zip(store.chunk_names(tile), counts, strict=True):
+        is_whole = plane.shape == (chunk_height, chunk_width)
+        store.journal.write(name, chunks.encode(plane if is_whole else np.pad(plane, padding)))
     overview = np.asarray(block_sums(counts, store.reduction), np.uint64)
     return _Tile(list(map(sha256, counts)), overview, variance, rows * piece.width)

@@ -26,6 +26,7 @@ class Adapter:
     driver: str
     memory: int
     has_float64: bool
+    has_subgroups: bool  # Ballots and shuffles.
     problem: str | None  # Why vkbrot cannot use it.
     cores: int
     max_workgroup_size: int
@@ -147,9 +148,8 @@ def _describe(index: int, handle: Any) -> Adapter:
     needs = {
         "Vulkan 1.2": is_recent,
         "buffer device addresses": v12_features.bufferDeviceAddress,
-        "subgroup shuffles": v11.subgroupSupportedOperations & vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT,
-        "subgroup ballots": v11.subgroupSupportedOperations & vk.VK_SUBGROUP_FEATURE_BALLOT_BIT,
     }
+    subgroup_features = vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT | vk.VK_SUBGROUP_FEATURE_BALLOT_BIT
     kind, limits = _KINDS.get(basics.deviceType, "other"), basics.limits
     return Adapter(
         index=index,
@@ -158,6 +158,7 @@ def _describe(index: int, handle: Any) -> Adapter:
         driver=f"{text(v12.driverName)} {text(v12.driverInfo)}",
         memory=memory.memoryHeaps[_largest_local_heap(memory)].size,
         has_float64=bool(features.features.shaderFloat64),
+        has_subgroups=(v11.subgroupSupportedOperations & subgroup_features) == subgroup_features,
         problem=next((f", which lacks {need}" for need, met in needs.items() if not met), None),
         cores=(os.cpu_count() or 1)
         if kind == "CPU"

@@ -1,20 +1,21 @@
-"""An open device, and the buffers and pipelines that it owns."""
+"""An open device, and the pipelines that it builds."""
 
+import weakref
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from threading import Lock, RLock
 from typing import Any, Self
-
-import numpy as np
-from numpy.typing import NDArray
 
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.binding import attempting, vk
 from vkbrot.gpu.spirv import Module
+from vkbrot.parallel import THREADS
 
-PUSH_BYTES = 128
-UNIFORM_BYTES = 16384
-_MAX_PIPELINES = 128
+_PUSH_BYTES = 128
+_UNIFORM_BLOCKS = 2
+_KEPT_PIPELINES = 128
 
 
 class Owner:
@@ -33,27 +34,40 @@ class Owner:
         self._owned.close()
 
 
-@dataclass(frozen=True)
 class Pipeline:
-    handle: Any
-    module: Module
-    workgroup_size: int
+    """A specialized kernel. It is built on another thread, and its first use waits for that."""
+
+    def __init__(self, module: Module, workgroup_size: int, building: Future[Any]) -> None:
+        self.module, self.workgroup_size, self._building = module, workgroup_size, building
+
+    @property
+    def handle(self) -> Any:
+        return self._building.result()
+
+    def wait_until_built(self) -> None:
+        self._building.result()
 
 
 class Device(Owner):
-    """One compute queue. Kernels take one uniform block, and reach all else by address."""
+    """One compute queue, for any number of threads.
+
+    Kernels take push constants and up to two uniform blocks, and reach all else by address.
+    """
 
     def __init__(self, adapter: Adapter) -> None:
         super().__init__()
         self.adapter = adapter
+        self.using_the_queue = Lock()
         self.live_objects = 0
-        self._pipelines: dict[Any, Pipeline] = {}
-        self._pipeline_owner = ExitStack()
+        self._bookkeeping = RLock()
+        self._recent_pipelines: OrderedDict[object, Pipeline] = OrderedDict()
+        self._pipeline_finalizers: list[weakref.finalize[..., Pipeline]] = []
+        self._builders = ThreadPoolExecutor(THREADS, "pipelines")
         with attempting(f"opening {adapter.name}"), ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._open()
             self._make_layouts()
-            self._owned.enter_context(self._pipeline_owner)
+            self._owned.callback(self._destroy_pipelines)
             on_failure.pop_all()
 
     def _open(self) -> None:
@@ -87,9 +101,9 @@ class Device(Owner):
         )
         set_info = vk.VkDescriptorSetLayoutCreateInfo(pBindings=[binding])
         self.set_layout = self.create("DescriptorSetLayout", set_info, self._owned)
-        push = vk.VkPushConstantRange(stageFlags=stage, size=PUSH_BYTES)
+        push = vk.VkPushConstantRange(stageFlags=stage, size=_PUSH_BYTES)
         info = vk.VkPipelineLayoutCreateInfo(
-            pSetLayouts=[self.set_layout], pPushConstantRanges=[push]
+            pSetLayouts=[self.set_layout] * _UNIFORM_BLOCKS, pPushConstantRanges=[push]
         )
         self.layout = self.create("PipelineLayout", info, self._owned)
 
@@ -100,34 +114,40 @@ class Device(Owner):
     def entrust(self, handle: Any, destroy: Callable[..., None], owner: ExitStack) -> Any:
         def release() -> None:
             destroy(self.handle, handle, None)
-            self.live_objects -= 1
+            with self._bookkeeping:
+                self.live_objects -= 1
 
-        self.live_objects += 1
+        with self._bookkeeping:
+            self.live_objects += 1
         owner.callback(release)
         return handle
 
     def pipeline(self, module: Module, constants: Mapping[str, int]) -> Pipeline:
-        """A kernel specialized by the constants that it declares, until the next `trim`."""
-        values = {
-            number: int(constants[name])
-            for name, number in module.constant_ids.items()
-            if name in constants
-        }
+        """Starts to build a pipeline, unless a recent one will do. It lasts while it is held."""
+        values = module.specialization(constants)
         key = module, tuple(values.items())
-        if key not in self._pipelines:
-            with attempting("building a kernel"):
-                self._pipelines[key] = Pipeline(self._build(module, values), module, values[0])
-        return self._pipelines[key]
+        with self._bookkeeping:
+            if key not in self._recent_pipelines:
+                owner = ExitStack()
+                building = self._builders.submit(self._build, module, values, owner)
+                pipeline = Pipeline(module, constants["WORKGROUP_SIZE"], building)
+                self._recent_pipelines[key] = pipeline
+                self._pipeline_finalizers.append(
+                    weakref.finalize(pipeline, building.add_done_callback, lambda _: owner.close())
+                )
+            self._recent_pipelines.move_to_end(key)
+            pipeline = self._recent_pipelines[key]
+            if len(self._recent_pipelines) > _KEPT_PIPELINES:
+                self._recent_pipelines.popitem(last=False)
+                self._pipeline_finalizers = [x for x in self._pipeline_finalizers if x.alive]
+        return pipeline
 
-    def trim(self) -> None:
-        """Drops the kept pipelines once they are many."""
-        if len(self._pipelines) > _MAX_PIPELINES:
-            with attempting("waiting for the device"):
-                vk.vkQueueWaitIdle(self.queue)
-            self._pipeline_owner.close()
-            self._pipelines.clear()
+    def _destroy_pipelines(self) -> None:
+        self._builders.shutdown(cancel_futures=True)
+        for destroy in self._pipeline_finalizers:
+            destroy()
 
-    def _build(self, module: Module, values: dict[int, int]) -> Any:
+    def _build(self, module: Module, values: dict[int, int], owner: ExitStack) -> Any:
         code = module.code(self.adapter.rounds_to_even, self.adapter.keeps_infinities)
         data = vk.ffi.new("uint32_t[]", list(values.values()))
         entries = [
@@ -135,7 +155,7 @@ class Device(Owner):
             for index, number in enumerate(values)
         ]
         constants = vk.VkSpecializationInfo(pMapEntries=entries, dataSize=4 * len(data), pData=data)
-        with ExitStack() as scratch:
+        with attempting("building a kernel"), ExitStack() as scratch:
             shader_info = vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code)
             stage = vk.VkPipelineShaderStageCreateInfo(
                 stage=vk.VK_SHADER_STAGE_COMPUTE_BIT,
@@ -145,56 +165,4 @@ class Device(Owner):
             )
             info = vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
             handle = vk.vkCreateComputePipelines(self.handle, vk.VK_NULL_HANDLE, 1, [info], None)[0]
-        return self.entrust(handle, vk.vkDestroyPipeline, self._pipeline_owner)
-
-
-class Buffer(Owner):
-    """Memory of the device's own, or `shared` memory that the host sees as `bytes`."""
-
-    bytes: NDArray[np.uint8]
-
-    def __init__(self, device: Device, size: int, *, shared: bool = False) -> None:
-        super().__init__()
-        self.size = size = max(16, -(-size // 16) * 16)
-        usage = (
-            vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
-            | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
-            | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
-            | vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
-            | vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
-        )
-        with attempting(f"allocating {size / 1e6:.0f} MB"), ExitStack() as owned:
-            self.handle = device.create(
-                "Buffer", vk.VkBufferCreateInfo(size=size, usage=usage), owned
-            )
-            needs = vk.vkGetBufferMemoryRequirements(device.handle, self.handle)
-            flags = vk.VkMemoryAllocateFlagsInfo(flags=vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT)
-            kind = _memory_type(device.memory_flags, needs.memoryTypeBits, shared)
-            info = vk.VkMemoryAllocateInfo(
-                pNext=flags, allocationSize=needs.size, memoryTypeIndex=kind
-            )
-            memory = vk.vkAllocateMemory(device.handle, info, None)
-            device.entrust(memory, vk.vkFreeMemory, owned)
-            vk.vkBindBufferMemory(device.handle, self.handle, memory, 0)
-            if shared:
-                mapped = vk.vkMapMemory(device.handle, memory, 0, size, 0)
-                self.bytes = np.frombuffer(mapped, np.uint8)
-                owned.callback(delattr, self, "bytes")
-            # The binding's own wrapper of this call drops the address.
-            query = vk.VkBufferDeviceAddressInfo(buffer=self.handle)
-            self.address: int = vk.lib.vkGetBufferDeviceAddress(
-                device.handle, vk.ffi.addressof(query)
-            )
-            self._owned = owned.pop_all()
-
-
-def _memory_type(flags_by_type: list[int], allowed: int, shared: bool) -> int:
-    """Vulkan promises a device-local type and a coherent host-visible one for every buffer."""
-    coherent = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-    cached = coherent | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
-    return next(
-        index
-        for wanted in ([cached, coherent] if shared else [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT])
-        for index, flags in enumerate(flags_by_type)
-        if allowed >> index & 1 and flags & wanted == wanted
-    )
+        return self.entrust(handle, vk.vkDestroyPipeline, owner)

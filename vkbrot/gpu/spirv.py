@@ -1,15 +1,13 @@
-"""Reads a SPIR-V module's constants and blocks by name, so that GLSL alone states their layout."""
+"""Reads a SPIR-V module's constants and structs by name, so that GLSL alone states their layout."""
 
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 _HEADER_WORDS = 5
-_SPEC_ID, _ARRAY_STRIDE, _OFFSET = 1, 6, 35  # Decorations.
-_ROUND_TO_EVEN = {"capability": 4467, "mode": 4462}
-_KEEP_INFINITIES = {"capability": 4466, "mode": 4461}
+_SUBGROUP_CAPABILITIES = range(61, 69)
 
 
 class Op(IntEnum):
@@ -18,94 +16,241 @@ class Op(IntEnum):
     ENTRY_POINT = 15
     EXECUTION_MODE = 16
     CAPABILITY = 17
-    INT = 21
-    FLOAT = 22
-    VECTOR = 23
-    ARRAY = 28
-    STRUCT = 30
-    POINTER = 32
+    TYPE_INT = 21
+    TYPE_FLOAT = 22
+    TYPE_VECTOR = 23
+    TYPE_ARRAY = 28
+    TYPE_RUNTIME_ARRAY = 29
+    TYPE_STRUCT = 30
+    TYPE_POINTER = 32
+    CONSTANT = 43
+    SPEC_CONSTANT_TRUE = 48
+    SPEC_CONSTANT_FALSE = 49
+    SPEC_CONSTANT = 50
+    SPEC_CONSTANT_COMPOSITE = 51
+    SPEC_CONSTANT_OP = 52
     FUNCTION = 54
     DECORATE = 71
     MEMBER_DECORATE = 72
 
 
+class Decoration(IntEnum):
+    SPEC_ID = 1
+    ARRAY_STRIDE = 6
+    BUILT_IN = 11
+    OFFSET = 35
+
+
+class FloatControl(NamedTuple):
+    capability: int
+    execution_mode: int
+
+
+_ROUND_TO_EVEN = FloatControl(capability=4467, execution_mode=4462)
+_KEEP_INFINITIES = FloatControl(capability=4466, execution_mode=4461)
+
+
+class Instruction(NamedTuple):
+    op: int
+    operands: tuple[int, ...]
+
+
 class Module:
+    """A compiled kernel. It must be unoptimized, so that it still has its names."""
+
     def __init__(self, code: bytes) -> None:
-        self._words = struct.unpack(f"<{len(code) // 4}I", code)
+        words = struct.unpack(f"<{len(code) // 4}I", code)
+        self._header = words[:_HEADER_WORDS]
+        self._instructions = list(_instructions_in(words))
         self._names: dict[int, str] = {}
-        self._types: dict[int, tuple[int, ...]] = {}
+        self._types: dict[int, Instruction] = {}
         self._members: dict[int, dict[str, int]] = defaultdict(dict)
         self._decorations: dict[tuple[int, ...], int] = {}
-        for position, op, operands in self._declarations():
-            if op == Op.NAME:
-                self._names[operands[0]] = _string(operands[1:])
-            elif op == Op.MEMBER_NAME:
-                self._members[operands[0]][_string(operands[2:])] = operands[1]
-            elif op in (Op.DECORATE, Op.MEMBER_DECORATE):
-                self._decorations[operands[:-1]] = operands[-1]
-            elif Op.INT <= op <= Op.POINTER:
-                self._types[operands[0]] = (op, *operands[1:])
-            elif op == Op.ENTRY_POINT:
-                self._entry, self._after_entry = operands[1], position + 1 + len(operands)
-        self.constant_ids = {"WORKGROUP_SIZE": 0} | {
-            name: self._decorations[target, _SPEC_ID]
-            for target, name in self._names.items()
-            if (target, _SPEC_ID) in self._decorations
-        }
-        self._blocks = {name: target for target, name in self._names.items()}
+        self._values: dict[int, int] = {}
+        self._derived_from: dict[int, tuple[int, ...]] = {}
+        for instruction in self._instructions:
+            self._note(instruction)
 
-    def _declarations(self) -> Iterator[tuple[int, int, tuple[int, ...]]]:
-        position = _HEADER_WORDS
-        while (op := self._words[position] & 0xFFFF) != Op.FUNCTION:
-            length = self._words[position] >> 16
-            yield position, op, self._words[position + 1 : position + length]
-            position += length
+        self._constants = {
+            self._names.get(target, "WORKGROUP_SIZE"): target
+            for target in self._values
+            if (target, Decoration.SPEC_ID) in self._decorations
+        }
+        self._used = self._find_used_ids() | {self._constants["WORKGROUP_SIZE"]}
+        # A struct that is also used for variables has a second type, with no layout.
+        self._structs = {
+            self._names[target]: target
+            for target in self._members
+            if (target, 0, Decoration.OFFSET) in self._decorations
+        }
+
+    def _note(self, instruction: Instruction) -> None:
+        op, operands = instruction
+        if op == Op.NAME:
+            self._names[operands[0]] = _string(operands[1:])
+        elif op == Op.MEMBER_NAME:
+            self._members[operands[0]][_string(operands[2:])] = operands[1]
+        elif op in (Op.DECORATE, Op.MEMBER_DECORATE):
+            self._decorations[operands[:-1]] = operands[-1]
+        elif Op.TYPE_INT <= op <= Op.TYPE_POINTER:
+            self._types[operands[0]] = Instruction(op, operands[1:])
+        elif op in (Op.CONSTANT, Op.SPEC_CONSTANT):
+            self._values[operands[1]] = operands[2]
+        elif op in (Op.SPEC_CONSTANT_TRUE, Op.SPEC_CONSTANT_FALSE):
+            self._values[operands[1]] = op == Op.SPEC_CONSTANT_TRUE
+        elif op == Op.SPEC_CONSTANT_COMPOSITE:
+            self._derived_from[operands[1]] = operands[2:]
+        elif op == Op.SPEC_CONSTANT_OP:
+            self._derived_from[operands[1]] = operands[3:]
+
+    def _find_used_ids(self) -> set[int]:
+        """Those that the code or an array's length depends on. A literal may pass for one too."""
+        start = next(n for n, (op, _) in enumerate(self._instructions) if op == Op.FUNCTION)
+        used = {word for _, operands in self._instructions[start:] for word in operands}
+        used |= {operands[1] for op, operands in self._types.values() if op == Op.TYPE_ARRAY}
+        for target, sources in reversed(self._derived_from.items()):
+            if target in used:
+                used.update(sources)
+        return used
+
+    # Specialization constants.
+
+    def default_of(self, constant: str) -> int:
+        return self._values[self._constants[constant]]
+
+    def specialization(self, constants: Mapping[str, int]) -> dict[int, int]:
+        """The values by constant ID, less those that would not change this kernel."""
+        if unknown := constants.keys() - self._constants.keys():
+            raise KeyError(f"the kernel declares no constant {', '.join(sorted(unknown))}")
+        return {
+            self._decorations[target, Decoration.SPEC_ID]: int(constants[name])
+            for name, target in self._constants.items()
+            if name in constants and target in self._used
+        }
+
+    # The code.
+
+    @property
+    def uses_subgroups(self) -> bool:
+        capabilities = (operands[0] for op, operands in self._instructions if op == Op.CAPABILITY)
+        return any(capability in _SUBGROUP_CAPABILITIES for capability in capabilities)
 
     def code(self, rounds_to_even: Collection[int], keeps_infinities: Collection[int]) -> bytes:
         """The module, made to ask for these float controls at the widths that it uses."""
-        used = {kind[1] for kind in self._types.values() if kind[0] == Op.FLOAT}
-        capabilities: list[int] = []
-        modes: list[int] = []
-        for control, widths in (
-            (_ROUND_TO_EVEN, rounds_to_even),
-            (_KEEP_INFINITIES, keeps_infinities),
-        ):
-            for width in sorted(used.intersection(widths)):
-                capabilities += [2 << 16 | Op.CAPABILITY, control["capability"]]
-                modes += [4 << 16 | Op.EXECUTION_MODE, self._entry, control["mode"], width]
-        words, split = self._words, self._after_entry
-        parts = [*words[:_HEADER_WORDS], *capabilities, *words[_HEADER_WORDS:split], *modes]
-        return struct.pack(
-            f"<{len(words) + len(capabilities) + len(modes)}I", *parts, *words[split:]
-        )
+        widths = {operands[0] for op, operands in self._types.values() if op == Op.TYPE_FLOAT}
+        wanted = [(_ROUND_TO_EVEN, width) for width in sorted(widths.intersection(rounds_to_even))]
+        wanted += [(_KEEP_INFINITIES, x) for x in sorted(widths.intersection(keeps_infinities))]
+        instructions = [Instruction(Op.CAPABILITY, (x.capability,)) for x, _ in wanted]
+        for instruction in self._instructions:
+            instructions.append(instruction)
+            if instruction.op == Op.ENTRY_POINT:
+                entry = instruction.operands[1]
+                instructions += [
+                    Instruction(Op.EXECUTION_MODE, (entry, control.execution_mode, width))
+                    for control, width in wanted
+                ]
+        return assemble(self._header, instructions)
 
-    def pack(self, block: str, values: Mapping[str, Any]) -> bytes:
-        """A block's bytes. Every member must be given; an array may be given in part."""
-        data = bytearray()
-        self._write(data, 0, self._blocks[block], values)
+    # Structs and blocks.
+
+    def size_of(self, name: str) -> int:
+        """The bytes that a struct takes in an array, or that a block takes."""
+        return self._size(self._structs[name])
+
+    def offset_of(self, name: str, member: str) -> int:
+        return self._layout(self._structs[name])[member][0]
+
+    def length_of(self, name: str, member: str) -> int:
+        """Of a member that is an array."""
+        return self._items(self._layout(self._structs[name])[member][1])[0]
+
+    def pack(self, name: str, values: Mapping[str, Any]) -> bytes:
+        """A block's bytes. Every member must be given. An array that is too short ends in zeros."""
+        data = bytearray(self.size_of(name))
+        self._write(data, 0, self._structs[name], values)
         return bytes(data)
 
-    def _write(self, data: bytearray, offset: int, kind: int, value: Any) -> None:
-        op, *operands = self._types[kind]
-        if op == Op.STRUCT:
+    def unpack(self, name: str, data: bytes) -> dict[str, Any]:
+        members: dict[str, Any] = self._read(data, 0, self._structs[name])
+        return members
+
+    def _layout(self, struct_type: int) -> dict[str, tuple[int, int]]:
+        """Each member's offset and type."""
+        member_types = self._types[struct_type].operands
+        return {
+            name: (self._decorations[struct_type, index, Decoration.OFFSET], member_types[index])
+            for name, index in self._members[struct_type].items()
+        }
+
+    def _items(self, sequence_type: int) -> tuple[int, int, int]:
+        """The length, the stride and the items' type of an array or a vector."""
+        op, (item_type, length) = self._types[sequence_type]
+        if op == Op.TYPE_VECTOR:
+            return length, self._size(item_type), item_type
+        stride = self._decorations[sequence_type, Decoration.ARRAY_STRIDE]
+        return self._values[length], stride, item_type
+
+    def _format(self, scalar_type: int) -> str:
+        op, operands = self._types[scalar_type]
+        if op == Op.TYPE_FLOAT:
+            return "<f" if operands[0] == 32 else "<d"
+        if op == Op.TYPE_INT:
+            return "<i" if operands[1] else "<I"
+        return "<Q"  # An address.
+
+    def _size(self, kind: int) -> int:
+        op = self._types[kind].op
+        if op in (Op.TYPE_ARRAY, Op.TYPE_VECTOR):
+            length, stride, _ = self._items(kind)
+            return length * stride
+        if op != Op.TYPE_STRUCT:
+            return struct.calcsize(self._format(kind))
+        for array, declaration in self._types.items():
+            if declaration == (Op.TYPE_RUNTIME_ARRAY, (kind,)):
+                return self._decorations[array, Decoration.ARRAY_STRIDE]
+        return max(offset + self._size(member) for offset, member in self._layout(kind).values())
+
+    def _write(self, data: bytearray, start: int, kind: int, value: Any) -> None:
+        op = self._types[kind].op
+        if op == Op.TYPE_STRUCT:
             if unmatched := set(value) ^ set(self._members[kind]):
                 raise KeyError(f"{self._names[kind]} does not match in {sorted(unmatched)}")
-            for name, member in self._members[kind].items():
-                start = offset + self._decorations[kind, member, _OFFSET]
-                self._write(data, start, operands[member], value[name])
-        elif op in (Op.ARRAY, Op.VECTOR):
-            stride = (
-                self._decorations.get((kind, _ARRAY_STRIDE)) or self._types[operands[0]][1] // 8
-            )
+            for name, (offset, member) in self._layout(kind).items():
+                self._write(data, start + offset, member, value[name])
+        elif op in (Op.TYPE_ARRAY, Op.TYPE_VECTOR):
+            length, stride, item_type = self._items(kind)
+            if len(value) > length or (op == Op.TYPE_VECTOR and len(value) < length):
+                raise ValueError(f"{len(value)} items were given for {length} places")
             for index, item in enumerate(value):
-                self._write(data, offset + index * stride, operands[0], item)
+                self._write(data, start + index * stride, item_type, item)
         else:
-            if op == Op.FLOAT:
-                form = "<f" if operands[0] == 32 else "<d"
-            else:
-                form = "<Q" if op == Op.POINTER else "<i" if operands[1] else "<I"
-            data.extend(bytes(max(0, offset + struct.calcsize(form) - len(data))))
-            struct.pack_into(form, data, offset, value)
+            struct.pack_into(self._format(kind), data, start, value)
+
+    def _read(self, data: bytes, start: int, kind: int) -> Any:
+        op = self._types[kind].op
+        if op == Op.TYPE_STRUCT:
+            members = self._layout(kind).items()
+            return {name: self._read(data, start + offset, x) for name, (offset, x) in members}
+        if op in (Op.TYPE_ARRAY, Op.TYPE_VECTOR):
+            length, stride, item_type = self._items(kind)
+            return [self._read(data, start + n * stride, item_type) for n in range(length)]
+        return struct.unpack_from(self._format(kind), data, start)[0]
+
+
+def assemble(header: Sequence[int], instructions: Sequence[Instruction]) -> bytes:
+    words = list(header)
+    for op, operands in instructions:
+        words.append(((1 + len(operands)) << 16) | op)
+        words += operands
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def _instructions_in(words: tuple[int, ...]) -> Iterator[Instruction]:
+    position = _HEADER_WORDS
+    while position < len(words):
+        length, op = divmod(words[position], 1 << 16)
+        yield Instruction(op, words[position + 1 : position + length])
+        position += length
 
 
 def _string(words: tuple[int, ...]) -> str:

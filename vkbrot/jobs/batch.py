@@ -1,169 +1,179 @@
-"""Runs jobs in order, with one crew, developing each while the next is traced."""
+"""Runs jobs a few at a time, so one is traced while others are planned, saved and developed."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
-from typing import Self
+from itertools import groupby
+from pathlib import Path
+from threading import Event, Lock
 
-from vkbrot.develop import outputs, video
-from vkbrot.errors import InputError, explain
-from vkbrot.film import writing
-from vkbrot.film.store import Store
-from vkbrot.jobs.crew import Crew
+from vkbrot.develop import outputs
+from vkbrot.develop.formats import mp4
+from vkbrot.drafts import clear_leftovers
+from vkbrot.errors import Interrupted, explain
+from vkbrot.files import exclusive, real_path
+from vkbrot.jobs import frames
+from vkbrot.jobs.existing import protect_default_outputs
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.local import LocalCrew
-from vkbrot.jobs.render import Traced, render_film
+from vkbrot.jobs.render import Rendered, render_film
 from vkbrot.jobs.result import Result
-from vkbrot.jobs.settings import Settings
+from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.summary import Summary
-from vkbrot.scene import stored
+from vkbrot.parallel import THREADS, in_order
+from vkbrot.stopping import StoppedError
 
-
-class Studio:
-    """Hires a crew when one is first needed, and keeps it."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.cannot_hire = False
-        self._crew: Crew | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._crew:
-            self._crew.close()
-
-    def hire(self) -> Crew:
-        if not self._crew:
-            self.cannot_hire = True
-            if self.settings.cluster:
-                from vkbrot.jobs.cluster import ClusterCrew
-
-                self._crew = ClusterCrew(self.settings)
-            else:
-                self._crew = LocalCrew(self.settings)
-            self.cannot_hire = False
-        return self._crew
-
-
-class _CancelledError(Exception):
-    """Ends the developing of one job when the run as a whole has ended."""
+_PIXELS_IN_HAND = 2**27  # Of all the jobs at once. Two are always allowed.
+_MOST_JOBS_IN_HAND = 8
 
 
 class Batch:
     """With several jobs, one that fails is a Result with an error. A lone job's failure raises."""
 
     def __init__(
-        self, jobs: Sequence[Job], settings: Settings, on_result: Callable[[Result], None]
+        self, jobs: Sequence[Job], scheduler: Scheduler, on_result: Callable[[Result], None]
     ) -> None:
-        self._jobs, self._on_result = jobs, on_result
-        self._studio = Studio(settings)
+        self._jobs, self._scheduler, self._on_result = jobs, scheduler, on_result
+        self._stop = scheduler.stop
+        self._progress = self._stop.cancelling(scheduler.settings.progress)
+        self._inputs = {real_path(path) for job in jobs for path in job.scene.origin.files}
         self._summary = Summary(jobs) if len(jobs) > 1 else None
-        self._developer = ThreadPoolExecutor(1)
-        self._developing: Future[Result] | None = None
-        self._twins: dict[object, Job] = {}
-        self._is_cancelled = False
+        self._twins: dict[object, Path] = {}  # Finished films, by their counts.
+        self._endings: list[BaseException] = []  # What has ended the run early.
+        largest = max((math.prod(job.scene.pixels) for job in jobs), default=1)
+        self._in_hand = max(2, min(_PIXELS_IN_HAND // largest, THREADS, _MOST_JOBS_IN_HAND))
 
     def run(self) -> list[Result]:
-        with self._studio, self._developer:
+        clear_leftovers(path for job in self._jobs for path in job.paths())
+        results = []
+        with closing(self._results()) as finishing:
             try:
-                results = [future.result() for future in [self._start(job) for job in self._jobs]]
+                for result in finishing:
+                    self._on_result(result)
+                    results.append(result)
+            except StoppedError:
+                pass
             except BaseException:
-                self._is_cancelled = True
+                self._stop.ask(urgent=True)
                 raise
+        if self._endings:
+            raise self._endings[0]
+        if len(results) < len(self._jobs):
+            raise StoppedError
         if self._summary:
             self._summary.write(results)
         return results
 
-    def _start(self, job: Job) -> Future[Result]:
-        finish: Callable[[], Result]
-        try:
-            if job.frames:
-                finish = partial(self._finish_animation, job, self._render_frames(job))
+    def _results(self) -> Generator[Result, None, None]:
+        for is_animation, jobs in groupby(self._jobs, lambda job: bool(job.scene.animate)):
+            if is_animation:
+                yield from (self._reporting(job, partial(self._animate, job)) for job in jobs)
             else:
-                finish = partial(self._finish_picture, job, self._trace(job))
-        except Exception as error:
-            if self._studio.cannot_hire or not self._summary:
-                raise
-            finish = partial(Result, job.scene.name, error=explain(error))
-        return self._later(partial(self._reported, job, finish))
+                yield from in_order(lambda task: task(), self._still_tasks(jobs), self._in_hand)
 
-    def _later(self, work: Callable[[], Result]) -> Future[Result]:
-        if self._developing:
-            self._developing.exception()  # Waits, so that at most one job is held back.
-        self._developing = self._developer.submit(work)
-        return self._developing
-
-    def _reported(self, job: Job, finish: Callable[[], Result]) -> Result:
+    def _reporting(self, job: Job, work: Callable[[], Result]) -> Result:
+        """Turns a job's failure into a Result if the others can go on, and else ends the run."""
         try:
-            result = finish()
-        except Exception as error:
-            if self._is_cancelled or not self._summary:
-                raise
-            result = Result(job.scene.name, error=explain(error))
-        self._on_result(result)
-        return result
+            return work()
+        except StoppedError:
+            raise
+        except BaseException as error:
+            is_its_own = isinstance(error, Exception) and not self._scheduler.cannot_start
+            if isinstance(error, Exception) and is_its_own and self._summary:
+                return Result(job.scene.name, error=explain(error))
+            self._endings.append(error)
+            self._stop.ask(urgent=not isinstance(error, Interrupted))
+            raise StoppedError from error
 
-    def _trace(self, job: Job) -> Traced:
-        twin = self._twins.get(job.counts)
-        film = Store.open(twin.film) if twin and twin.film != job.film else None
-        traced = render_film(job.scene, job.film, self._studio.settings, self._studio.hire, film)
-        if not job.is_frame:
-            self._twins[job.counts] = job
-        return traced
+    # Stills.
 
-    def _finish_picture(self, job: Job, traced: Traced) -> Result:
-        film = traced.film
+    def _still_tasks(self, jobs: Iterator[Job]) -> Iterator[Callable[[], Result]]:
+        """Jobs with the same counts go one after another, so that only the first is traced."""
+        latest: dict[object, Event] = {}
+        for job in jobs:
+            earlier, latest[job.counts] = latest.get(job.counts), Event()
+            yield partial(self._in_turn, job, earlier, latest[job.counts])
+
+    def _in_turn(self, job: Job, earlier: Event | None, finished: Event) -> Result:
+        try:
+            if earlier:
+                earlier.wait()
+            return self._reporting(job, partial(self._make_still, job))
+        finally:
+            finished.set()
+
+    def _make_still(self, job: Job) -> Result:
+        rendered = self._render(job, self._twins.get(job.counts))
+        self._twins[job.counts] = job.film
+        film = rendered.film
         summary = film.summary() | {"reduction": 1, "grid": job.grid}
-        stale = [output for output in job.outputs if not outputs.is_current(output, summary)]
-        outputs.develop(film, stale, grid=job.grid, progress=self._progress)
-        if self._summary and not job.is_frame:
-            self._summary.add(job, film)
-        return Result.of(job, traced)
+        stale = [x for x in job.outputs if not outputs.is_current(x, summary, outputs.record_of(x))]
+        if job.has_default_output:
+            protect_default_outputs(stale, self._inputs)
+        if stale or self._summary:
+            developer = outputs.develop(film, stale, grid=job.grid, progress=self._progress)
+            if self._summary:
+                self._summary.add(job, film, developer)
+        return Result.of(job, rendered)
 
-    def _render_frames(self, job: Job) -> list[Future[Result]]:
-        missing = [frame for frame in job.frames if not _is_developed(frame)]
-        futures: list[Future[Result]] = []
-        for frame, following in zip(missing, [*missing[1:], None], strict=False):
-            self._progress("Frames", len(job.frames) - len(missing) + len(futures), len(job.frames))
-            traced = self._trace(frame)
-            if futures:
-                futures[-1].result()
-            is_last_use = not following or following.film != frame.film
-            futures.append(self._later(partial(self._finish_frame, frame, traced, is_last_use)))
-        return futures
+    def _render(self, job: Job, twin: Path | None = None) -> Rendered:
+        if self._stop.is_asked:
+            raise StoppedError
+        return render_film(job.scene, job.film, self._scheduler, self._inputs, twin)
 
-    def _finish_frame(self, frame: Job, traced: Traced, is_last_use: bool) -> Result:
-        result = self._finish_picture(frame, traced)
-        if is_last_use:
-            writing.discard(frame.film)
-        return result
+    # Animations.
 
-    def _finish_animation(self, job: Job, futures: list[Future[Result]]) -> Result:
+    def _animate(self, job: Job) -> Result:
         assert job.scene.animate
-        frames = [future.result() for future in futures]
-        pictures = [frame.outputs[0].path for frame in job.frames]
-        for output in job.outputs:
-            video.write(pictures, output, job.scene.animate.fps, self._progress)
-        with suppress(OSError):
-            job.film.rmdir()  # Only if it is empty.
+        with ExitStack() as locks:
+            for output in (*job.outputs, *job.stills[bool(job.outputs) :]):
+                locks.enter_context(exclusive(job.numbered(output.path, 0)))
+            if job.has_default_output:
+                protect_default_outputs(job.outputs, self._inputs)
+            made = self._make_frames(job)
+            frames.clear_surplus(job, made, self._inputs)
+            pictures = [frame.outputs[0].path for frame in job.frames]
+            for output in job.outputs:
+                mp4.write(pictures, output, job.scene.animate.fps, self._progress)
+            frames.tidy_up(job)
         if self._summary:
             self._summary.add_picture(job, pictures[0])
-        return Result.of_animation(job, frames)
+        return Result.of_animation(job, made)
 
-    def _progress(self, stage: str, done: float, total: float) -> None:
-        if self._is_cancelled:
-            raise _CancelledError
-        self._studio.settings.progress(stage, done, total)
+    def _make_frames(self, job: Job) -> list[Result]:
+        by_film: dict[Path, list[Job]] = {}  # Frames that differ only in tone have one film.
+        for frame in job.frames:
+            if not frames.is_developed(frame):
+                by_film.setdefault(frame.film, []).append(frame)
+        missing, made = sum(map(len, by_film.values())), list[Result]()
+        failures: list[BaseException] = []
+        telling = Lock()
 
+        def make(alike: list[Job]) -> None:
+            for frame in alike:
+                if failures:
+                    return
+                try:
+                    result = self._make_frame(frame, is_last=frame is alike[-1])
+                except BaseException as error:
+                    failures.append(error)
+                    raise
+                with telling:
+                    made.append(result)
+                    self._progress("Frames", len(job.frames) - missing + len(made), len(job.frames))
 
-def _is_developed(frame: Job) -> bool:
-    with suppress(InputError, ValueError, LookupError):
-        found = stored.read_record(frame.outputs[0].path)
-        scene = frame.scene.resolved(frame.scene.rounds or 1)
-        if frame.scene.rounds is None:
-            scene["samples"] = found["scene"]["samples"]
-        return all(outputs.is_current(output, {"scene": scene}) for output in frame.outputs)
-    return False
+        try:
+            list(in_order(make, by_film.values(), self._in_hand))
+        except StoppedError:
+            raise next(
+                (x for x in failures if not isinstance(x, StoppedError)), StoppedError()
+            ) from None
+        return made
+
+    def _make_frame(self, frame: Job, *, is_last: bool) -> Result:
+        rendered = self._render(frame)
+        notes = frames.notes_for(frame)
+        outputs.develop(rendered.film, frame.outputs, notes=notes, progress=self._progress)
+        if is_last:
+            frames.drop_film(rendered.film)
+        return Result.of(frame, rendered)

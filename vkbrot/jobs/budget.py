@@ -1,10 +1,11 @@
-"""How many rounds a film should hold, when `time` or `noise` decides it.
+"""How many rounds a film should hold next, when `time` or `noise` decides it.
 
 The film grows in steps, each of which is a probe that settles the next. No round is wasted, and
 every window gets the same ones.
 """
 
 import math
+from typing import NamedTuple
 
 from vkbrot.errors import InputError
 from vkbrot.film.store import Store
@@ -12,12 +13,28 @@ from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import MAX_ROUNDS
 
 _MOST_GROWTH = 64
+_MOST_ROUNDS_BY_THE_CLOCK = 2**16
 _PATIENT_ROUNDS = 64
 _NEAR_ENOUGH = 0.95
 
 
-def next_goal(scene: Scene, film: Store) -> int:
-    """The rounds to have next. When the film has them and this gives no more, it is finished."""
+class Step(NamedTuple):
+    goal: int  # The rounds that the film must have to be complete.
+    end: int  # Tracing may go on to here,
+    seconds: float = math.inf  # for this long.
+
+
+def next_step(scene: Scene, film: Store, *, is_one_window: bool = False) -> Step:
+    """When the film has all the rounds up to the step's end, it is finished."""
+    goal, held = _next_goal(scene, film), film.ledger.end
+    if not (scene.time and is_one_window and goal > held):
+        return Step(goal, goal)
+    # One window can simply be traced by the clock. Two halves are needed to tell the noise.
+    seconds = (scene.time - film.seconds) / (1 if held else 2)
+    return Step(held, min(held + _MOST_ROUNDS_BY_THE_CLOCK, MAX_ROUNDS), seconds)
+
+
+def _next_goal(scene: Scene, film: Store) -> int:
     if scene.rounds:
         return scene.rounds
     ledger, held = film.ledger, film.ledger.end

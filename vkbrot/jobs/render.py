@@ -1,35 +1,41 @@
 """Brings one film up to its scene: starts it, resumes it, extends it, or finds it done."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from vkbrot.errors import DeviceLostError, InputError, Interrupted
+from vkbrot.errors import Interrupted, WorkerError
+from vkbrot.files import exclusive
 from vkbrot.film import writing
-from vkbrot.film.journal import Journal, exclusive
+from vkbrot.film.ledger import Region
+from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.store import Store
-from vkbrot.jobs.budget import next_goal
-from vkbrot.jobs.crew import Crew, Order
-from vkbrot.jobs.settings import Settings
-from vkbrot.jobs.stopping import Stop, orderly_stop
+from vkbrot.jobs.budget import Step, next_step
+from vkbrot.jobs.darkness import warn_if_dark
+from vkbrot.jobs.existing import film_to_go_on_with
+from vkbrot.jobs.scheduler import Pace, Scheduler
+from vkbrot.jobs.work import WorkItem
+from vkbrot.jobs.writer import FilmWriter
+from vkbrot.parallel import in_order
 from vkbrot.progress import log
 from vkbrot.scene.model import Scene
-from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.units import show_count
 from vkbrot.scene.window import Window
-from vkbrot.trace.canvas import split_into_windows
-from vkbrot.trace.plan import Plan, uniform_plan
+from vkbrot.stopping import StoppedError
+from vkbrot.trace.plan import Plan
+from vkbrot.trace.windows import split_into_windows
 
-_WORTH_KEEPING = 10**10  # Samples.
-_RETRIES = 3
+T = TypeVar("T")
+
+_RETRIES = 3  # In a row, with no checkpoint between them.
+_TRACING_PER_SAVING = 30
 
 
-class Traced(NamedTuple):
+class Rendered(NamedTuple):
     film: Store
     samples: int = 0  # Those that this run traced,
     seconds: float = 0.0  # and how long that took.
@@ -40,146 +46,164 @@ class Traced(NamedTuple):
 def render_film(
     scene: Scene,
     path: Path,
-    settings: Settings,
-    hire: Callable[[], Crew],
-    twin: Store | None = None,
-) -> Traced:
-    """`twin` is another film with the very counts that are wanted. Only tracing hires a crew."""
+    scheduler: Scheduler,
+    inputs: Collection[Path],
+    twin: Path | None = None,
+) -> Rendered:
+    """`twin` is another film with the very counts that are wanted."""
+    settings = scheduler.settings
     with exclusive(path):
-        film, obstacle = _inspect(scene, path, settings.force)
-        start = film.ledger.mean_rounds, film.seconds
-        film = _aimed(scene, film)
-        if not film.ledger.missing(film.picture, _wanted(film, settings)) and film.checks:
+        film, obstacle = film_to_go_on_with(scene, path, inputs, force=settings.force)
+        if twin and not film.is_saved:
+            source = Store.open(twin)
+            film = film.with_scene(scene.with_rounds(source.scene.rounds or 1))
+            rendered = Rendered(writing.copy(source, film, obstacle))
+        elif film.is_saved and not _missing(film, next_step(scene, film), settings.shard):
+            list(in_order(film.check_chunks, film.picture.pieces()))
+            film = film.with_scene(scene.with_rounds(next_step(scene, film).goal))
             writing.save_scene(film)
-            return Traced(film)
-        if twin and not film.checks:
-            obstacle()
-            writing.save_scene(film := _aimed(scene, writing.copy(twin, path)))
-            return Traced(film)
+            rendered = Rendered(film)
+        else:
+            saving = scheduler.stop.cancelling(settings.progress, only_if_urgent=True)
+            with FilmWriter(film, obstacle, saving) as writer:
+                rendered = _Render(scene, writer, scheduler).run()
+    warn_if_dark(rendered.film)
+    return rendered
 
-        (crew := hire()).prepare(scene)
-        if film.checks:
-            film.verify()
-        with orderly_stop() as stop:
-            film = _Shoot(scene, film, settings, crew, stop).run(obstacle)
-        samples = round((film.ledger.mean_rounds - start[0]) * film.recipe.samples_per_round)
-        if stop.is_asked:
-            raise Interrupted(_farewell(film))
-        return Traced(
-            film, samples, film.seconds - start[1], tuple(crew.names), tuple(crew.tunings)
+
+def _wanted(step: Step, shard: tuple[int, int]) -> Rounds:
+    index, count = shard
+    return Rounds.of(np.arange(index - 1, step.end, count))
+
+
+def _missing(film: Store, step: Step, shard: tuple[int, int]) -> list[Region]:
+    return film.ledger.missing(film.picture, _wanted(step, shard))
+
+
+class _Render:
+    """The tracing of one film."""
+
+    def __init__(self, scene: Scene, writer: FilmWriter, scheduler: Scheduler) -> None:
+        self._scene, self._writer, self._scheduler = scene, writer, scheduler
+        self._settings, self._stop = scheduler.settings, scheduler.stop
+        self._recipe = writer.saved.recipe
+        self._paces: dict[Window, Pace] = {}
+
+    def run(self) -> Rendered:
+        before = self._writer.saved
+        try:
+            if before.is_saved:
+                before.verify()
+            self._windows = self._split_into_windows()
+            self._plan = self._retrying(self._make_plan)
+            self._retrying(self._trace_and_save)
+        except StoppedError:
+            self._writer.finish()
+        film = self._writer.saved
+        if self._stop.is_asked:
+            raise Interrupted(_farewell(film)) if film.is_saved else StoppedError
+        rounds = film.ledger.mean_rounds - before.ledger.mean_rounds
+        reports = {worker: x for pace in self._paces.values() for worker, x in pace.reports.items()}
+        return Rendered(
+            film,
+            samples=round(rounds * self._recipe.samples_per_round),
+            seconds=film.seconds - before.seconds,
+            devices=tuple(worker.name for worker in reports),
+            tunings=tuple(report.tuning for report in reports.values()),
         )
 
+    def _trace_and_save(self) -> None:
+        with self._scheduler.turn():
+            while not self._stop.is_asked and (step := self._next_step()):
+                work, seconds = self._next_work(step), min(step.seconds, self._interval())
+                self._scheduler.trace(
+                    work,
+                    seconds,
+                    self._paces.setdefault(work.window, Pace()),
+                    on_progress=self._teller(step, work.window),
+                    deliver=partial(self._writer.add, scene=self._scene, goal=step.goal),
+                )
+        # The next job traces while this one's last checkpoint is saved.
+        if not self._writer.finish().is_saved and not self._stop.is_asked:
+            self._save_a_film_with_no_rounds()
 
-def _inspect(scene: Scene, path: Path, force: bool) -> tuple[Store, Callable[[], None]]:
-    """The film to go on with, and what must be done to free its place."""
-    blank = Store.blank(path, scene)
-    if Journal(path).is_blank():
-        return blank, lambda: None
-    try:
-        film = Store.open(path)
-        if force:
-            film.verify()
-    except InputError as error:
-        if not force:
-            raise InputError(f"{error} With --force, it is moved aside.") from None
-        return blank, lambda: log.warning("%s is now %s.", path, writing.move_aside(path))
-    keys = film.recipe.differences(Recipe.of(scene))
-    if scene.rounds and film.ledger.end > scene.rounds:
-        keys.append("samples")
-    return (blank, partial(_displace, film, keys, force)) if keys else (film, lambda: None)
+    def _retrying(self, work: Callable[[], T]) -> T:
+        failures, ledger = 0, self._writer.saved.ledger
+        while True:
+            try:
+                return work()
+            except WorkerError as error:
+                try:
+                    self._writer.finish()
+                except WorkerError:
+                    log.debug("The checkpoint in hand was lost with its worker.")
+                has_progressed = self._writer.saved.ledger != ledger
+                failures, ledger = 1 if has_progressed else failures + 1, self._writer.saved.ledger
+                if failures > _RETRIES:
+                    raise
+                log.warning("%s Going on from the last checkpoint.", error)
 
+    def _split_into_windows(self) -> list[Window]:
+        workers = self._scheduler.executor.workers(self._recipe)
+        windows = split_into_windows(self._recipe, min(worker.memory for worker in workers))
+        if len(windows) > 1:
+            log.info("The picture takes %d windows.", len(windows))
+        return windows
 
-def _displace(film: Store, keys: list[str], force: bool) -> None:
-    what = f"{film.path} held other counts (it differs in {', '.join(keys)})"
-    if force or film.ledger.end * film.recipe.samples_per_round < _WORTH_KEEPING:
-        writing.discard(film.path)
-        log.info("%s, and is replaced.", what)
-    else:
-        log.warning("%s, and is now %s.", what, writing.move_aside(film.path))
+    def _make_plan(self) -> Plan:
+        stored = self._writer.saved.plan
+        plan = self._scheduler.plan(self._recipe) if stored is None else Plan(stored)
+        self._writer.plan = plan.leaves if self._recipe.sampler == "adaptive" else None
+        return plan
 
+    def _next_step(self) -> Step | None:
+        # Only a saved film tells its noise.
+        film = self._writer.finish() if self._scene.noise else self._writer.expected
+        step = next_step(self._scene, film, is_one_window=len(self._windows) == 1)
+        return step if _missing(film, step, self._settings.shard) else None
 
-def _aimed(scene: Scene, film: Store) -> Store:
-    """The film under the resolved scene that it should come up to next."""
-    resolved = Scene.read(scene.resolved(next_goal(scene, film)), scene.name)
-    return writing.with_scene(film, resolved.named(scene.name))
+    def _next_work(self, step: Step) -> WorkItem:
+        ledger, wanted = self._writer.expected.ledger, _wanted(step, self._settings.shard)
+        part = next(part for window in self._windows for part in ledger.missing(window, wanted))
+        tuning = self._settings.tuning_wish(self._scene)
+        ahead = max(0, (self._scene.time or 0) - self._writer.expected.seconds)
+        return WorkItem(self._recipe, self._plan, part.window, part.rounds, tuning, ahead)
 
+    def _interval(self) -> float:
+        """The seconds of tracing until the next checkpoint."""
+        first, least = self._scheduler.executor.checkpoint_seconds
+        if first < least and not self._writer.expected.ledger.end:
+            return first
+        usual = max(least, _TRACING_PER_SAVING * self._writer.seconds_per_save)
+        return self._settings.checkpoint or usual
 
-def _wanted(film: Store, settings: Settings) -> Rounds:
-    index, count = settings.shard
-    return Rounds.of(np.arange(index - 1, film.scene.rounds or 1, count))
+    def _teller(self, step: Step, window: Window) -> Callable[[int, float], None]:
+        """Turns the scheduler's count of rounds in one window into the progress of the film."""
+        film, wanted = self._writer.expected, _wanted(step, self._settings.shard)
+        missing = _missing(film, step, self._settings.shard)
+        held = len(wanted) - sum(len(x.rounds) * x.window.area for x in missing) / film.picture.area
+
+        def tell(rounds: int, seconds: float) -> None:
+            self._writer.raise_if_failed()
+            done, total = held + rounds * window.area / film.picture.area, float(len(wanted))
+            if self._scene.time and step.end > step.goal:
+                spent = film.seconds + seconds
+                total = done * max(1, self._scene.time / spent) if done and spent else 1
+            samples = self._recipe.samples_per_round
+            self._settings.progress("Tracing", done * samples, total * samples)
+
+        return tell
+
+    def _save_a_film_with_no_rounds(self) -> None:
+        """As a shard is that has none of its own."""
+        nothing = Partial(Window(0, 0, 1, 1), Rounds(), 0.0, self._writer.saved.counts)
+        self._writer.add(nothing, self._scene, self._scene.rounds or 1)
+        self._writer.finish()
 
 
 def _farewell(film: Store) -> str:
-    if not film.checks:
-        return "Stopped before the first round."
     held = film.ledger.mean_rounds * film.recipe.samples_per_round
     return (
         f"Stopped. {film.path} is saved with {show_count(held)} samples. Run the same command to "
         f"go on, or see what there is with: vkbrot develop {film.path} -o picture.png"
     )
-
-
-class _Shoot:
-    """The tracing of one film by one crew."""
-
-    def __init__(
-        self, scene: Scene, film: Store, settings: Settings, crew: Crew, stop: Stop
-    ) -> None:
-        self._scene, self._film, self._settings = scene, film, settings
-        self._crew, self._stop = crew, stop
-        memory = crew.memory()
-        self._windows = split_into_windows(film.recipe, min(settings.memory or memory, memory))
-        if len(self._windows) > 1:
-            log.info("The picture takes %d windows.", len(self._windows))
-        if film.recipe.sampler == "uniform":
-            self._plan, self._leaves = uniform_plan(film.recipe), None
-        else:
-            self._leaves = crew.plan(film.recipe).leaves if film.plan is None else film.plan
-            self._plan = Plan(self._leaves)
-
-    def run(self, free_the_place: Callable[[], None]) -> Store:
-        """Whatever is in the film's place stays there until there are counts to save."""
-        self._free_the_place, losses = free_the_place, 0
-        while not self._stop.is_asked and self._work_left():
-            try:
-                self._fill()
-            except DeviceLostError as error:
-                if (losses := losses + 1) > _RETRIES:
-                    raise
-                log.warning("%s Going on from the last checkpoint.", error)
-                self._crew.recover()
-            if not self._stop.is_asked:
-                self._film = _aimed(self._scene, self._film)
-        if not self._film.checks and not self._stop.is_asked:  # A shard with no rounds of its own.
-            self._add(writing.Harvest(Window(0, 0, 1, 1), Rounds(), self._film.counts, 0.0))
-        return self._film
-
-    def _work_left(self) -> float:
-        """In rounds of the whole picture."""
-        film = self._film
-        parts = film.ledger.missing(film.picture, _wanted(film, self._settings))
-        return sum(len(part.rounds) * part.window.area for part in parts) / film.picture.area
-
-    def _fill(self) -> None:
-        wanted = _wanted(self._film, self._settings)
-        for window in self._windows:
-            for part in self._film.ledger.missing(window, wanted):
-                if self._stop.is_asked:
-                    return
-                share = part.window.area / self._film.picture.area
-                tell = partial(self._tell, len(wanted) - self._work_left(), share, len(wanted))
-                order = Order(
-                    self._film.recipe, self._plan, part.window, part.rounds, self._stop, tell
-                )
-                with closing(self._crew.trace(order)) as harvests:
-                    for harvest in harvests:
-                        self._add(harvest)
-
-    def _add(self, harvest: writing.Harvest) -> None:
-        if not self._film.checks:
-            self._free_the_place()
-        self._film = writing.add(self._film, harvest, self._leaves, self._settings.progress)
-
-    def _tell(self, before: float, share: float, total: int, rounds: int) -> None:
-        samples = self._film.recipe.samples_per_round
-        self._settings.progress("Tracing", (before + share * rounds) * samples, total * samples)

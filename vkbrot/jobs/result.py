@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.render import Traced
+from vkbrot.jobs.render import Rendered
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Result:
     samples: int = 0
     traced: int = 0  # The samples that this run traced,
     seconds: float = 0.0  # and the time that it spent tracing.
-    device: str | None = None  # None if nothing was traced.
+    device: str | None = None  # None if nothing was rendered.
     tuning: dict[str, int] | None = None  # The first device's.
     noise: float | None = None
     complete: bool = False
@@ -30,18 +30,18 @@ class Result:
         return plain
 
     @classmethod
-    def of(cls, job: Job, traced: Traced) -> "Result":
-        film = traced.film
+    def of(cls, job: Job, rendered: Rendered) -> "Result":
+        film = rendered.film
         return cls(
             name=job.scene.name,
             outputs=tuple(output.path for output in job.outputs),
             film=film.path,
             digest=film.digest,
             samples=film.samples,
-            traced=traced.samples,
-            seconds=traced.seconds,
-            device=", ".join(traced.devices) or None,
-            tuning=traced.tunings[0] if traced.tunings else None,
+            traced=rendered.samples,
+            seconds=rendered.seconds,
+            device=", ".join(rendered.devices) or None,
+            tuning=rendered.tunings[0] if rendered.tunings else None,
             noise=film.ledger.noise,
             complete=film.is_complete,
         )
@@ -49,7 +49,7 @@ class Result:
     @classmethod
     def of_animation(cls, job: Job, frames: Sequence["Result"]) -> "Result":
         """`frames` are those that this run made."""
-        asked = (x for frame in job.frames for x in frame.outputs if x.path.parent != job.film)
+        asked = (x for frame in job.frames for x in frame.outputs[bool(job.outputs) :])
         return replace(
             frames[0] if frames else cls(""),
             name=job.scene.name,

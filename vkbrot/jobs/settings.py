@@ -1,19 +1,21 @@
 """How a render is carried out. Nothing here changes the counts of a whole film."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from vkbrot.errors import InputError, quoted
 from vkbrot.files import user_path
 from vkbrot.film.rounds import MAX_SHARDS
 from vkbrot.progress import Progress, silent
-from vkbrot.scene import document, units
-from vkbrot.scene.fields import Section
+from vkbrot.scene import units
 from vkbrot.scene.model import Scene
-from vkbrot.scene.tuning import TuningField
+from vkbrot.tune.choice import TuningWish
+from vkbrot.tune.results import TuningResult, TuningSource, read_folder, read_result
 
 T = TypeVar("T")
 
@@ -22,7 +24,8 @@ class Options(TypedDict, total=False):
     """The keyword arguments of `render` and `run`. Each means what its flag means."""
 
     device: str | int | Sequence[str | int] | None
-    tuning: str | PathLike[str] | Mapping[str, int] | None
+    tuning: TuningSource | None
+    tune: bool | None
     memory: str | int | None
     checkpoint: str | float | None
     shard: str | None
@@ -34,7 +37,9 @@ class Options(TypedDict, total=False):
 @dataclass(frozen=True)
 class Settings:
     devices: tuple[str | int, ...] = ()
-    tuning: dict[str, int] | None = None  # None takes what `vkbrot tune` has cached.
+    tuning: TuningResult | None = None
+    tuning_folder: tuple[TuningResult, ...] = ()
+    tune: bool | None = None
     memory: int | None = None
     checkpoint: float | None = None
     shard: tuple[int, int] = (1, 1)
@@ -46,9 +51,13 @@ class Settings:
     def read(cls, options: Options) -> "Settings":
         if unknown := set(options) - set(Options.__annotations__):
             raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
+        tuning = options.get("tuning")
+        folder = _folder_named_by(tuning)
         return cls(
             devices=device_wishes(options.get("device")),
-            tuning=_read_tuning(options.get("tuning")),
+            tuning=None if tuning is None or folder else read_result(tuning, "--tuning"),
+            tuning_folder=read_folder(folder) if folder else (),
+            tune=options.get("tune"),
             memory=read_option("memory", units.size_in_bytes, options.get("memory")),
             checkpoint=read_option("checkpoint", units.duration, options.get("checkpoint")),
             shard=read_option("shard", _read_shard, options.get("shard")) or (1, 1),
@@ -57,9 +66,21 @@ class Settings:
             progress=options.get("progress", silent),
         )
 
-    def fixed_tuning(self, scene: Scene) -> dict[str, int]:
-        """The values that come before any cached ones. `--tuning default` drops the scene's too."""
-        return {} if self.tuning == {} else scene.tuning | (self.tuning or {})
+    def tuning_wish(self, scene: Scene) -> TuningWish:
+        drops_the_scenes = self.tuning and not self.tuning.tuning  # As `--tuning default` does.
+        pinned = {} if drops_the_scenes else scene.tuning
+        return TuningWish(pinned, self.tuning, self.tuning_folder, self.tune, scene.tune)
+
+    def capped(self, memory: int) -> int:
+        return min(memory, self.memory or memory)
+
+
+def _folder_named_by(tuning: TuningSource | None) -> Path | None:
+    if not isinstance(tuning, str | PathLike) or tuning in ("", "default"):
+        return None
+    with suppress(OSError):  # A long list of values is too long for a name.
+        return user_path(tuning) if user_path(tuning).is_dir() else None
+    return None
 
 
 def device_wishes(device: str | int | Sequence[str | int] | None) -> tuple[str | int, ...]:
@@ -80,23 +101,3 @@ def _read_shard(value: object) -> tuple[int, int]:
             f"{quoted(value)} is not I/N, such as 2/3, with I from 1 and N to {MAX_SHARDS}."
         )
     return int(parts[1]), int(parts[2])
-
-
-class _Fixed(Section):
-    tuning: TuningField
-
-
-def _read_tuning(value: str | PathLike[str] | Mapping[str, int] | None) -> dict[str, int] | None:
-    if value is None:
-        return None
-    tree: Any
-    if isinstance(value, Mapping):
-        tree = dict(value)
-    elif value == "default":
-        tree = {}
-    elif "=" in str(value) and not str(value).lower().endswith((".yaml", ".yml", ".json")):
-        pairs = (pair.partition("=") for pair in str(value).split(",") if pair.strip())
-        tree = {document.canonical(key): number for key, _, number in pairs}
-    else:
-        tree = next(filter(None, document.read(user_path(value))), {})
-    return _Fixed.read({"tuning": tree}, "--tuning").tuning

@@ -4,14 +4,15 @@ import json
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vkbrot.develop.darkroom import thumbnail
-from vkbrot.files import replacing, write_text
+from vkbrot.develop.developer import Developer
+from vkbrot.drafts import replacing, write_text
+from vkbrot.files import move_aside
 from vkbrot.film.store import Store
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.result import Result
@@ -33,9 +34,9 @@ class Summary:
         size = self._columns * self._side, rows * (self._side + _CAPTION)
         self._sheet = Image.new("RGB", size, "#181818")
 
-    def add(self, job: Job, film: Store) -> None:
+    def add(self, job: Job, film: Store, developer: Developer) -> None:
         self._scenes[id(job)] = film.summary()["scene"]
-        self._paste(job, Image.fromarray(thumbnail(film, self._side - 4)))
+        self._paste(job, Image.fromarray(developer.thumbnail(self._side - 4)))
 
     def add_picture(self, job: Job, path: Path) -> None:
         if path.suffix.lower() != ".exr":
@@ -44,12 +45,12 @@ class Summary:
                 self._paste(job, picture.convert("RGB"))
 
     def write(self, results: Sequence[Result]) -> None:
-        import imageio.v3 as imageio
-
         names = [job.scene.name for job in self._jobs]
         name = os.path.commonprefix(names).rpartition("-")[0] or "batch"  # noqa: RUF071
         folder = self._jobs[0].film.parent
         manifest, sheet = folder / f"{name}.manifest.json", folder / f"{name}.contact.png"
+        for path in () if _is_a_manifest(manifest) else filter(Path.exists, (manifest, sheet)):
+            log.warning("%s is not a batch's, and is now %s.", path, move_aside(path))
         entries = []
         for job, result in zip(self._jobs, results, strict=True):
             entries.append(
@@ -58,7 +59,7 @@ class Summary:
             self._caption(job, result)
         write_text(manifest, json.dumps({"jobs": entries}, indent=1))
         with replacing(sheet) as draft:
-            imageio.imwrite(draft, np.asarray(self._sheet), compress_level=1)
+            self._sheet.save(draft, "PNG", compress_level=1)
         log.info("Wrote %s and %s.", manifest, sheet)
 
     def _corner(self, job: Job) -> tuple[int, int]:
@@ -76,3 +77,9 @@ class Summary:
         color = "#ff6060" if result.error else "#d0d0d0"
         place, font = (left + 4, top + self._side + 2), ImageFont.load_default(12)
         ImageDraw.Draw(self._sheet).text(place, text[-self._side // 7 :], color, font)
+
+
+def _is_a_manifest(path: Path) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return all("digest" in entry for entry in json.loads(path.read_bytes())["jobs"])
+    return False

@@ -1,103 +1,170 @@
-"""What a cluster's workers run. Each worker process has one device."""
+"""A worker: one device, with what it keeps from batch to batch and from job to job."""
 
-import os
-import signal
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from threading import Lock
-from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from vkbrot.errors import DeviceError, DeviceLostError
-from vkbrot.film import chunks
-from vkbrot.gpu.adapter import choose
-from vkbrot.gpu.device import Device
-from vkbrot.progress import in_parallel
-from vkbrot.scene.recipe import RECIPE_VERSION, Recipe
-from vkbrot.scene.window import Window
+from vkbrot.errors import DeviceLostError
+from vkbrot.film.partial import Partial
+from vkbrot.gpu.adapter import Adapter
+from vkbrot.gpu.context import Context
+from vkbrot.gpu.device import Owner
+from vkbrot.jobs.work import BATCH_SECONDS, GivenUpError, Report, WorkItem
+from vkbrot.loans import Loans
+from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.adaptive import make_plan
-from vkbrot.trace.canvas import room_on
-from vkbrot.trace.exposure import Exposure
-from vkbrot.trace.launch import complete_tuning
-from vkbrot.trace.plan import Plan
-from vkbrot.trace.selfcheck import counts_correctly
-from vkbrot.tune import store
-
-TILES_PER_PARCEL = 16
-
-_using_the_device = Lock()
-_open: list[Device] = []
+from vkbrot.trace.config import resolve
+from vkbrot.trace.plan import Plan, uniform_plan
+from vkbrot.trace.program import Program
+from vkbrot.trace.samples import Samples
+from vkbrot.tune.choice import TuningChooser, TuningWish
+from vkbrot.tune.in_a_render import SelfTuning
 
 
-class Credentials(NamedTuple):
-    device: str
-    memory: int
-    has_float64: bool
+class _OpenDevice(Owner):
+    """All that is lost with a device."""
+
+    def __init__(self, adapter: Adapter, memory: int) -> None:
+        super().__init__()
+        self.context = self._owned.enter_context(Context(adapter))
+        self.memory = Loans(memory)
+        self.accumulator: Accumulator | None = None
+        self._samples: Samples | None = None
+        self._accumulating_for: object = None
+        self._sampling_for: object = None
+        self.calls = Loans()  # One for each that is in progress.
+        self._owned.callback(self.memory.wait_until_unused)  # Partials may still be read.
+        self._owned.callback(self._drop_samples)
+        self._owned.callback(self.calls.wait_until_unused)
+
+    def accumulator_for(self, item: WorkItem, chooser: TuningChooser) -> Accumulator:
+        purpose = item.recipe, item.window, item.tuning
+        if not self.accumulator or purpose != self._accumulating_for:
+            self._drop_accumulator()
+            samples = self._samples_for(item)
+            config = resolve(samples.program, item.window, chooser.choose(item.recipe, item.tuning))
+            self.accumulator = Accumulator(samples, item.recipe.seed, config, self.memory)
+            self._accumulating_for = purpose
+        return self.accumulator
+
+    def _samples_for(self, item: WorkItem) -> Samples:
+        purpose = replace(item.recipe, seed=0), item.window
+        if not self._samples or purpose != self._sampling_for:
+            self._drop_samples()
+            program = Program(self.context.device, item.recipe)
+            self._samples = Samples(self.context, program, item.plan, item.window)
+            self._sampling_for = purpose
+        return self._samples
+
+    def _drop_accumulator(self) -> None:
+        if self.accumulator:
+            self.accumulator.close()
+        self.accumulator = None
+
+    def _drop_samples(self) -> None:
+        self._drop_accumulator()
+        if self._samples:
+            self._samples.close()
+        self._samples = None
 
 
-class Receipt(NamedTuple):
-    tracing_seconds: float
-    packing_seconds: float
-    bytes: int
-    tuning: dict[str, int]
+class DeviceWorker:
+    """The Worker that does the work. The device is opened at need, so also after it was lost."""
 
+    def __init__(self, adapter: Adapter, memory: int) -> None:
+        self.adapter, self.name, self.memory = adapter, adapter.name, memory
+        self._chooser = TuningChooser(adapter)
+        self._device: _OpenDevice | None = None
+        self._opening = Lock()
+        self._times_given_up = 0
+        self.is_given_up: Callable[[], bool] = lambda: False  # For a caller with no other thread.
+        self._self_tuning = SelfTuning(self._chooser, TuningWish(), BATCH_SECONDS)
+        self._self_tuning_for: object = None
 
-def _device(wish: int | None = None) -> Device:
-    if not _open:
-        wishes = [wish] if wish is not None else os.environ.get("VKBROT_DEVICE", "").split(",")[:1]
-        _open.append(Device(choose([name for name in wishes if name != ""])[0]))
-    return _open[0]
+    def plan(self, recipe: Recipe) -> Plan:
+        if recipe.sampler == "uniform":
+            return uniform_plan(recipe)
+        with (
+            self._using() as device,
+            device.context.side_stream() as stream,
+            stream.checking_in(self._new_check_in()),
+        ):
+            return make_plan(stream, recipe)
 
+    def trace(self, item: WorkItem) -> Report:
+        if (purpose := (item.recipe, item.tuning)) != self._self_tuning_for:
+            self._self_tuning.close()
+            self._self_tuning = SelfTuning(self._chooser, item.tuning, BATCH_SECONDS)
+            self._self_tuning_for = purpose
+        rounds = item.rounds.numbers().tolist()
+        with self.accumulating(item) as accumulator:
+            seconds = self._self_tuning.trace(accumulator, rounds, item.seconds_ahead)
+            is_slow = len(rounds) == 1 and seconds > 1.25 * BATCH_SECONDS
+            return Report(
+                seconds,
+                accumulator.config.tuning,
+                wants_checkpoint=is_slow and not accumulator.secure(),
+                wanted_rounds=self._self_tuning.wanted_rounds,
+            )
 
-def leave_interrupts_to_the_client() -> None:
-    """A terminal sends Ctrl-C to local workers too, but their tasks must drain."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    @contextmanager
+    def accumulating(self, item: WorkItem) -> Iterator[Accumulator]:
+        with self._working() as device:
+            yield device.accumulator_for(item, self._chooser)
 
+    def collect(self) -> Partial | None:
+        while True:  # If its last orbits are given up, the second try has none to wait for.
+            try:
+                with self._working() as device:
+                    return device.accumulator.hand_over() if device.accumulator else None
+            except GivenUpError:
+                continue
 
-def enlist(recipe_version: int, wish: int | None) -> Credentials:
-    """Raises unless this worker would give the client's counts."""
-    if recipe_version != RECIPE_VERSION:
-        raise DeviceError(f"it has recipe {RECIPE_VERSION}, and the client has {recipe_version}")
-    with _using_the_device:
-        device = _device(wish)
-        if not counts_correctly(device):
-            raise DeviceError(f"{device.adapter.name} fails the digest check")
-        return Credentials(device.adapter.name, room_on(device.adapter), device.adapter.has_float64)
+    def give_up(self) -> None:
+        self._times_given_up += 1
 
+    def close(self) -> None:
+        self._self_tuning.close()
+        self._close(self._device)
 
-def plan(recipe: Recipe) -> Plan:
-    with _using_the_device:
-        return make_plan(_device(), recipe)
+    def _close(self, device: _OpenDevice | None) -> None:
+        with self._opening:
+            if not device or device is not self._device:
+                return  # Another thread has seen to it.
+            self._device = None
+        device.close()
 
+    def _new_check_in(self) -> Callable[[], None]:
+        before = self._times_given_up
 
-def trace(
-    recipe: Recipe,
-    plan: Plan,
-    window: Window,
-    rounds: NDArray[np.int64],
-    tuning: dict[str, int],
-    use_cache: bool,
-) -> list[Any]:
-    """A Receipt, and then the window's pieces, compressed, in parcels."""
-    with _using_the_device:
-        device = _device()
-        cached = store.load(device.adapter, store.kind_of(recipe)) if use_cache else None
-        tuning = complete_tuning(device.adapter, (cached or {}) | tuning)
-        started = time.perf_counter()
+        def check_in() -> None:
+            if self._times_given_up != before or self.is_given_up():
+                raise GivenUpError
+
+        return check_in
+
+    @contextmanager
+    def _using(self) -> Iterator[_OpenDevice]:
+        with self._opening:
+            device = self._device = self._device or _OpenDevice(self.adapter, self.memory)
+            device.calls.try_to_borrow()
         try:
-            with Exposure(device, recipe, plan, window, tuning) as exposure:
-                exposure.add(rounds.tolist())
-                exposure.settle()
-                traced = time.perf_counter()
-                pieces = in_parallel(
-                    lambda piece: chunks.encode(exposure.read(piece)), window.pieces()
-                )
-                packed = [data for _, data in pieces]
+            try:
+                yield device
+            finally:
+                device.calls.give_back()
         except DeviceLostError:
-            _open.pop().close()
-            _device(device.adapter.index)  # For Dask's next try.
+            self._close(device)
             raise
-    receipt = Receipt(traced - started, time.perf_counter() - traced, sum(map(len, packed)), tuning)
-    starts = range(0, len(packed), TILES_PER_PARCEL)
-    return [receipt, *(packed[start : start + TILES_PER_PARCEL] for start in starts)]
+
+    @contextmanager
+    def _working(self) -> Iterator[_OpenDevice]:
+        with self._using() as device, device.context.stream.checking_in(self._new_check_in()):
+            try:
+                yield device
+            except BaseException:
+                if device.accumulator:
+                    device.accumulator.drop_unsecured()
+                raise

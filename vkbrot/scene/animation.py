@@ -1,5 +1,6 @@
 """An animation as one scene for each frame."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -8,14 +9,27 @@ from vkbrot.scene.model import Animation, Scene
 
 Track = list[tuple[float, Any]]  # A key's values, with their moments.
 
+_CHECKED_FRAMES = 200
 
-def frames(scene: Scene, animation: Animation) -> list[Scene]:
-    still = scene.changed({"animate": None, "output": None})
-    tracks = _tracks(scene, animation)
-    moments = (frame / max(1, animation.frames - 1) for frame in range(animation.frames))
-    return [
-        still.changed({key: _value(tracks, key, moment) for key in tracks}) for moment in moments
-    ]
+
+class Timeline:
+    def __init__(self, scene: Scene) -> None:
+        assert scene.animate
+        self._animation, self._tracks = scene.animate, _tracks(scene, scene.animate)
+        self._still = scene.changed({"animate": None, "output": None})
+
+    def frame(self, number: int) -> Scene:
+        moment = number / max(1, self._animation.frames - 1)
+        return self._still.changed({key: _value(self._tracks, key, moment) for key in self._tracks})
+
+    def check(self) -> None:
+        """Values are at their extremes beside the keyframes, so a long one is only spot-checked."""
+        last = self._animation.frames - 1
+        at_keys = {
+            end(key.at * last) for key in self._animation.keys for end in (math.floor, math.ceil)
+        }
+        for number in sorted({*at_keys, *range(0, last + 1, 1 + last // _CHECKED_FRAMES)}):
+            self.frame(number)
 
 
 def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

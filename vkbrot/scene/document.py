@@ -4,56 +4,48 @@ PyYAML's own typing is skipped: it reads `1e9` as text, `010` as 8 and `no` as f
 a scene convert their own values.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 import yaml
 
 from vkbrot.errors import InputError, quoted
+from vkbrot.progress import log
+from vkbrot.scene.repairs import FILE_KEYS, LOADER, MAX_DEPTH, repaired
 
 MAX_BYTES = 2**20
-MAX_DEPTH = 20
 MAX_VALUES = 100_000
 
 Tree = dict[str, Any]
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_HEX = r"#(?:[0-9a-f]{6}|[0-9a-f]{3})\b"
-_CURLY = "\u2018\u2019\u201a\u201c\u201d\u201e"
-_REPAIRS = [
-    (r"[\u00a0\u2007\u2009\u202f]", " "),
-    (r"[\u200b\ufeff]", ""),
-    (r"^[ \t]+", lambda indent: indent[0].replace("\t", "  ")),
-    (r"\t", " "),
-    (r"^```\w* *$", ""),
-    (
-        rf"(?<![^\s\[{{,:])[{_CURLY}]([^\n]*?)[{_CURLY}](?= *(?:[,\]}}:#]|$))",
-        lambda text: "'" + text[1].replace("'", "''") + "'",
-    ),
-    (r"^( *(?:- )?[a-z_]{2,}):(?=[^\s/\\])", r"\1: "),
-    (r'"((?:[a-z]:|\.{1,2}|~)\\(?!\\)[^"\'\n]*)"', r"'\1'"),
-    (rf"(\b(?:colou?r|paper) *: *|^ *- +)({_HEX})(?= *(?:[,}}#]|$))", r'\1"\2"'),
-    (
-        r"\bcolou?r_?map *: *\[[^\]]*\]",
-        lambda colors: re.sub(rf"""(?i)(?<!["']){_HEX}""", r'"\g<0>"', colors[0]),
-    ),
-]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 class Text(str):
     """A key or a scalar, with the file and line that it came from."""
 
-    __slots__ = ("place",)
+    __slots__ = ("has_been_doubted", "place")
     place: str
+    has_been_doubted: bool
 
     @classmethod
     def at(cls, text: str, place: str) -> "Text":
         word = cls(text)
         word.place = place
         return word
+
+
+def warn_of_two_meanings(value: object, taken_as: str, or_else: str) -> None:
+    """Once, though a sweep reads the value again for each job."""
+    if not getattr(value, "has_been_doubted", False):
+        place = f"{value.place}: " if isinstance(value, Text) else ""
+        message = "%s%s is taken as %s, so better write it so. If you mean the other, write %s."
+        log.warning(message, place, quoted(value), taken_as, or_else)
+    if isinstance(value, Text):
+        value.has_been_doubted = True
 
 
 def canonical(key: str) -> str:
@@ -71,10 +63,16 @@ def read(path: Path) -> list[Any]:
         raise InputError(f"{path}: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: the file is over 1 MiB, the limit for a scene.")
-    return parse(_decode(data), str(path))
+    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if text is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Is it a YAML file?")
+    return parse(str(text), str(path))
 
 
-def parse(text: str, source: str, *, numbered: bool = True) -> list[Any]:
+def parse(
+    text: str, source: str, *, numbered: bool = True, under: tuple[str, ...] = ()
+) -> list[Any]:
+    """`under` are the keys that the text is the value of."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if stray := re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
         line = text.count("\n", 0, stray.start()) + 1
@@ -82,9 +80,7 @@ def parse(text: str, source: str, *, numbered: bool = True) -> list[Any]:
     lines = text.split("\n")
     if long := next((n for n, line in enumerate(lines, 1) if len(line) > 20_000), None):
         raise InputError(f"{source}:{long}: the line is over 20000 characters. Break it up.")
-    for pattern, repair in _REPAIRS:
-        text = re.sub(pattern, repair, text, flags=re.IGNORECASE | re.MULTILINE)  # type: ignore[call-overload]
-    builder = _Builder(yaml.parse(text, Loader=_LOADER), source, numbered)
+    builder = _Builder(yaml.parse(repaired(text, under), Loader=LOADER), source, numbered, under)
     try:
         return list(builder.documents())
     except yaml.MarkedYAMLError as error:
@@ -95,22 +91,14 @@ def parse(text: str, source: str, *, numbered: bool = True) -> list[Any]:
         ) from None
 
 
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    if 0 in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-
-
 class _Builder:
     """Builds trees from the parser's events, so that the limits hold before anything grows."""
 
-    def __init__(self, events: Iterator[Any], source: str, numbered: bool) -> None:
+    def __init__(
+        self, events: Iterator[Any], source: str, numbered: bool, under: tuple[str, ...]
+    ) -> None:
         self._events, self._source, self._numbered = events, source, numbered
+        self._under = under
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0
 
@@ -120,7 +108,7 @@ class _Builder:
     def documents(self) -> Iterator[Any]:
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
-                yield self._node(next(self._events), ())
+                yield self._node(next(self._events), self._under)
 
     def _node(self, event: Any, path: tuple[str, ...]) -> Any:
         place, before = self.place(event.start_mark), self._values
@@ -151,12 +139,17 @@ class _Builder:
             yield event
 
     def _sequence(self, path: tuple[str, ...]) -> list[Any]:
-        items, tight, previous = [], [], None
+        items: list[Any] = []
+        tight, previous = [], None
         for event in self._until_end():
-            items.append(self._node(event, (*path, "")))
+            item = self._node(event, (*path, ""))
+            if items and _is_in_brackets(items[-1], item, path):
+                items[-1] = Text.at(f"{items[-1]}, {item}", item.place)
+                continue
+            items.append(item)
             tight.append(_splits_a_number(previous, event))
             previous = event
-        if all(tight[1:]) or not any(tight):
+        if all(tight[1:]) or not any(tight) or FILE_KEYS.intersection(path):
             return items
         # Some commas have a space after them and some do not, as in [-0,4, 0] or [20, 10,000].
         joined: list[Any] = []
@@ -178,6 +171,13 @@ class _Builder:
                 raise InputError(f"{place}: a key must be a word. Put a value with {{ in quotes.")
             key, value_event = event.value, next(self._events)
             value = self._node(value_event, (*path, canonical(key)))
+            if (
+                value is None
+                and pairs
+                and _is_in_brackets(pairs[-1][1], key, (*path, pairs[-1][0]))
+            ):
+                pairs[-1] = pairs[-1][0], Text.at(f"{pairs[-1][1]}, {key}", place)
+                continue
             if value is None and _splits_a_number(previous, event):  # {escape: 10,000}
                 pairs[-1] = pairs[-1][0], Text.at(f"{pairs[-1][1]},{key}", place)
                 previous = event
@@ -188,6 +188,12 @@ class _Builder:
                 value, previous = Text.at(text, place), event
             pairs.append((Text.at(canonical(key), place), value))
         return _unique(pairs)
+
+
+def _is_in_brackets(before: Any, after: Any, path: tuple[str, ...]) -> bool:
+    """Whether YAML has cut a value such as rgb(255, 0, 64) at one of its commas."""
+    is_text = isinstance(before, str) and isinstance(after, str) and len(before) < 100
+    return is_text and before.count("(") > before.count(")") and not FILE_KEYS.intersection(path)
 
 
 def _splits_a_number(left: Any, right: Any) -> bool:

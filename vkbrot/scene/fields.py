@@ -32,7 +32,9 @@ class Read:
         writer = core_schema.plain_serializer_function_ser_schema(
             self._writer, when_used="unless-none"
         )
-        return core_schema.no_info_plain_validator_function(self.reader, serialization=writer)
+        return core_schema.no_info_plain_validator_function(
+            lambda value: self.reader(plain(value)), serialization=writer
+        )
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: Any) -> JsonSchemaValue:
         return dict(self._schema)
@@ -48,9 +50,10 @@ def between(low: float, high: float, reader: Callable[[Any], float] = units.real
     return Read(read)
 
 
-def one_of(*names: str) -> Read:
+def one_of(*names: str, **aliases: str) -> Read:
     def read(value: object) -> str:
-        word = canonical(str(value)).replace("_", "").replace("equalise", "equalize")
+        word = canonical(str(value)).replace("_", "")
+        word = aliases.get(word, word)
         for name in names:
             if name.replace("-", "") == word:
                 return name
@@ -78,6 +81,11 @@ class Section(BaseModel):
         example = next(iter(cls.model_fields))
         raise ValueError(f"expected keys and values, such as {example}: ..., not {quoted(value)}.")
 
+    @classmethod
+    def hint_for(cls, key: str, value: Any) -> str:
+        """What to write in place of an unknown key."""
+        return suggest(key, cls.model_fields)
+
     @model_validator(mode="before")
     @classmethod
     def _sort_keys(cls, tree: Any) -> Any:
@@ -86,7 +94,7 @@ class Section(BaseModel):
         known = {key: tree[key] for key in cls.model_fields if tree.get(key) is not None}
         # An unknown key carries its message as its value, to be told with all the other errors.
         unknown = [str(key) for key in tree if key not in cls.model_fields][:_MOST_ERRORS]
-        return known | {key: f"unknown key. {suggest(key, cls.model_fields)}" for key in unknown}
+        return known | {key: f"unknown key. {cls.hint_for(key, tree.get(key))}" for key in unknown}
 
     @classmethod
     def read(cls, tree: Any, source: str) -> Self:
@@ -129,6 +137,12 @@ def place_in(tree: Any, path: Sequence[int | str], fallback: str) -> str:
     return str(place)
 
 
+def plain(value: Any) -> Any:
+    """A NumPy array or scalar as Python's own list or number."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def listed(value: Any) -> list[Any]:
     """One value stands for a list of one."""
+    value = plain(value)
     return list(value) if isinstance(value, list | tuple) else [value]

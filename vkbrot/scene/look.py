@@ -28,12 +28,14 @@ Color = Annotated[str, Read(colors.color, type="string")]
 class LayerTone(Section):
     """The tone keys that a layer may set for itself."""
 
-    curve: Annotated[str, one_of("gamma", "log", "asinh", "equalize")] = "gamma"
+    curve: Annotated[str, one_of("gamma", "log", "asinh", "equalize", equalise="equalize")] = (
+        "gamma"
+    )
     gamma: Annotated[float, between(0.05, 20)] = 0.8
     exposure: Annotated[float, between(-30, 30)] = 0.0
     black: Annotated[float, between(0, 100, units.percentile)] = 0.0
     white: Annotated[float, between(0, 100, units.percentile)] = 99.3
-    denoise: Annotated[float, between(0, 1, units.share)] = 0.0
+    denoise: Annotated[float, between(0, 1, units.fraction)] = 0.0
     colormap: Annotated[tuple[str, ...] | None, Read(colors.colormap, type=["string", "array"])] = (
         None
     )

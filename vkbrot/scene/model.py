@@ -1,31 +1,27 @@
 """A scene: everything that a YAML document says about one render."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, PrivateAttr, model_validator
 
 from vkbrot.errors import InputError
-from vkbrot.scene import colors, units
+from vkbrot.formula.formula import NAMES, Formula
+from vkbrot.record.reading import STORED_KEYS
+from vkbrot.scene import colors, loading, pairs, sizes, units
+from vkbrot.scene.changes import DEFAULT_LAYERS, with_changes
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.look import LayerTone, Output, Tone
-from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, MAX_STEPS, RECIPE_VERSION, Recipe
+from vkbrot.scene.origin import Origin
+from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, MAX_STEPS, RECIPE_VERSION, Recipe, Selection
 from vkbrot.scene.tuning import Search, TuningField
 
 MAX_LAYERS = 8
-DEFAULT_LAYERS = (
-    {"color": "#ff1800", "escape": 10000},
-    {"color": "#30d820", "escape": 1000},
-    {"color": "#0048f0", "escape": 100},
-)
-# What a film or a picture keeps of its scene. Nothing here names a file.
-STORED_KEYS = (
-    *("recipe", "size", "dpi", "bleed", "view", "samples", "seed", "layers"),
-    *("formula", "power", "bailout", "start", "precision", "sampler", "tone"),
-)
 
 _PALETTE = ("red", "lime", "blue", "orange", "cyan", "magenta", "yellow", "white")
 _steps = between(1, MAX_STEPS, units.count)
@@ -34,7 +30,7 @@ Angle = Annotated[float, between(-1e6, 1e6, units.degrees)]
 
 def _point_within(limit: float) -> Read:
     def read(value: object) -> tuple[float, float]:
-        point = units.point(value)
+        point = pairs.point(value)
         if max(map(abs, point)) > limit:
             raise ValueError(f"{list(point)} is too far out. Keep both parts within {limit:g}.")
         return point
@@ -44,8 +40,8 @@ def _point_within(limit: float) -> Read:
 
 def _step_range(first: int) -> Read:
     def read(value: object) -> tuple[int, int]:
-        if isinstance(value, str) and len(ends := re.split(r"\.\.|(?<=\d) *- *", value)) == 2:
-            value = ends
+        if isinstance(value, str):
+            value = pairs.range_in(value)
         if not isinstance(value, list | tuple):
             value = [first, value]
         if len(value) != 2:
@@ -60,6 +56,30 @@ def _step_range(first: int) -> Read:
     return Read(read, type=["array", "string", "number"])
 
 
+def _hint_about_the_view(key: str, value: object) -> str | None:
+    """For the keys by which other programs give a view."""
+    if key in ("zoom", "magnification", "magn", "mag"):
+        example = "0.01"
+        with suppress(ValueError, ZeroDivisionError):
+            example = f"{4 / units.real(value):.3g}"
+        return (
+            "A view is its center and its span, the width of its shorter side, which is about 4 "
+            f"over the zoom. Write view: {{center: [-0.75, 0.1], span: {example}}}."
+        )
+    if re.fullmatch(r"(x|y|re|im|real|imag)_?(min|max)|(min|max)_?(x|y|re|im|real|imag)", key):
+        return (
+            "A view is its center and its span, the width of its shorter side. For x from -2 to 1 "
+            "and y from -1.5 to 1.5, write view: {center: [-0.5, 0], span: 3}."
+        )
+    return None
+
+
+class _Framing(Section):
+    @classmethod
+    def hint_for(cls, key: str, value: Any) -> str:
+        return _hint_about_the_view(key, value) or super().hint_for(key, value)
+
+
 class Projection(Section):
     """Turns of (z, c) about the origin, in degrees, made in this order."""
 
@@ -70,11 +90,11 @@ class Projection(Section):
     cr_ci: Angle = 0.0
 
 
-class View(Section):
+class View(_Framing):
     """The part of the plane that the picture shows."""
 
     center: Annotated[tuple[float, float], _point_within(1e6)] = (-0.4, 0.0)
-    span: Annotated[float, between(1e-30, 1e7)] = 3.2
+    span: Annotated[float, between(1e-30, 1e7, units.ratio)] = 3.2
     rotate: Angle = 90.0
     projection: Projection = Projection.model_construct()
 
@@ -115,7 +135,7 @@ class Layer(Section):
 class Keyframe(Section):
     """Values of the view and the tone at one moment, from 0 (the start) to 1 (the end)."""
 
-    at: Annotated[float, between(0, 1, units.share)]
+    at: Annotated[float, between(0, 1, units.fraction)]
     view: View | None = None
     tone: Tone | None = None
 
@@ -124,7 +144,7 @@ class Animation(Section):
     """Frames that pass through keyframes."""
 
     frames: Annotated[int, between(1, 100_000, units.count)] = 240
-    fps: Annotated[float, between(0.01, 1000)] = 30.0
+    fps: Annotated[float, between(0.01, 1000, units.ratio)] = 30.0
     keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)]
 
     @model_validator(mode="after")
@@ -138,24 +158,24 @@ def _write_samples(samples: units.Samples) -> int | str:
     return str(samples) if samples.per_pixel else int(samples.amount)
 
 
-class Scene(Section):
+class Scene(_Framing):
     """One picture, or one animation. Every key has a default; docs/scenes.md describes them."""
 
     size: Annotated[
-        tuple[units.Length, units.Length],
-        Read(units.size, lambda sides: list(map(str, sides)), type=["string", "number", "array"]),
-    ] = units.size(1024)
+        tuple[sizes.Length, sizes.Length],
+        Read(sizes.size, lambda sides: list(map(str, sides)), type=["string", "number", "array"]),
+    ] = sizes.size(1024)
     dpi: Annotated[float, between(1, 10_000)] = 300.0
-    bleed: Annotated[units.Length, Read(units.length, str)] = units.length(0)
+    bleed: Annotated[sizes.Length, Read(sizes.length, str)] = sizes.length(0)
     view: View = View.model_construct()
     samples: Annotated[units.Samples | None, Read(units.samples, _write_samples)] = None
     time: Annotated[float | None, Read(units.duration)] = None
-    noise: Annotated[float | None, between(1e-5, 0.99, units.share)] = None
+    noise: Annotated[float | None, between(1e-5, 0.99, units.fraction)] = None
     seed: Annotated[int, between(-1e30, 1e30, units.count)] = 0
     layers: Annotated[tuple[Layer, ...], BeforeValidator(listed)] = tuple(
         map(Layer.model_validate, DEFAULT_LAYERS)
     )
-    formula: Annotated[str, one_of("mandelbrot", "burning-ship", "tricorn")] = "mandelbrot"
+    formula: Annotated[str, one_of(*NAMES, mandelbar="tricorn")] = "mandelbrot"
     power: Annotated[int, between(2, 8, units.count)] = 2
     bailout: Annotated[float, between(2, 1e6)] = 2.0
     start: Annotated[tuple[float, float], _point_within(100)] = (0.0, 0.0)
@@ -168,7 +188,7 @@ class Scene(Section):
     output: Annotated[tuple[Output, ...], BeforeValidator(listed)] = ()
     animate: Animation | None = None
 
-    _name: str = PrivateAttr("scene")
+    _origin: Origin = PrivateAttr(Origin())
 
     @classmethod
     def load(cls, source: str | PathLike[str], changes: Mapping[str, Any] | None = None) -> "Scene":
@@ -183,23 +203,31 @@ class Scene(Section):
         cls, source: str | PathLike[str], changes: Mapping[str, Any] | None = None
     ) -> list["Scene"]:
         """Every scene of a source: one for each document and each combination of a sweep."""
-        from vkbrot.scene.loading import load_scenes
-
-        return load_scenes(str(source), changes or {})
+        trees = loading.load_trees(
+            str(source), changes or {}, lambda tree, place: cls.read(tree, place).resolved(1)
+        )
+        return [cls.read(x.tree, str(x.files[0])).named(x.name, x.files, x.swept) for x in trees]
 
     def changed(self, changes: Mapping[str, Any]) -> "Scene":
         """This scene with dotted keys set, as `--set` does it."""
-        from vkbrot.scene.loading import with_changes
-
-        return Scene.read(with_changes(self.given(), changes), self.name).named(self.name)
+        scene = Scene.read(with_changes(self.given(), changes), self.name)
+        return scene.named(self.name, self._origin.files)
 
     @property
     def name(self) -> str:
-        return self._name
+        return self._origin.name
 
-    def named(self, name: str) -> Self:
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    def named(
+        self, name: str, files: Sequence[Path] | None = None, swept: Sequence[str] = ()
+    ) -> Self:
         scene = self.model_copy()
-        scene._name = name
+        scene._origin = Origin(
+            name, self._origin.files if files is None else tuple(files), tuple(swept)
+        )
         return scene
 
     @property
@@ -220,7 +248,28 @@ class Scene(Section):
             return None
         amount, per_pixel = self.samples or units.samples("1000/px")
         total = amount * (self.pixels[0] * self.pixels[1] if per_pixel else 1)
-        return int(-(-total // Recipe.of(self).samples_per_round))
+        return int(-(-total // self.to_recipe().samples_per_round))
+
+    def to_recipe(self) -> Recipe:
+        """All that decides a count."""
+        view, (width, height) = self.view, self.pixels
+        return Recipe(
+            version=self.recipe,
+            width=width,
+            height=height,
+            shorter_side=min(self.trim),
+            center=view.center,
+            span=view.span,
+            rotate=view.rotate % 360,
+            projection=tuple(angle % 360 for _, angle in view.projection),
+            layers=tuple(Selection(x.escape_range, x.trapped, x.point_range) for x in self.layers),
+            formula=Formula.named(self.formula, self.power, self.start),
+            bailout=self.bailout,
+            start=self.start,
+            precision=self.precision,
+            sampler=self.sampler,
+            seed=self.seed,
+        ).settled()
 
     def color_of(self, index: int) -> str:
         default = _PALETTE[index] if len(self.layers) > 1 else "white"
@@ -234,7 +283,7 @@ class Scene(Section):
 
     def resolved(self, rounds: int) -> dict[str, Any]:
         """The scene with its defaults, each `auto` and the budget settled, as plain values."""
-        recipe = Recipe.of(self)
+        recipe = self.to_recipe()
         tree = self.model_dump(mode="json", include=set(STORED_KEYS), exclude_none=True)
         tree |= {
             "size": list(self.trim),
@@ -248,6 +297,10 @@ class Scene(Section):
             if layer.escape_range:
                 tree["layers"][index]["escape"] = list(layer.escape_range)
         return {key: tree[key] for key in STORED_KEYS}
+
+    def with_rounds(self, rounds: int) -> "Scene":
+        """The resolved scene, with this budget."""
+        return Scene.read(self.resolved(rounds), self.name).named(self.name, self._origin.files)
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -264,7 +317,7 @@ class Scene(Section):
         for index in range(len(self.layers)):
             if self.tone_of(index).black >= self.tone_of(index).white:
                 raise KeyedError("layers", f"the black of layer {index} is not below its white.")
-        recipe = Recipe.of(self)
+        recipe = self.to_recipe()
         if recipe.is_beyond_double:
             raise KeyedError(
                 "view",

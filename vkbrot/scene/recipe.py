@@ -4,14 +4,15 @@ A change to anything that follows from it, here or in the kernels, changes diges
 new RECIPE_VERSION, with the old behaviour kept for the scenes that name the old one.
 """
 
+import hashlib
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal, localcontext
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from vkbrot.scene.model import Scene
+from vkbrot.formula.formula import Formula
+from vkbrot.scene.window import Window
 
 RECIPE_VERSION = 1
 PASSES_PER_ROUND = 32
@@ -48,43 +49,26 @@ class Recipe:
     rotate: float
     projection: tuple[float, ...]
     layers: tuple[Selection, ...]
-    formula: str
-    power: int
+    formula: Formula
     bailout: float
     start: tuple[float, float]
     precision: str
     sampler: str
     seed: int
 
-    @classmethod
-    def of(cls, scene: "Scene") -> "Recipe":
-        view, (width, height), shorter = scene.view, scene.pixels, min(scene.trim)
-        layers = tuple(Selection(x.escape_range, x.trapped, x.point_range) for x in scene.layers)
-        precision, sampler = scene.precision, scene.sampler
-        pixel = view.span / shorter
+    def settled(self) -> "Recipe":
+        """With a choice made for each `auto`."""
+        precision, sampler, pixel = self.precision, self.sampler, self.pixel
         if precision == "auto":
-            values = _values_in_a_pixel(view.center, pixel, max(width, height), mantissa_bits=24)
-            precision = "single" if values >= _FEWEST_VALUES_IN_A_PIXEL else "double"
+            precision = "single" if self._resolves_pixels(mantissa_bits=24) else "double"
         if sampler == "auto":
-            sampler = "adaptive" if width * height * pixel * pixel < _ZOOM_AREA else "uniform"
-        return cls(
-            version=scene.recipe,
-            width=width,
-            height=height,
-            shorter_side=shorter,
-            center=view.center,
-            span=view.span,
-            rotate=view.rotate % 360,
-            projection=tuple(angle % 360 for _, angle in view.projection),
-            layers=layers,
-            formula=scene.formula,
-            power=scene.power,
-            bailout=scene.bailout,
-            start=scene.start,
-            precision=precision,
-            sampler=sampler,
-            seed=scene.seed,
-        )
+            area = self.width * self.height * pixel * pixel
+            sampler = "adaptive" if area < _ZOOM_AREA else "uniform"
+        return replace(self, precision=precision, sampler=sampler)
+
+    def fingerprint(self) -> str:
+        """Equal for recipes that differ in nothing but the seed."""
+        return hashlib.sha256(repr(replace(self, seed=0)).encode()).hexdigest()[:16]
 
     def differences(self, other: "Recipe") -> list[str]:
         """The scene keys that make two films hold different counts."""
@@ -97,11 +81,18 @@ class Recipe:
             elif name in ("width", "height", "shorter_side"):
                 keys += ["size"] * (self.trim != other.trim)
                 keys += ["bleed"] * (self.bleed != other.bleed)
+            elif name == "formula":
+                keys += ["formula"] * (self.formula.name != other.formula.name)
+                keys += ["power"] * (self.formula.power != other.formula.power)
             elif getattr(self, name) != getattr(other, name):
                 keys.append(_KEY_OF_FIELD.get(name, name))
         return list(dict.fromkeys(keys))
 
     # The view.
+
+    @property
+    def picture(self) -> Window:
+        return Window(0, 0, self.width, self.height)
 
     @property
     def bleed(self) -> int:
@@ -117,14 +108,25 @@ class Recipe:
         return self.span / self.shorter_side
 
     @property
+    def view_radius(self) -> float:
+        """In the plane, with a margin for rounding."""
+        return self.pixel * (math.hypot(self.width, self.height) * 0.51 + 4)
+
+    @property
     def is_narrow(self) -> bool:
         """Whether the view is a small part of the plane of z, which most points miss."""
         return self.span < 1 and not any(self.projection)
 
     @property
     def is_beyond_double(self) -> bool:
-        values = _values_in_a_pixel(self.center, self.pixel, max(self.width, self.height), 53)
-        return values < _FEWEST_VALUES_IN_A_PIXEL
+        return not self._resolves_pixels(mantissa_bits=53)
+
+    def _resolves_pixels(self, mantissa_bits: int) -> bool:
+        # Points near 0 are differences of larger numbers, and no finer than those.
+        side = max(self.width, self.height)
+        reach = max(max(map(abs, self.center)) + self.pixel * side / 2, 0.5)
+        step = math.ldexp(1, math.frexp(reach)[1] - mantissa_bits)
+        return self.pixel / step >= _FEWEST_VALUES_IN_A_PIXEL
 
     @property
     def axes(self) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -145,26 +147,23 @@ class Recipe:
         re, im = ([0.0 if abs(weight) < 1e-15 else weight for weight in row] for row in rows[:2])
         return re, im
 
-    # The shortcuts that are valid.
-
-    @property
-    def has_bulbs(self) -> bool:
-        return (self.formula, self.power, self.start) == ("mandelbrot", 2, (0, 0))
-
-    @property
-    def is_mirrored(self) -> bool:
-        """Whether the orbit of c's conjugate is the conjugate of c's orbit."""
-        return self.formula != "burning-ship" and self.start[1] == 0
-
     @property
     def is_folded(self) -> bool:
         """Whether the picture is its own mirror image, about its middle row or column."""
         re, im = self.shown
         keeps_parts_apart = not any((re[1], re[3], im[0], im[2]))
         is_centered = self.center[1] == 0 and self.rotate % 90 == 0
-        return self.is_mirrored and is_centered and keeps_parts_apart
+        return self.formula.is_mirrored and is_centered and keeps_parts_apart
 
     # The samples. A cell of depth d is one of 4^d in the square of c.
+
+    @property
+    def _images(self) -> int:
+        return 2 if self.formula.is_mirrored else 1
+
+    @property
+    def has_trapped_layer(self) -> bool:
+        return any(layer.trapped for layer in self.layers)
 
     @property
     def longest_orbit(self) -> int:
@@ -184,7 +183,7 @@ class Recipe:
 
     @property
     def coarse_cells(self) -> int:
-        return 1 << 2 * self.coarsest_depth - self.is_mirrored
+        return (1 << (2 * self.coarsest_depth)) // self._images
 
     @property
     def cells(self) -> int:
@@ -199,26 +198,18 @@ class Recipe:
         return 16 if self.cells < 2**18 else 64 if self.cells < 2**21 else 256
 
     @property
-    def sharers(self) -> int:
-        """The most orbits that share a rare sample's weight. The surer the pilot, the rarer."""
+    def lattice_points(self) -> int:
+        """The most peers among which a rare sample splits its weight. A surer pilot has more."""
         return self.pilot_passes // 4 if self.sampler == "adaptive" and self.is_narrow else 1
 
     @property
     def samples_per_round(self) -> int:
-        return PASSES_PER_ROUND * self.cells << self.is_mirrored
+        return PASSES_PER_ROUND * self.cells * self._images
 
     @property
     def weight_per_round(self) -> int:
         """A sample weighs its cell's area, in cells of the finest depth."""
-        return PASSES_PER_ROUND << 2 * self.finest_depth
-
-
-def _values_in_a_pixel(
-    center: tuple[float, float], pixel: float, side: int, mantissa_bits: int
-) -> float:
-    # Points near 0 are differences of larger numbers, and no finer than those.
-    reach = max(max(map(abs, center)) + pixel * side / 2, 0.5)
-    return pixel / math.ldexp(1, math.frexp(reach)[1] - mantissa_bits)
+        return PASSES_PER_ROUND << (2 * self.finest_depth)
 
 
 @lru_cache(maxsize=1024)

@@ -24,6 +24,10 @@ class Window(NamedTuple):
     def area(self) -> int:
         return self.width * self.height
 
+    def grown(self, margin: int) -> "Window":
+        left, top, width, height = self
+        return Window(left - margin, top - margin, width + 2 * margin, height + 2 * margin)
+
     def overlap(self, other: "Window") -> "Window | None":
         left, top = max(self.left, other.left), max(self.top, other.top)
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)

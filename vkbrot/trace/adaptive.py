@@ -11,22 +11,30 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.gpu.device import Device
+from vkbrot.gpu.stream import Stream
 from vkbrot.scene.recipe import Recipe
-from vkbrot.trace.pilot import Pilot
-from vkbrot.trace.plan import SHARING, Cells, Plan, children, grid, half_sides, halves, uniform_plan
+from vkbrot.trace.pilot import MOST_PASSES, Pilot
+from vkbrot.trace.plan import (
+    SPLITS_WEIGHT,
+    Cells,
+    Plan,
+    children,
+    grid,
+    half_sides,
+    halves,
+    uniform_plan,
+)
 
 Values = NDArray[np.float64]
 
-_FIRST_PASSES = 256
 _LEAST_TRUST_IN_NEAR_MISSES = 3 / 256
 _FOCUS = 0.1  # The share of time that goes by hits alone, so that a small figure shows early.
-# A cell's samples share their weight if it is this many of the finest cells wide, or more, and the
+# A cell's samples split their weight if it is this many of the finest cells wide, or more, and the
 # pilot saw fewer hits in it than this.
-_LIGHTEST_SHARING, _MOST_HITS_OF_SHARING = 4, 0.5
+_NARROWEST_SPLITTING, _MOST_HITS_OF_SPLITTING = 4, 0.5
 
 
-def make_plan(device: Device, recipe: Recipe) -> Plan:
+def make_plan(stream: Stream, recipe: Recipe) -> Plan:
     if recipe.sampler == "uniform":
         return uniform_plan(recipe)
     passes = recipe.pilot_passes
@@ -34,9 +42,9 @@ def make_plan(device: Device, recipe: Recipe) -> Plan:
     tree = _Tree(recipe, trust=max(1 / passes, _LEAST_TRUST_IN_NEAR_MISSES))
     # Quartering is a coarse step, so the last fifth of the cells come from halving.
     squares = recipe.cells - recipe.cells // 15 * 3
-    with Pilot(device, recipe) as pilot:
+    with Pilot(stream, recipe) as pilot:
         cells = grid(recipe, recipe.coarsest_depth)
-        tree.place(np.arange(len(cells)), cells, pilot.findings(cells, _FIRST_PASSES))
+        tree.place(np.arange(len(cells)), cells, pilot.findings(cells, MOST_PASSES))
         while tree.count < squares:
             parents = _most_deserving(tree.deserved(), squares)
             quarters = children(tree.cells[parents])
@@ -47,10 +55,10 @@ def make_plan(device: Device, recipe: Recipe) -> Plan:
     places = tree.places_for(parents, 2)
     tree.cells[places] = halves(tree.cells[parents])
     tree.findings[places] = np.repeat(tree.findings[parents], 2, axis=0)
-    if recipe.sharers > 1:
-        is_heavy = half_sides(tree.cells) >= _LIGHTEST_SHARING << 31 - recipe.finest_depth
-        is_rarely_seen = tree.findings[:, 1] * passes < _MOST_HITS_OF_SHARING
-        tree.cells[is_heavy & is_rarely_seen, 1] |= SHARING
+    if recipe.lattice_points > 1:
+        is_heavy = half_sides(tree.cells) >= _NARROWEST_SPLITTING << (31 - recipe.finest_depth)
+        is_rarely_seen = tree.findings[:, 1] * passes < _MOST_HITS_OF_SPLITTING
+        tree.cells[is_heavy & is_rarely_seen, 1] |= SPLITS_WEIGHT
     return Plan(tree.cells)
 
 
@@ -61,7 +69,7 @@ class _Tree:
         self.count = 0
         self.cells = np.zeros((recipe.cells, 2), np.uint32)
         self.findings = np.zeros((recipe.cells, 3))
-        self._trust, self._smallest = trust, 1 << 31 - recipe.finest_depth
+        self._trust, self._smallest = trust, 1 << (31 - recipe.finest_depth)
         self._samples = np.zeros((2, recipe.cells))  # What each of two rules would give a cell,
         self._times = np.zeros((2, recipe.cells))  # and what that would cost.
         self._deserved = np.zeros(recipe.cells)

@@ -1,4 +1,4 @@
-"""The compiled kernels."""
+"""The compiled kernels, and the facts that the host reads from them."""
 
 import hashlib
 from functools import cache
@@ -8,8 +8,15 @@ from vkbrot.gpu.spirv import Module
 
 
 @cache
-def kernel(name: str, precision: str = "single") -> Module:
-    return Module((shipped("spirv") / f"{name}.{precision}.spv").read_bytes())
+def kernel(name: str, precision: str | None = None) -> Module:
+    """Kernels that follow orbits have a precision. Those that work on the histogram have none."""
+    file = f"{name}.{precision}.spv" if precision else f"{name}.spv"
+    return Module((shipped("spirv") / file).read_bytes())
+
+
+def fact(name: str) -> int:
+    """A constant of spirv/constants.glsl or spirv/histogram.glsl."""
+    return kernel("direct", "single").default_of(name)
 
 
 @cache

@@ -1,34 +1,39 @@
 """Runs spirv/pilot.comp, which tells the adaptive plan what a cell's samples are worth."""
 
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.gpu.device import Buffer, Device, Owner
-from vkbrot.gpu.stream import Stream
+from vkbrot.gpu.device import Owner
+from vkbrot.gpu.memory import Buffer
+from vkbrot.gpu.stream import MAX_GROUPS, Stream
 from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
-from vkbrot.scene.window import Window
-from vkbrot.trace import launch
 from vkbrot.trace.canvas import Canvas
-from vkbrot.trace.kernels import kernel
+from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import Cells, shifts
-from vkbrot.trace.route import plan_route
+from vkbrot.trace.program import Program
+from vkbrot.trace.samples import write_frame
 
+MOST_PASSES = 256
 _MOST_STEPS = 16384
 _USUAL_PASSES = 2048  # Of a whole render. The plan may not depend on the real number.
-_SUMS_PER_CELL = 3
+_WORKGROUP_SIZE = 64
+_CELLS_AT_ONCE = 2**19
+# Hits come in sixteenths, from the three quarters of the passes that do not scout.
+_UNITS = np.array([1, 1 / 12, 2.0**-32])
 
 
 class Pilot(Owner):
-    def __init__(self, device: Device, recipe: Recipe) -> None:
+    def __init__(self, stream: Stream, recipe: Recipe) -> None:
         super().__init__()
-        launch.require_precision(device.adapter, recipe)
-        route = plan_route(recipe.layers)
-        constants = launch.scene_constants(recipe, route, launch.Switches())
-        module = kernel("pilot", recipe.precision)
-        self._pipeline = device.pipeline(module, constants | {"WORKGROUP_SIZE": 64})
+        program = Program(stream.device, recipe)
+        self._stream = stream
+        self._pipeline = program.pipeline("pilot", WORKGROUP_SIZE=_WORKGROUP_SIZE)
+        self._findings_bytes = self._pipeline.module.size_of("Findings")
         self._pixel_area = recipe.pixel * recipe.pixel
+        self._pacer = Pacer(2**12 * stream.device.adapter.cores)
 
         longest = min(recipe.longest_orbit, _MOST_STEPS)
         shortest = min(layer.escape[0] if layer.escape else longest + 1 for layer in recipe.layers)
@@ -38,44 +43,52 @@ class Pilot(Owner):
             "view_area": (recipe.width**2 + recipe.height**2) * self._pixel_area / 4,
             "shortest": shortest,
             "longest": longest,
-            "keep_undecided": is_cut_short or bool(route.trapped_leg),
+            "keeps_undecided": is_cut_short or bool(program.schedule.trapped_segment),
         }
 
-        frame = Canvas(recipe, Window(0, 0, recipe.width, recipe.height)).frame(route)
-        no_counters = {"pitch": 0, "plane_size": 0, "page_row_bits": 0, "status": 0, "pages": []}
+        table = shifts(range(MOST_PASSES // PASSES_PER_ROUND))
+        most_cells = min(recipe.cells, _CELLS_AT_ONCE)
         with ExitStack() as owned:
-            self._stream = owned.enter_context(Stream(device))
-            self._stream.set_uniforms(module, "Frame", frame | no_counters)
+            self._shifts, self._cells, self._findings = (
+                owned.enter_context(Buffer(stream.device, size))
+                for size in (table.nbytes, 8 * most_cells, self._findings_bytes * most_cells)
+            )
+            self._frame = write_frame(stream, program, Canvas(recipe, recipe.picture), owned)
+            stream.upload(self._shifts, table)
             self._owned = owned.pop_all()
 
     def findings(self, cells: Cells, passes: int) -> NDArray[np.float64]:
         """For each cell, a sample's mean cost, hits and near misses."""
-        stream, adapter = self._stream, self._stream.device.adapter
-        table, total = shifts(range(-(-passes // PASSES_PER_ROUND))), passes * len(cells)
-        at_once = (2**12 if adapter.is_cpu else 2**15) * adapter.cores
-        with ExitStack() as owned:
-            sizes = cells.nbytes, table.nbytes, 8 * _SUMS_PER_CELL * len(cells)
-            listed, shifted, found = (owned.enter_context(Buffer(stream.device, n)) for n in sizes)
-            owned.callback(stream.abandon)
-            stream.upload(listed, cells)
-            stream.upload(shifted, table)
-            with stream.submission() as commands:
-                commands.clear(found)
-            for first in range(0, total, at_once):
-                with stream.submission() as commands:
-                    commands.spread(
-                        self._pipeline,
-                        min(at_once, total - first),
-                        cells=listed.address,
-                        shifts=shifted.address,
-                        findings=found.address,
-                        even_spread=2 * self._pixel_area * _USUAL_PASSES / passes,
-                        first=first,
-                        end=min(first + at_once, total),
-                        passes=passes,
-                        **self._wanted,
-                    )
-            sums = stream.download(found, sizes[-1]).view(np.uint64).reshape(-1, _SUMS_PER_CELL)
-        # Hits come in sixteenths, from the three quarters of the passes that do not scout.
-        means: NDArray[np.float64] = sums * (np.array([1, 1 / 12, 2.0**-32]) / passes)
+        starts = range(0, len(cells), _CELLS_AT_ONCE)
+        sums = np.concatenate([self._sums(cells[n:][:_CELLS_AT_ONCE], passes) for n in starts])
+        means: NDArray[np.float64] = sums * (_UNITS / passes)
         return means
+
+    def _sums(self, cells: Cells, passes: int) -> NDArray[np.uint64]:
+        stream, size = self._stream, self._findings_bytes * len(cells)
+        stream.upload(self._cells, cells)
+        first, total = 0, passes * len(cells)
+        while first < total:
+            stream.wait_for_a_slot()
+            count = min(self._pacer.amount, total - first, MAX_GROUPS * _WORKGROUP_SIZE)
+            with stream.submission(partial(self._pace, count)) as commands:
+                if not first:
+                    commands.clear(self._findings, 0, size)
+                commands.bind(self._frame)
+                commands.spread(
+                    self._pipeline,
+                    count,
+                    cells=self._cells.address,
+                    shifts=self._shifts.address,
+                    findings=self._findings.address,
+                    even_spread=2 * self._pixel_area * _USUAL_PASSES / passes,
+                    first=first,
+                    end=first + count,
+                    passes=passes,
+                    **self._wanted,
+                )
+            first += count
+        return stream.download(self._findings, size).view(np.uint64).reshape(len(cells), -1)
+
+    def _pace(self, samples: int, seconds: float, status: bytes) -> None:
+        self._pacer.record(samples, seconds)

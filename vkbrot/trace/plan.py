@@ -3,6 +3,8 @@
 spirv/cells.glsl describes how a cell is written. All of this belongs to the recipe.
 """
 
+import hashlib
+import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
+from vkbrot.trace.kernels import fact
 
 Cells = NDArray[np.uint32]  # Indexed by cell, then x or y.
 
 # Roberts's R2 sequence: 2^64 over the plastic number, and over its square.
 _R2 = np.array([0xC13FA9A902A6328F, 0x91E10DA5C79E7B1D], np.uint64)
+SHIFT_BYTES = 2 * _R2.itemsize
 _LEVELS_LEFT_TO_THE_DEVICE = 5
-_HALVED = np.uint32(512)
-SHARING = np.uint32(1024)
+_HALVED = np.uint32(fact("HALVED"))
+SPLITS_WEIGHT = np.uint32(fact("SPLITS_WEIGHT"))
 
 
 class Plan(NamedTuple):
@@ -28,7 +32,11 @@ class Plan(NamedTuple):
 
     @property
     def cells(self) -> int:
-        return len(self.leaves) << 2 * self.levels
+        return len(self.leaves) << (2 * self.levels)
+
+    @property
+    def cell_bytes(self) -> int:
+        return 2 * self.leaves.itemsize
 
 
 def uniform_plan(recipe: Recipe, levels: int = _LEVELS_LEFT_TO_THE_DEVICE) -> Plan:
@@ -37,7 +45,8 @@ def uniform_plan(recipe: Recipe, levels: int = _LEVELS_LEFT_TO_THE_DEVICE) -> Pl
 
 def grid(recipe: Recipe, depth: int) -> Cells:
     """All cells of one depth, in Morton order; only those with im > 0 if the rest mirror them."""
-    cells = children(np.array([[1 << 31, 0]], np.uint32))[2 if recipe.is_mirrored else 0 :]
+    quarters = children(np.array([[1 << 31, 0]], np.uint32))
+    cells = quarters[2:] if recipe.formula.is_mirrored else quarters
     for _ in range(depth - 1):
         cells = children(cells)
     return cells
@@ -57,8 +66,14 @@ def children(cells: Cells) -> Cells:
 
 def halves(cells: Cells) -> Cells:
     """The lower and the upper half of each cell, together."""
-    y = cells[:, 1:] + half_sides(cells)[:, None] * np.array([0, 1], np.uint32) | _HALVED
+    y = (cells[:, 1:] + half_sides(cells)[:, None] * np.array([0, 1], np.uint32)) | _HALVED
     return np.stack([cells[:, [0, 0]], y], axis=-1).reshape(-1, 2)
+
+
+def key_of(seed: int) -> tuple[int, int]:
+    """The two words that each cell's jitter is hashed with."""
+    first, second = struct.unpack_from("<2I", hashlib.sha256(str(seed).encode()).digest())
+    return first, second
 
 
 def shifts(rounds: Sequence[int]) -> NDArray[np.uint32]:
@@ -70,6 +85,7 @@ def shifts(rounds: Sequence[int]) -> NDArray[np.uint32]:
 
 def along_a_curve(table: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """Shifts in Morton order, so that lanes with neighbouring passes follow like orbits."""
-    bits = np.arange(24, 32, dtype=np.uint32)
-    x, y = ((table[:, axis, None] >> bits & 1) << 2 * (bits - 24) + axis for axis in (0, 1))
-    return table[np.argsort((x | y).sum(axis=1), kind="stable")]
+    top_bytes = (table[:, :2] >> 24).astype(np.uint8)
+    bits_by_axis = np.unpackbits(top_bytes[:, ::-1, None], axis=2)
+    codes = np.packbits(bits_by_axis.transpose(0, 2, 1).reshape(-1, 16), axis=1).view(">u2")
+    return table[np.argsort(codes.ravel(), kind="stable")]

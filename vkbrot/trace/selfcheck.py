@@ -3,14 +3,13 @@
 import hashlib
 from typing import Any
 
-from vkbrot.gpu.device import Device
+from vkbrot.gpu.context import Context
+from vkbrot.knobs import Tuning
 from vkbrot.scene.model import Scene
-from vkbrot.scene.recipe import Recipe
-from vkbrot.scene.window import Window
-from vkbrot.trace.exposure import Exposure
-from vkbrot.trace.plan import SHARING, Cells, Plan, grid
+from vkbrot.trace.plan import SPLITS_WEIGHT, Cells, Plan, grid
+from vkbrot.trace.workload import Workload
 
-ROUNDS = range(4)
+ROUNDS = 4
 _SCENE = {"size": "97x80", "layers": [{"escape": 5000}, {"escape": [10, 200]}]}
 # A wide view and a zoom, so that every tracing kernel runs.
 _BY_PRECISION: dict[str, dict[str, Any]] = {
@@ -23,24 +22,24 @@ EXPECTED = {
 }
 
 
-def counts_correctly(device: Device) -> bool:
-    precisions = ["single", "double"] if device.adapter.has_float64 else ["single"]
-    return all(_hash_of_counts(device, name) == EXPECTED[name] for name in precisions)
+def counts_correctly(context: Context, tuning: Tuning) -> bool:
+    precisions = ["single", "double"] if context.adapter.has_float64 else ["single"]
+    return all(_hash_of_counts(context, name, tuning) == EXPECTED[name] for name in precisions)
 
 
 def scene_and_cells(precision: str) -> tuple[Scene, Cells]:
     tree = _SCENE | _BY_PRECISION[precision] | {"precision": precision}
-    recipe = Recipe.of(scene := Scene.read(tree, "the device check"))
-    cells = grid(recipe, 7)
-    if recipe.sharers > 1:
-        cells[::4, 1] |= SHARING
+    scene = Scene.read(tree, "the device check")
+    cells = grid(scene.to_recipe(), 7)
+    if scene.to_recipe().lattice_points > 1:
+        cells[::4, 1] |= SPLITS_WEIGHT
     return scene, cells
 
 
-def _hash_of_counts(device: Device, precision: str) -> str:
+def _hash_of_counts(context: Context, precision: str, tuning: Tuning) -> str:
     scene, cells = scene_and_cells(precision)
-    window = Window(0, 0, *scene.pixels)
-    with Exposure(device, Recipe.of(scene), Plan(cells), window, {}) as exposure:
-        exposure.add(ROUNDS)
-        exposure.settle()
-        return hashlib.sha256(exposure.read(window).astype("<u8").tobytes()).hexdigest()
+    recipe = scene.to_recipe()
+    with Workload(context, recipe, Plan(cells)) as workload:
+        workload.run(range(ROUNDS), tuning)
+        counts = workload.histogram.read(recipe.picture)
+    return hashlib.sha256(counts.astype("<u8").tobytes()).hexdigest()

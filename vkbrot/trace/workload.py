@@ -1,104 +1,56 @@
-"""A short piece of a render that behaves like the whole, for measuring.
+"""Tracing outside a render, with no film: for checking a device, and for measuring it."""
 
-Speed depends on how many passes are traced at once. So a workload keeps the passes of a real batch,
-and saves its time by taking only a part of the cells.
-"""
+from collections.abc import Sequence
+from contextlib import ExitStack
 
-from typing import NamedTuple
-
-import numpy as np
-
-from vkbrot.gpu.device import Device
-from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
-from vkbrot.scene.tuning import Tuning
+from vkbrot.gpu.context import Context
+from vkbrot.gpu.device import Owner
+from vkbrot.knobs import Tuning
+from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
-from vkbrot.trace.adaptive import make_plan
-from vkbrot.trace.exposure import Exposure
-from vkbrot.trace.launch import Switches
-from vkbrot.trace.plan import Plan, along_a_curve, shifts, uniform_plan
-from vkbrot.trace.rig import MOST_ROUNDS_AT_ONCE
-
-BATCH_SECONDS = 2.0  # More passes at once are more coherent; a stop waits for one batch.
-_GOLDEN = 0.6180339887498949
-_STRETCHES = 2048  # Of neighbouring cells, kept together for the cache's sake.
+from vkbrot.trace.batch import ALL_CELLS, Slice
+from vkbrot.trace.config import resolve
+from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.plan import Plan
+from vkbrot.trace.program import AS_IN_A_RENDER, Program, Switches
+from vkbrot.trace.samples import Samples
+from vkbrot.trace.tracer import Tracer
 
 
-class Portion(NamedTuple):
-    rounds: int
-    share: float  # Of the cells.
+class Workload(Owner):
+    """The pieces of the core put together in the simplest way."""
 
-
-class Workload:
     def __init__(
         self,
-        device: Device,
+        context: Context,
         recipe: Recipe,
-        window: Window,
-        switches: Switches = Switches(),  # noqa: B008
+        plan: Plan,
+        window: Window | None = None,
+        switches: Switches = AS_IN_A_RENDER,
     ) -> None:
-        self.device, self.recipe, self.window, self.switches = device, recipe, window, switches
-        is_uniform = recipe.sampler == "uniform"
-        self._whole = uniform_plan(recipe, levels=2) if is_uniform else make_plan(device, recipe)
-        self.take(Portion(1, 1 / 64))
+        super().__init__()
+        self.program = Program(context.device, recipe, switches)
+        self.window = window or recipe.picture
+        with ExitStack() as owned:
+            self.samples = owned.enter_context(Samples(context, self.program, plan, self.window))
+            histogram = Histogram(context, self.samples.canvas, self.program.schedule)
+            self.histogram = owned.enter_context(histogram)
+            self._owned = owned.pop_all()
 
-    def take(self, portion: Portion) -> None:
-        leaves, levels = self._whole
-        stretches = np.arange(len(leaves)) // max(1, int(len(leaves) * portion.share / _STRETCHES))
-        self.portion = portion
-        self.plan = Plan(leaves[stretches * _GOLDEN % 1 < portion.share], levels)
+    def tracer(self, tuning: Tuning, seed: int | None = None) -> Tracer:
+        config = resolve(self.program, self.window, tuning)
+        return Tracer(self.samples, config, self.program.recipe.seed if seed is None else seed)
 
-    @property
-    def samples(self) -> int:
-        return (
-            self.portion.rounds
-            * self.recipe.samples_per_round
-            * self.plan.cells
-            // self.recipe.cells
-        )
-
-    def fit(
+    def run(
         self,
+        rounds: Sequence[int],
         tuning: Tuning,
-        seconds: float,
-        batch_seconds: float,
-        most_rounds: int = MOST_ROUNDS_AT_ONCE,
-    ) -> None:
-        """Grows until a run takes about `seconds`, with the rounds of a batch."""
-        for _ in range(6):
-            with self.open(tuning) as exposure:
-                taken = self.run(exposure)
-            rounds, share = self.portion
-            wanted = rounds * share * min(seconds / max(taken, 1e-6), 64)
-            new_rounds = min(max(1, round(wanted * batch_seconds / seconds)), most_rounds)
-            self.take(Portion(new_rounds, min(1, max(wanted / new_rounds, 1 / 4096))))
-            if taken > seconds / 2 or self.portion == (rounds, share):
-                return
-
-    def open(self, tuning: Tuning) -> Exposure:
-        exposure = Exposure(self.device, self.recipe, self.plan, self.window, tuning, self.switches)
-        try:
-            exposure.warm_up()
-        except BaseException:
-            exposure.close()
-            raise
-        return exposure
-
-    def run(self, exposure: Exposure, rounds: int | None = None) -> float:
-        """The device's seconds for the workload, or a part, traced into cleared counters."""
-        exposure.clear()
-        before, table = exposure.stream.seconds, along_a_curve(shifts(range(self.portion.rounds)))
-        exposure.add_passes(table[: PASSES_PER_ROUND * (rounds or self.portion.rounds)])
-        exposure.settle()
-        return exposure.stream.seconds - before
-
-    def run_as_in_a_batch(self, exposure: Exposure) -> float:
-        """The same, with only its share of the time that a GPU's lanes take to fill and to drain.
-
-        That time is the same for a whole batch, and it would favour tunings with few lanes.
-        """
-        rounds, share = self.portion
-        if self.device.adapter.is_cpu or share == 1 or not (few := rounds // 4):
-            return self.run(exposure)
-        brief, whole = self.run(exposure, few), self.run(exposure)
-        fixed = (brief * rounds - whole * few) / (rounds - few)
-        return whole - min(max(fixed, 0), whole / 2) * (1 - share)
+        seed: int | None = None,
+        cells: Slice = ALL_CELLS,
+    ) -> Tracer:
+        """Leaves just these rounds in the histogram. The tracer is closed, but tells its time."""
+        self.histogram.clear()
+        with self.tracer(tuning, seed) as tracer:
+            tracer.trace(rounds, self.histogram, cells)
+            tracer.drain()
+        return tracer

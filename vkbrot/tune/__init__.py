@@ -1,1 +1,1 @@
-"""The search for the fastest tuning: its measurements, its store and its report."""
+"""The search for a device's fastest tuning, whose trials are batches of a real picture."""

@@ -1,11 +1,11 @@
 """What a tuning found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from vkbrot.tune.race import Runner
-from vkbrot.tune.search import Space, Trial
+if TYPE_CHECKING:
+    from vkbrot.tune.tuner import Tuner
 
 
 @dataclass(frozen=True)
@@ -15,35 +15,50 @@ class Tuned:
     tuning: dict[str, int]
     gain: float  # In speed over the default: 0.1 is 10%. It is 0 if the default is kept.
     interval: tuple[float, float] | None
-    real_gain: float | None  # The same on a real batch, from too few runs for an interval.
+    real_gain: float | None  # The same, but None if the default is kept.
     trials: int
     rejected: int
     report: Path | None
+    driver: str
+    samples_per_second: float | None  # On real batches. None if the search was stopped.
+    default_samples_per_second: float | None
+    study: str
+    best: Path | None = None
+    digest: str | None = None
+
+    @classmethod
+    def of(cls, tuner: "Tuner") -> "Tuned":
+        race = tuner.race if tuner.is_finished else None
+        winner = race.winner() if race else None
+        has_won = race and winner is not race.default
+        gain = race.gain(winner) if race and winner and has_won else None
+        faulty = sum(bool(trial.outcome.reason) for trial in tuner.search.trials)
+        return cls(
+            device=tuner.labels["device"],
+            kind=tuner.labels["kind"],
+            tuning=winner.tuning if winner else tuner.default,
+            gain=gain or 0.0,
+            interval=race.interval(winner) if race and winner and has_won else None,
+            real_gain=gain,
+            trials=len(tuner.search.trials),
+            rejected=faulty + (len(race.runners) - len(race.fit) if race else 0),
+            report=None,
+            driver=tuner.labels["driver"],
+            samples_per_second=winner.rate if winner else None,
+            default_samples_per_second=race.default.rate if race else None,
+            study=tuner.search.study.study_name,
+        )
 
     @property
     def verdict(self) -> str:
         trials = f"{self.trials} trials" + f", {self.rejected} rejected" * bool(self.rejected)
+        if self.samples_per_second is None:
+            return f"stopped before a winner was proved ({trials})."
         if not self.interval:
             return f"no gain, keeping the default ({trials})."
         interval = "95% interval {:.1%} to {:.1%}".format(*self.interval)
-        return (
-            f"{self.real_gain:.1%} faster than the default on a real batch, "
-            f"and {self.gain:.1%} in the race's short runs ({interval}; {trials})."
-        )
+        return f"{self.gain:.1%} faster than the default on real batches ({interval}; {trials})."
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"report": self.report and str(self.report)}
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """How it was found, for the report."""
-
-    scene: str
-    driver: str
-    default: dict[str, int]
-    space: Space
-    trials: list[Trial]
-    runners: list[Runner]
-    samples: int
-    png: bytes = field(repr=False)
+        paths = {"report": self.report and str(self.report), "best": self.best and str(self.best)}
+        return vars(self) | paths | {"verdict": self.verdict}

@@ -1,105 +1,83 @@
-"""The final race: the best trials and the default in alternation, so that drift hits all alike."""
+"""The race that ends a search: the default and a few others take turns at the same batches."""
 
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
-from statistics import NormalDist, fmean, stdev
+from statistics import NormalDist, fmean
 
-from vkbrot.scene.tuning import Tuning
-from vkbrot.tune.meter import Meter, RejectedError
-from vkbrot.tune.search import Trial
-
-FINALISTS = 3
-FEWEST_LAPS, MOST_LAPS = 4, 12
-REHEARSAL_RUNS = 4
+FEWEST_LAPS, MOST_LAPS = 2, 6
 _WORTHWHILE_GAIN = 0.01
-_CONFIDENCE = 0.95  # For all finalists together.
+_CONFIDENCE = 0.95
 
 
 @dataclass
 class Runner:
-    trial: Trial
-    ratios: list[float] = field(default_factory=list)  # By lap, the default's time over its own.
+    name: str
+    tuning: dict[str, int]
+    rates: list[float] = field(default_factory=list)  # In samples a second, by lap.
     rejection: str = ""
-    real_gain: float | None = None  # On a real batch, if it was rehearsed.
-
-    def reject(self, error: RejectedError) -> None:
-        self.rejection = f"{error.kind}: {error}"
 
     @property
-    def gain(self) -> float:
-        return math.expm1(fmean(map(math.log, self.ratios)))
+    def rate(self) -> float:
+        return math.exp(fmean(map(math.log, self.rates)))
+
+
+class Race:
+    def __init__(self, runners: Sequence[Runner]) -> None:
+        """The first is the default. Of those with equal tunings, only the first runs."""
+        self.runners = [
+            runner
+            for index, runner in enumerate(runners)
+            if all(runner.tuning != other.tuning for other in runners[:index])
+        ]
+        self.default = self.runners[0]
 
     @property
-    def interval(self) -> tuple[float, float]:
-        logs = list(map(math.log, self.ratios))
-        margin = _student(1 - (1 - _CONFIDENCE) / 2 / FINALISTS, len(logs) - 1)
-        margin *= stdev(logs) / math.sqrt(len(logs))
-        return math.expm1(fmean(logs) - margin), math.expm1(fmean(logs) + margin)
+    def laps(self) -> int:
+        return min(len(runner.rates) for runner in self.fit)
+
+    @property
+    def fit(self) -> list[Runner]:
+        return [runner for runner in self.runners if not runner.rejection]
+
+    def order(self) -> list[Runner]:
+        """For the next lap. It turns round each time, so that a drift in speed hits all alike."""
+        return self.fit[:: -1 if self.laps % 2 else 1]
+
+    def gain(self, runner: Runner) -> float:
+        """In speed over the default: 0.1 is 10%."""
+        return runner.rate / self.default.rate - 1
+
+    def interval(self, runner: Runner) -> tuple[float, float]:
+        """Of its gain, from the scatter of all runners' laps about their own means."""
+        squares = sum(math.log(rate / x.rate) ** 2 for x in self.fit for rate in x.rates)
+        freedom = sum(len(x.rates) - 1 for x in self.fit)
+        error = math.sqrt(squares / freedom * 2 / self.laps)
+        margin = math.exp(student((1 + _CONFIDENCE) / 2, freedom) * error)
+        return (1 + self.gain(runner)) / margin - 1, (1 + self.gain(runner)) * margin - 1
+
+    def winner(self) -> Runner:
+        """The default, unless another is surely faster."""
+        if self.laps < FEWEST_LAPS:
+            return self.default
+        best = max(self.fit, key=lambda runner: runner.rate)
+        is_sure = best is not self.default and self.interval(best)[0] > 0
+        return best if is_sure and self.gain(best) >= _WORTHWHILE_GAIN else self.default
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether more laps would hardly change the winner."""
+        if len(self.fit) == 1:
+            return self.laps > 0
+        if self.laps < FEWEST_LAPS:
+            return False
+        hopes = [self.interval(runner)[1] for runner in self.fit[1:]]
+        is_hopeless = max(hopes) < _WORTHWHILE_GAIN
+        return self.laps >= MOST_LAPS or is_hopeless or self.winner() is not self.default
 
 
-def finalists(trials: Sequence[Trial], default: Tuning) -> list[Runner]:
-    wrong = [trial.tuning for trial in trials if trial.status == "wrong"]
-    runners: list[Runner] = []
-    for trial in sorted((x for x in trials if x.status == "complete"), key=lambda x: x.cost or 0):
-        if trial.tuning not in (default, *wrong, *(runner.trial.tuning for runner in runners)):
-            runners.append(Runner(trial))
-    return runners[:FINALISTS]
-
-
-def race(runners: list[Runner], meter: Meter, deadline: float) -> Runner | None:
-    """The winner, if one is surely faster than the default. A runner that is rejected drops out."""
-    while fit := [runner for runner in runners if not runner.rejection]:
-        suspect = [fit[0]]
-        try:
-            _run_laps(fit, meter, deadline, suspect)
-        except RejectedError as error:
-            suspect[0].reject(error)
-            continue
-        best = max(fit, key=lambda runner: runner.gain)
-        return best if best.interval[0] > 0 and best.gain >= _WORTHWHILE_GAIN else None
-    return None
-
-
-def rehearse(winner: Runner, meter: Meter, seconds: float) -> Runner | None:
-    """The winner, if it also wins on a real batch: short runs flatter it by a few percent."""
-    meter.enlarge(seconds)
-    try:
-        before = meter.time_default()
-        with meter.open(winner.trial.tuning) as candidate:
-            taken = candidate.time() + candidate.time()
-    except RejectedError as error:
-        winner.reject(error)
-        return None
-    winner.real_gain = (before + meter.time_default()) / taken - 1
-    return winner if winner.real_gain >= _WORTHWHILE_GAIN else None
-
-
-def _run_laps(runners: list[Runner], meter: Meter, deadline: float, suspect: list[Runner]) -> None:
-    with ExitStack() as opened:
-        timers = [meter.time_default]
-        for suspect[0] in runners:
-            candidate = opened.enter_context(meter.open(suspect[0].trial.tuning))
-            candidate.time()
-            candidate.prove()
-            suspect[0].ratios.clear()
-            timers.append(candidate.time)
-        began = meter.now()
-        for lap in range(MOST_LAPS):
-            if lap >= FEWEST_LAPS and meter.now() + (meter.now() - began) / lap > deadline:
-                return
-            times = {}
-            for place in range(len(timers)):
-                index = (lap + place) % len(timers)
-                suspect[0] = runners[index - 1]
-                times[index] = timers[index]()
-            for index, runner in enumerate(runners, 1):
-                runner.ratios.append(times[0] / times[index])
-
-
-def _student(probability: float, freedom: int) -> float:
-    """A quantile of Student's t, by the Cornish-Fisher series: within 1% from 3 degrees up."""
+def student(probability: float, freedom: int) -> float:
+    """A quantile of Student's t, by the Cornish-Fisher series: within 1% from 2 degrees up."""
     z = NormalDist().inv_cdf(probability)
     terms = [
         (z**3 + z) / 4,

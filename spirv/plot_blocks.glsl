@@ -1,0 +1,74 @@
+// Plotting a zoom by blocks of PLOT_BLOCK steps. Only a few of a subgroup's points hit the view at
+// each step, so the hits of a whole block are gathered in shared memory, and then plotted together.
+
+struct Hit {
+    real2 z;
+    uint planes, weight;
+};
+
+const uint HIT_SLOTS = (PLOT_BLOCK > 0) ? gl_WorkGroupSize.x : 1;
+
+shared Hit hits[HIT_SLOTS];
+// In a subgroup's first slot: all the hits that it has gathered. It is never set back, which saves a
+// sync, so each lane carries the number of those that are already plotted.
+shared uint hits_gathered[HIT_SLOTS];
+
+void start_gathering_hits() {
+    if (PLOT_BLOCK > 0) hits_gathered[gl_LocalInvocationID.x] = 0;
+}
+
+// Tells whether this lane's hits fit, and from which slot on.
+bool reserve_hit_slots(Subgroup subgroup, uint hits_plotted, uint count, out uint slot) {
+    uint taken = (count > 0) ? (atomicAdd(hits_gathered[subgroup.first_slot], count) - hits_plotted) : 0;
+    bool fits = taken + count <= subgroup.lanes;
+    subgroup_sync();
+    if (!fits) atomicAdd(hits_gathered[subgroup.first_slot], -count);
+    slot = subgroup.first_slot + taken;
+    return fits;
+}
+
+void plot_gathered_hits(Subgroup subgroup, inout uint hits_plotted) {
+    subgroup_sync();
+    uint count = hits_gathered[subgroup.first_slot] - hits_plotted;
+    if (subgroup.rank < count) {
+        Hit hit = hits[subgroup.first_slot + subgroup.rank];
+        plot_with_mirror_image(hit.z, real2(0.0), Deposit(hit.planes, hit.weight, false));
+    }
+    hits_plotted += count;
+    subgroup_sync();
+}
+
+// Takes a block of steps if the orbit may, and if its hits fit. Tells whether it did. A zoom inside
+// the bailout cannot see an orbit that has escaped, so the steps need no escape test between them.
+bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, Segment segment, bool stays) {
+    // Only the first point of a block may be one that no layer wants.
+    bool is_wanted_in_time = is_wanted(orbit.step + 2, segment);
+    bool has_room = orbit.step + PLOT_BLOCK <= end_of_blocks(orbit, segment);
+    bool may_go = all(bvec3(stays, is_wanted_in_time, has_room));
+
+    real2 z[PLOT_BLOCK + 1];
+    bool is_hit[PLOT_BLOCK + 1];
+    uint count = 0;
+    z[0] = orbit.z;
+    [[unroll]] for (uint k = 1; k <= PLOT_BLOCK; k++) {
+        z[k] = advance(z[k - 1], orbit.c);
+        is_hit[k] = both(is_near_view(z[k]), k > 1 || orbit.step + 1 >= frame.first_point);
+        count += uint(is_hit[k]);
+    }
+
+    uint slot;
+    bool has_hits_to_plot = all(bvec3(may_go, count > 0, !orbit.splits_weight));
+    bool goes = both(may_go, reserve_hit_slots(subgroup, hits_plotted, has_hits_to_plot ? count : 0, slot));
+    if (both(goes, has_hits_to_plot)) {
+        [[unroll]] for (uint k = 1; k <= PLOT_BLOCK; k++) {
+            if (is_hit[k]) hits[slot++] = Hit(z[k], segment.planes, orbit.weight);
+        }
+    }
+    if (goes) {
+        orbit.z = z[PLOT_BLOCK];
+        orbit.step += PLOT_BLOCK;
+        if (both(orbit.splits_weight, count > 0)) orbit.segment = DEFERRED;
+    }
+    plot_gathered_hits(subgroup, hits_plotted);
+    return goes;
+}

@@ -1,0 +1,36 @@
+#version 450
+// The plain way to trace a Buddhabrot, and the kernel to read first. Each thread draws a sample,
+// tests its orbit to learn which layers want it, and then replays it to plot its points.
+//
+// It uses no subgroup operation, so it runs on any device. interleaved.comp gives the same counts
+// sooner, by keeping more of a GPU's lanes busy.
+#include "frame.glsl"
+#include "orbit.glsl"
+#include "plot.glsl"
+#include "batch.glsl"
+
+layout(constant_id = 140) const uint EXTRA_SLOTS = 0; // A thread has one orbit: VECTOR_WIDTH is 1.
+#include "suspend.glsl"
+
+void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
+    add_to_counter(page_of(pixel), counter_of(pixel, plane), deposit.weight);
+}
+
+void main() {
+    Orbit orbit = resumed(0);
+    empty_the_lists();
+
+    // A driver kills a dispatch that runs too long, so an orbit may take several.
+    for (int iteration = 0; iteration < batch.iterations; iteration++) {
+        if (is_done(orbit) && !draw(orbit)) break;
+        if (is_testing(orbit)) {
+            test_some_steps(orbit);
+            if (is_past_testing(orbit)) orbit = restarted(orbit);
+        }
+        if (is_plotting(orbit)) plot_some_steps(orbit, STEPS_BETWEEN_VOTES, false);
+        if (is_deferred(orbit)) queue_for_splitting(orbit);
+    }
+
+    suspend(0, orbit);
+    close_the_lists();
+}

@@ -1,0 +1,39 @@
+"""Traces scenes with the core's own pieces, and with the reference."""
+
+from dataclasses import replace
+
+import reference
+
+from vkbrot.gpu.context import Context
+from vkbrot.trace.adaptive import make_plan
+from vkbrot.trace.plan import Plan
+from vkbrot.trace.workload import Workload
+
+
+def workload_of(context, scene, cells=None, **options):
+    recipe = scene.to_recipe()
+    plan = make_plan(context.stream, recipe) if cells is None else Plan(cells)
+    return Workload(context, recipe, plan, **options)
+
+
+def trace(context, scene, rounds, tuning=None, **options):
+    with workload_of(context, scene, **options) as workload:
+        workload.run(rounds, tuning or {})
+        return workload.histogram.read(workload.window)
+
+
+def expected(context, scene, rounds, window=None, cells=None):
+    """tests/test_adaptive.py holds an adaptive plan to its own reference."""
+    recipe = scene.to_recipe()
+    plan = {}
+    if recipe.sampler == "adaptive":
+        cells = make_plan(context.stream, recipe).leaves if cells is None else cells
+        plan = {"finest_depth": recipe.finest_depth, "lattice_points": recipe.lattice_points}
+    return reference.counts(
+        scene, rounds, precision=recipe.precision, window=window, cells=cells, **plan
+    )
+
+
+def disguised(context, **facts):
+    """The same device, which says other things of itself."""
+    return Context(replace(context.adapter, **facts))

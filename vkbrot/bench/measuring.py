@@ -1,0 +1,31 @@
+"""Runs of about a given length, whether a round is far longer or far shorter than that."""
+
+from typing import NamedTuple
+
+from vkbrot.knobs import Tuning
+from vkbrot.trace.batch import Slice
+from vkbrot.trace.tracer import MOST_ROUNDS_AT_ONCE
+from vkbrot.trace.workload import Workload
+
+_MOST_GROWTH = 32
+
+
+class Run(NamedTuple):
+    rounds: int
+    cells: Slice
+    seconds: float  # The device's.
+
+    @property
+    def rounds_per_second(self) -> float:
+        return self.rounds / self.cells.of / self.seconds
+
+
+def run_for(workload: Workload, tuning: Tuning, seconds: float) -> Run:
+    workload.run([0], tuning, cells=Slice(0, 2**20))  # Some drivers build at the first use.
+    size = 1 / 256  # In rounds.
+    while True:
+        rounds, cells = max(1, round(size)), Slice(0, max(1, round(1 / size)))
+        taken = max(workload.run(range(rounds), tuning, cells=cells).seconds, 1e-6)
+        if taken > seconds / 2 or rounds == MOST_ROUNDS_AT_ONCE:
+            return Run(rounds, cells, taken)
+        size = min(size * min(seconds / taken, _MOST_GROWTH), MOST_ROUNDS_AT_ONCE)

@@ -1,0 +1,136 @@
+"""A film and its scene's tone, as the rows of a picture, from the top down and on all cores."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from vkbrot.develop import denoise
+from vkbrot.develop.blocks import Block, blocks_of
+from vkbrot.develop.tone import Planes, ToneMap
+from vkbrot.film.store import Store
+from vkbrot.parallel import in_order
+from vkbrot.scene.window import TILE, Window
+
+_GRAIN_PATCHES = 9
+_ROWS_IN_THE_CACHE = 128  # Of a block, while it goes through the tone.
+
+
+class Band(NamedTuple):
+    """Some whole rows of a picture, by row, column and channel. What was not asked for is empty."""
+
+    top: int
+    srgb: NDArray[np.uint16]
+    light: NDArray[np.float32]  # Linear.
+
+
+class Developer:
+    """With `preview`, the picture is the film's overview."""
+
+    def __init__(self, film: Store, *, preview: bool = False) -> None:
+        self._film, self._is_preview = film, preview
+        self._overview = overview = film.overview_density()
+        self.reduction = film.reduction if preview else 1
+        self.picture = Window(0, 0, *overview.shape[:0:-1]) if preview else film.picture
+        self._strengths = [film.scene.tone_of(index).denoise for index in range(len(overview))]
+        self._margin = denoise.REACH if any(self._strengths) else 0
+        # Densities can be so small that their squares would underflow.
+        self._units = [float(plane.mean()) or 1.0 for plane in overview]
+        # Only the left half is worked out if the right is its mirror image.
+        is_upright = film.recipe.rotate % 180 == 90
+        is_even = len(film.ledger.regions) == 1 and self.reduction == 1
+        self._is_mirrored = film.recipe.is_folded and is_upright and is_even
+
+    @cached_property
+    def _tone_map(self) -> ToneMap:
+        return ToneMap(self._film.scene, self._overview, pixels=self.picture.area)
+
+    def thumbnail(self, side: int) -> NDArray[np.uint8]:
+        """The picture, with at most this many pixels a side."""
+        scale = min(1, side / max(self._overview.shape[1:]))
+        width, height = (max(1, round(length * scale)) for length in self._overview.shape[:0:-1])
+        small = [
+            Image.fromarray(plane).resize((width, height), Image.Resampling.BOX)
+            for plane in self._overview
+        ]
+        srgb = self._tone_map.encoded(self._tone_map.light(np.array(small, np.float32)))
+        return np.asarray((np.dstack(list(srgb)) + np.uint32(128)) // 257, np.uint8)
+
+    def bands(self, *, srgb: bool, light: bool) -> Generator[Band, None, None]:
+        picture = self.picture
+        region = picture._replace(width=-(-picture.width // 2)) if self._is_mirrored else picture
+        tone_map, grains = self._tone_map, self._measure_grains() if self._margin else []
+
+        def with_bands() -> Iterator[tuple[Block, Band]]:
+            for block in blocks_of(region, self._margin, picture, self._density):
+                if block.window.left == 0:
+                    height = block.window.height
+                    band = Band(
+                        block.window.top,
+                        np.empty((height * srgb, picture.width, 3), np.uint16),
+                        np.empty((height * light, picture.width, 3), np.float32),
+                    )
+                yield block, band
+
+        def develop(task: tuple[Block, Band]) -> Band | None:
+            """Gives the band if this is its last block."""
+            block, band = task
+            density = self._filtered(block, grains)
+            for row in range(0, block.window.height, _ROWS_IN_THE_CACHE):
+                rows = slice(row, row + _ROWS_IN_THE_CACHE)
+                lit = tone_map.light(density[:, rows])
+                if light:
+                    self._place(lit, band.light[rows], block.window.left)
+                if srgb:
+                    self._place(tone_map.encoded(lit), band.srgb[rows], block.window.left)
+            return band if block.window.right == region.right else None
+
+        with closing(in_order(develop, with_bands())) as finished:
+            yield from (band for band in finished if band is not None)
+
+    def _place(self, planes: NDArray[np.generic], rows: NDArray[np.generic], left: int) -> None:
+        columns = slice(left, left + planes.shape[2])
+        for channel, plane in enumerate(planes):
+            rows[:, columns, channel] = plane
+            if self._is_mirrored:
+                rows[:, ::-1][:, columns, channel] = plane
+
+    def _density(self, piece: Window) -> Planes:
+        if self._is_preview:
+            return self._overview[piece.within(self.picture)]
+        if self._is_mirrored:  # The other half is not read, but damage to it must not go unnoticed.
+            last_column = (self.picture.width - 1) // TILE
+            self._film.check_chunks(
+                Window((last_column - piece.left // TILE) * TILE, piece.top, 1, 1)
+            )
+        return self._film.density(piece, np.float32)
+
+    def _filtered(self, block: Block, grains: list[float]) -> Planes:
+        if not self._margin:
+            return block.patches[0].planes
+        padded = block.with_margin(self._margin, self.picture)
+        density = np.empty((len(padded), block.window.height, block.window.width), np.float32)
+        for layer, (strength, unit) in enumerate(zip(self._strengths, self._units, strict=True)):
+            if not strength:
+                density[layer] = denoise.middle_of(padded[layer], density.shape[1:])
+                continue
+            plane = padded[layer] * (1 / unit)
+            has_specks = self._film.recipe.sampler == "adaptive"
+            plane = denoise.without_specks(plane) if has_specks else plane[1:-1, 1:-1]
+            np.multiply(denoise.denoised(plane, grains[layer], strength), unit, out=density[layer])
+        return density
+
+    def _measure_grains(self) -> list[float]:
+        tiles = list(self.picture.pieces())
+        chosen = sorted({int((n * 0.618 + 0.5) % 1 * len(tiles)) for n in range(_GRAIN_PATCHES)})
+
+        def samples_in(tile: Window) -> list[Planes]:
+            planes = zip(self._density(tile), self._units, strict=True)
+            return [denoise.grain_samples(plane / unit) for plane, unit in planes]
+
+        by_tile = list(in_order(samples_in, (tiles[index] for index in chosen)))
+        return [denoise.grain_of(by_layer) for by_layer in zip(*by_tile, strict=True)]

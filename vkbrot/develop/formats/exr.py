@@ -1,0 +1,55 @@
+"""OpenEXR, from linear light."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import Imath
+import numpy as np
+import OpenEXR
+from numpy.typing import NDArray
+
+from vkbrot.develop.formats.picture import Picture
+from vkbrot.record.embedding import EXR_ATTRIBUTE
+
+_SRGB_CHROMATICITIES = [(0.64, 0.33), (0.3, 0.6), (0.15, 0.06), (0.3127, 0.329)]
+
+
+def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.float32]]) -> None:
+    header = OpenEXR.Header(picture.width, picture.height)
+    header["channels"] = {
+        name: Imath.Channel(Imath.PixelType(Imath.PixelType.FLOAT)) for name in "RGB"
+    }
+    header["chromaticities"] = Imath.Chromaticities(*[Imath.chromaticity(0.0, 0.0)] * 4)
+    header["xDensity"] = float(picture.dpi)
+    header[EXR_ATTRIBUTE] = json.dumps(picture.record).encode()
+    file = OpenEXR.OutputFile(str(path), header)
+    try:
+        for band in bands:
+            channels = {name: band[:, :, n].tobytes() for n, name in enumerate("RGB")}
+            file.writePixels(channels, len(band))
+    finally:
+        file.close()
+    if not is_whole(path):  # Closing reports no failure.
+        raise OSError("the file is cut short")
+    _fill_in_chromaticities(path)
+
+
+def _fill_in_chromaticities(path: Path) -> None:
+    """The only interface that takes a picture in parts always writes them as zeros."""
+    name_type_and_length = b"chromaticities\0chromaticities\0" + (32).to_bytes(4, "little")
+    with path.open("r+b") as file:
+        file.seek(file.read(4096).index(name_type_and_length) + len(name_type_and_length))
+        file.write(np.array(_SRGB_CHROMATICITIES, "<f4").tobytes())
+
+
+def is_whole(path: Path) -> bool:
+    try:
+        file = OpenEXR.InputFile(str(path))
+        try:
+            last = file.header()["dataWindow"].max.y
+            return bool(file.isComplete() and file.channel("R", scanLine1=last, scanLine2=last))
+        finally:
+            file.close()
+    except OSError:
+        return False

@@ -1,0 +1,25 @@
+"""JPEG, by libvips."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyvips
+from numpy.typing import NDArray
+
+from vkbrot.develop.formats.picture import Picture, ends_with
+from vkbrot.develop.formats.vips import save_streamed
+from vkbrot.record.embedding import as_xmp
+
+
+def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.uint16]]) -> None:
+    def save(image: Any) -> None:
+        image.set_type(pyvips.GValue.blob_type, "xmp-data", as_xmp(picture.record))
+        image.jpegsave(str(path), Q=picture.output.quality, subsample_mode="off")
+
+    save_streamed(picture, bands, save)
+
+
+def is_whole(path: Path) -> bool:
+    return ends_with(path, b"\xff\xd9")

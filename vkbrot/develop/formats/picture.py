@@ -1,0 +1,75 @@
+"""What a writer is given: a picture's facts, and its rows in the output's colours and depth."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.develop import profiles
+from vkbrot.scene.look import Output
+
+_STRIP_BYTES = 2**20
+_DITHER_SIDE = 256
+
+
+class Strip(NamedTuple):
+    top: int
+    pixels: NDArray[Any]  # By row, column and channel.
+
+
+@dataclass(frozen=True)
+class Picture:
+    output: Output
+    width: int
+    height: int
+    dpi: float
+    record: dict[str, Any]
+
+    @property
+    def channels(self) -> int:
+        return profiles.channels_of(self.output.profile)
+
+    @property
+    def rows_per_strip(self) -> int:
+        return max(1, _STRIP_BYTES // (2 * self.channels * self.width))
+
+    def strips(self, bands: Iterable[NDArray[np.uint16]]) -> Iterator[Strip]:
+        """Bands of 16-bit sRGB as strips of equal height, still of 16 bits, in the profile."""
+        top, rows = 0, self.rows_per_strip
+        rest = np.empty((0, self.width, self.channels), np.uint16)
+        for band in bands:
+            if self.output.profile:
+                band = profiles.converted(band, self.output.profile)
+            while len(rest) + len(band) >= rows:
+                needed = rows - len(rest)
+                yield Strip(top, np.vstack([rest, band[:needed]]) if len(rest) else band[:rows])
+                top, rest, band = top + rows, rest[:0], band[needed:]
+            rest = np.vstack([rest, band])
+        if len(rest):
+            yield Strip(top, rest)
+
+    def at_depth(self, strip: Strip) -> NDArray[Any]:
+        """8 bits are rounded up or down at random in proportion, so no gradient shows bands."""
+        if self.output.bits == 16:
+            return strip.pixels
+        rows = np.arange(strip.top, strip.top + len(strip.pixels)) % _DITHER_SIDE
+        noise = np.tile(_dither(self.channels)[rows], (1, -(-self.width // _DITHER_SIDE), 1))
+        dithered: NDArray[np.uint32] = noise[:, : self.width] + strip.pixels
+        dithered //= 257
+        return dithered.astype(np.uint8)
+
+
+@cache
+def _dither(channels: int) -> NDArray[np.uint32]:
+    noise = np.random.default_rng(0).integers(0, 257, (_DITHER_SIDE, _DITHER_SIDE, 1), np.uint32)
+    return noise.repeat(channels, axis=2)
+
+
+def ends_with(path: Path, ending: bytes) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(ending)))
+        return file.read() == ending

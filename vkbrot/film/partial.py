@@ -1,0 +1,40 @@
+"""Counts on their way to a film."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.film.rounds import Rounds
+from vkbrot.scene.window import Window
+
+Counts = NDArray[np.uint64]  # By layer, row and column.
+
+
+@dataclass(frozen=True)
+class Partial:
+    """The counts of some whole rounds in one window. It owns them, wherever they are."""
+
+    window: Window
+    rounds: Rounds
+    seconds: float  # That the tracing took.
+    read: Callable[[Window], Counts]  # A new array for one of `window.pieces()`, on any thread.
+    release: Callable[[], None] = lambda: None  # Frees the counts. Whoever takes it must call this.
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Partial"]) -> "Partial":
+        """The sum of those that several workers traced at the same time."""
+
+        def read(piece: Window) -> Counts:
+            total: Counts = reduce(np.add, (part.read(piece) for part in parts))
+            return total
+
+        def release() -> None:
+            for part in parts:
+                part.release()
+
+        rounds = reduce(or_, (part.rounds for part in parts))
+        return cls(parts[0].window, rounds, max(part.seconds for part in parts), read, release)

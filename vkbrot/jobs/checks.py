@@ -1,0 +1,77 @@
+"""Turns scenes into jobs, and refuses before any work what could not be finished."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from vkbrot.develop.formats.checks import check_output
+from vkbrot.errors import InputError
+from vkbrot.files import real_path, require_writable
+from vkbrot.jobs.disk import require_disk
+from vkbrot.jobs.job import Job
+from vkbrot.jobs.settings import Settings
+from vkbrot.scene.animation import Timeline
+from vkbrot.scene.model import Scene
+
+
+def checked_jobs(
+    scenes: Sequence[Scene], settings: Settings, *, preview: bool = False, grid: bool = False
+) -> list[Job]:
+    jobs = [Job.of(scene, preview=preview or grid, grid=grid) for scene in scenes]
+    if (preview or grid) and settings.shard != (1, 1):
+        raise InputError("A preview is whole and quick, so it takes no --shard.")
+    for job in jobs:
+        require_shardable(job.scene, settings)
+        require_writable(job.film)
+        stills = (x.model_copy(update={"path": job.numbered(x.path, 0)}) for x in job.stills)
+        for output in (*job.outputs, *stills):
+            check_output(output, *job.scene.pixels)
+        if job.scene.animate:
+            Timeline(job.scene).check()
+    _require_distinct_paths(jobs)
+    require_disk(jobs)
+    return jobs
+
+
+def require_shardable(scene: Scene, settings: Settings) -> None:
+    if settings.shard != (1, 1) and (scene.rounds is None or scene.animate):
+        raise InputError(
+            f"{scene.name}: --shard needs one picture with a number of `samples`: shards could "
+            "not agree on a `time` or a `noise`, and an animation keeps no films to merge."
+        )
+
+
+def _claims(job: Job) -> Iterator[tuple[Path, Path, object]]:
+    """Each path that a job writes, its real path, and what must be equal in a harmless claim."""
+    yield job.film, real_path(job.film), object() if job.stills else job.counts
+    for output in job.outputs:
+        yield output.path, real_path(output.path), object()
+    for still in job.stills:
+        real = real_path(still.path)
+        for number in range(job.frame_count):
+            yield still.path, job.numbered(real, number), object()
+
+
+def _require_distinct_paths(jobs: Sequence[Job]) -> None:
+    claimed: dict[Path, tuple[Job, object]] = {}
+    for job in jobs:
+        for path, real, content in _claims(job):
+            first, first_content = claimed.setdefault(real, (job, content))
+            if first_content != content:
+                raise InputError(f"{path} would be written twice: {_way_out(first, job)}")
+
+
+def _way_out(first: Job, second: Job) -> str:
+    a, b = first.scene.origin, second.scene.origin
+    if first is second:
+        return f"{a} names it twice. Keep one of them."
+    if a.name != b.name and a.swept and (a.files, a.swept) == (b.files, b.swept):
+        fields = "-".join(f"{{{key}}}" for key in a.swept)
+        return f"by {a.name} and by {b.name}. Put the swept keys in the path, as {fields}."
+    if a.name != b.name:
+        return f"by {a} and by {b}. Give each its own output, such as with {{name}} in the path."
+    if a.files != b.files:
+        return f"by {a} and by {b}, which have one name. Rename one, or give each its own output."
+    return (
+        f"by two jobs of {a}. Give the scene once, and sweep no value twice. Values that differ "
+        "only in punctuation also come to one name."
+    )

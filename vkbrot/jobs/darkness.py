@@ -1,0 +1,29 @@
+"""A film with no counts at all would pass for a success, so its likely cause is named."""
+
+import math
+
+from vkbrot.film.store import Store
+from vkbrot.progress import log
+from vkbrot.scene.recipe import Recipe
+
+_TOO_DEEP_A_SPAN = 1e-3
+_RARE_ESCAPE = 1000
+
+
+def warn_if_dark(film: Store) -> None:
+    if film.samples and not film.overview.any():
+        cause = _likely_cause(film.recipe)
+        log.warning("%s has no counts at all, so its picture is blank. %s", film.path, cause)
+
+
+def _likely_cause(recipe: Recipe) -> str:
+    if math.hypot(*recipe.center) - recipe.view_radius > recipe.bailout:
+        return (
+            f"The view lies outside the figure, which is within {recipe.bailout:g} of 0. Check "
+            "view.center."
+        )
+    if min(layer.escape[0] if layer.escape else 0 for layer in recipe.layers) > _RARE_ESCAPE:
+        return "Orbits as long as the layers ask for are rare. Lower `escape`, or raise `samples`."
+    if recipe.span < _TOO_DEEP_A_SPAN:
+        return "No sample reached so small a view. Widen view.span, or raise `size` and `samples`."
+    return "No orbit that the layers want passes through the view. Check `view` and `layers`."

@@ -1,0 +1,99 @@
+"""An animation's frames on disk: which are finished, and what is cleared away after them."""
+
+import re
+import shutil
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from vkbrot.develop import outputs
+from vkbrot.drafts import discard
+from vkbrot.errors import InputError
+from vkbrot.files import CHEAP_SECONDS, move_aside, real_path
+from vkbrot.film.store import Store
+from vkbrot.jobs.job import Job
+from vkbrot.jobs.result import Result
+from vkbrot.progress import log
+from vkbrot.record.reading import read_record
+
+
+def notes_for(frame: Job) -> dict[str, Any]:
+    """What a frame records beside its scene, which has only the samples that its budget came to."""
+    return {"frame": {"time": frame.scene.time}}
+
+
+def is_developed(frame: Job) -> bool:
+    records = [outputs.record_of(output) for output in frame.outputs]
+    if not (first := records[0]):
+        return False
+    scene = frame.scene.resolved(frame.scene.rounds or 1)
+    with suppress(LookupError, TypeError):
+        if frame.scene.time and first["frame"]["time"] < frame.scene.time:
+            return False
+        if frame.scene.noise and first["noise"] > frame.scene.noise:
+            return False
+        if frame.scene.rounds is None:
+            scene["samples"] = first["scene"]["samples"]
+        pairs = zip(frame.outputs, records, strict=True)
+        return all(outputs.is_current(output, {"scene": scene}, found) for output, found in pairs)
+    return False
+
+
+def drop_film(film: Store) -> None:
+    if film.seconds <= CHEAP_SECONDS:
+        discard(real_path(film.path))
+
+
+def tidy_up(job: Job) -> None:
+    if kept := list(job.film.glob("*.film")):
+        log.info(
+            "%s keeps the films of %d frames that were slow to trace. They serve a new tone or "
+            "more samples, and may be deleted.",
+            *(job.film, len(kept)),
+        )
+    with suppress(OSError):
+        job.film.rmdir()  # Only if it is empty.
+
+
+def clear_surplus(job: Job, made: Sequence[Result], inputs: Collection[Path]) -> None:
+    """Frames past the last, from when there were more, would end up in another program's video."""
+    traced, seconds = sum(x.traced for x in made), sum(x.seconds for x in made)
+    cheap_samples = CHEAP_SECONDS * traced / seconds if seconds else 0
+    current = {output.path for frame in job.frames for output in frame.outputs}
+    for pattern in (still.path for still in job.stills):
+        for path in _numbered_files(pattern):
+            if path in current or real_path(path) in inputs:
+                continue
+            with suppress(InputError):  # Then it is no picture of vkbrot's.
+                record = read_record(path)
+                if "frame" in record and record["samples"] <= cheap_samples:
+                    path.unlink()
+                elif "frame" in record or _follows_a_frame(path, pattern, current):
+                    current.add(path)
+                    _move_into_folder(path, job.film.with_suffix(".surplus"))
+
+
+def _numbered_files(pattern: Path) -> list[Path]:
+    """Those that the pattern gives for some number, in order."""
+    before, *after = str(pattern).split("{frame}")
+    folder = Path(before + "0").parent
+    expression = re.compile(r"\d{4,}".join(map(re.escape, [before, *after])))
+    depth = len(pattern.relative_to(folder).parts)
+    found = folder.glob("/".join("*" * depth))
+    return sorted(path for path in found if expression.fullmatch(str(path)))
+
+
+def _follows_a_frame(path: Path, pattern: Path, frames: Collection[Path]) -> bool:
+    """The first release did not mark its frames, so only their numbering tells them."""
+    digits = re.findall(r"\d+", str(path)[str(pattern).index("{frame}") :])[0]
+    return Path(str(pattern).replace("{frame}", str(int(digits) - 1).zfill(len(digits)))) in frames
+
+
+def _move_into_folder(path: Path, folder: Path) -> None:
+    if not folder.exists():
+        log.warning("Frames past the last one are moved to %s.", folder)
+    folder.mkdir(exist_ok=True)
+    if (target := folder / path.name).exists():
+        move_aside(target)
+    shutil.move(path, target)

@@ -1,0 +1,91 @@
+"""Work spread over the processor's cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+from queue import Full, Queue
+from typing import Any, TypeVar
+
+from vkbrot.progress import Progress, silent
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+THREADS = min(os.cpu_count() or 1, 16)  # Each holds tens of megabytes of tiles.
+
+
+def result_of(future: Future[B]) -> B:
+    """Waits in short slices, since on Windows a signal cannot end a wait."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
+
+
+def in_order(
+    work: Callable[[A], B], items: Iterable[A], threads: int = 0
+) -> Generator[B, None, None]:
+    """Like `map`, on threads. It takes only a few items ahead of the result that it gives."""
+    threads = threads or THREADS
+    running: deque[Future[B]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads + threads // 2:
+                yield result_of(running.popleft())
+        while running:
+            yield result_of(running.popleft())
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_parallel(
+    work: Callable[[A], B], items: Iterable[A], progress: Progress = silent, stage: str = ""
+) -> Iterator[tuple[A, B]]:
+    """Each item with its result, in order, telling the progress."""
+    listed = list(items)
+    with closing(in_order(work, listed)) as results:
+        for done, item in enumerate(listed, 1):
+            yield item, next(results)
+            progress(stage, done, len(listed))
+
+
+class _SourceFailedError(Exception):
+    """Ends a consumer whose items will never all come."""
+
+
+def broadcast(items: Iterator[A], consumers: Sequence[Callable[[Iterator[A]], None]]) -> None:
+    """Gives all the items to each consumer, on a thread of its own. One failure ends them all."""
+    queues: list[Queue[Any]] = [Queue(1) for _ in consumers]
+    finished, failed = object(), object()
+
+    def received(queue: Queue[Any]) -> Iterator[A]:
+        while (item := queue.get()) is not finished:
+            if item is failed:
+                raise _SourceFailedError
+            yield item
+
+    def send(item: object) -> None:
+        for queue, consuming in zip(queues, running, strict=True):
+            while not consuming.done():
+                with suppress(Full):
+                    queue.put(item, timeout=0.05)
+                    break
+
+    with ThreadPoolExecutor(len(consumers)) as pool:
+        running = [
+            pool.submit(x, received(queue)) for x, queue in zip(consumers, queues, strict=True)
+        ]
+        try:
+            for item in items:
+                send(item)
+                for consuming in filter(Future.done, running):
+                    consuming.result()
+        except BaseException:
+            send(failed)
+            raise
+        send(finished)
+        for consuming in running:
+            result_of(consuming)

@@ -1,0 +1,51 @@
+"""Reads the record of a film or a picture.
+
+Such a file may come from anywhere, so only the keys that name no file are taken from it.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from vkbrot.errors import InputError
+from vkbrot.record import embedding
+
+FORMAT = 1
+MAX_MANIFEST_BYTES = 2**24
+FILM_MANIFEST = "zarr.json"
+FILM_PENDING = "pending"  # A manifest in this folder is the newer one: see film/journal.py.
+# What a film or a picture keeps of its scene.
+STORED_KEYS = (
+    *("recipe", "size", "dpi", "bleed", "view", "samples", "seed", "layers"),
+    *("formula", "power", "bailout", "start", "precision", "sampler", "tone"),
+)
+
+
+def is_film(path: Path) -> bool:
+    return path.is_dir() and (path.suffix.lower() == ".film" or (path / FILM_MANIFEST).exists())
+
+
+def holds_a_scene(path: Path) -> bool:
+    return is_film(path) or path.suffix.lower() in embedding.SUFFIXES
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """The record of a picture or a film."""
+    try:
+        if is_film(path):
+            newer = path / FILM_PENDING / FILM_MANIFEST
+            with (newer if newer.exists() else path / FILM_MANIFEST).open("rb") as file:
+                record = json.loads(file.read(MAX_MANIFEST_BYTES))["attributes"]["vkbrot"]
+        else:
+            record = json.loads(embedding.text_in_picture(path))
+        if record["format"] > FORMAT:
+            raise InputError(
+                f"{path} is in format {record['format']}, from a newer vkbrot; this one reads up "
+                f"to format {FORMAT}. Upgrade vkbrot."
+            )
+        scene = {key: value for key, value in record["scene"].items() if key in STORED_KEYS}
+        return dict(record) | {"scene": scene}
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError(f"{path}: its scene is damaged, or vkbrot did not write it.") from None

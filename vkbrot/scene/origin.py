@@ -1,0 +1,28 @@
+"""Where a scene came from."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vkbrot.files import real_path, shipped
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str = "scene"
+    # Those that it was read from: its own first, and then those that it extends.
+    files: tuple[Path, ...] = field(default=(), compare=False)
+    swept: tuple[str, ...] = field(default=(), compare=False)  # The keys that tell it from its kin.
+
+    @property
+    def mark(self) -> str:
+        """Tells this scene's films from those of another, and gives no path away."""
+        own = [real_path(path) for path in self.files[:1] if path.parent != shipped("configs")]
+        return hashlib.sha256(ascii((self.name, *map(str, own))).encode()).hexdigest()[:16]
+
+    def __str__(self) -> str:
+        """For a message that has to tell two scenes of one name apart."""
+        is_file = self.files and self.files[0].parent != shipped("configs")
+        if is_file and self.files[0].stem == self.name:
+            return str(self.files[0])
+        return f"{self.name} (in {self.files[0]})" if is_file else self.name

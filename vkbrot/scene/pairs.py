@@ -1,0 +1,62 @@
+"""Two numbers in one value, where a comma or a space may as well be inside one number.
+
+What such a value meant in the first release it still means, with a warning where a pair is as
+likely. The exception is a space, which was taken out: that value is refused.
+"""
+
+import re
+from collections.abc import Callable
+
+from vkbrot.errors import quoted
+from vkbrot.scene.document import warn_of_two_meanings
+from vkbrot.scene.units import real, text_of
+
+
+def whole_pair_in(value: str, spelling: str, is_likely: Callable[[int, int], bool]) -> list[str]:
+    """The two whole numbers of `20 5000` or `20,5000`, or else the value alone."""
+    if not (found := re.fullmatch(r"([1-9]\d*)( +|, *)([1-9]\d*)", text_of(value))):
+        return [value]
+    first, between, second = found.groups()
+    may_be_thousands = len(first) <= 3 and len(second) == 3 and between in (" ", ",")
+    if not may_be_thousands:
+        return [first, second]
+    if is_likely(int(first), int(second)):
+        as_one, as_two = first + second, spelling.format(first, second)
+        if between == " ":
+            raise ValueError(f"{quoted(value)} has two meanings. Write {as_two} or {as_one}.")
+        warn_of_two_meanings(value, as_one, as_two)
+    return [value]
+
+
+def range_in(value: str) -> object:
+    """The two ends of a range, or else the value as it is."""
+    ends = re.split(r"\.\.|(?<=\d) *- *", value)
+    if len(ends) != 2:
+        ends = whole_pair_in(value, "[{}, {}]", lambda low, high: low <= high)
+    return ends if len(ends) == 2 else value
+
+
+def point(value: object) -> tuple[float, float]:
+    """A point of the plane, from [re, im] or re+imi."""
+    if isinstance(value, list | tuple):
+        if len(value) != 2:
+            raise ValueError(f"expected [re, im], not {len(value)} values. Write 0.5, not 0,5.")
+        return real(value[0]), real(text_of(value[1]).rstrip("ij"))
+    text = text_of(value).strip("()")
+    if len(pair := re.split(r", +|; *", text)) == 2:
+        return point(pair)
+    # A space before three digits parts groups of them, as in -0.743 643 887.
+    if len(parts := re.split(r"(?<=[\d.]) +(?=[-+]?\.?\d)(?!\d{3}(?!\d))", text)) > 1:
+        if len(parts) > 2:
+            raise ValueError(f"{quoted(value)} is not two numbers. Write [re, im].")
+        return point(parts)
+    if (found := re.fullmatch(r"([-+]?\d),(\d)", text)) and text[-3:] != "0,0":
+        warn_of_two_meanings(value, text.replace(",", "."), f"[{found[1]}, {found[2]}]")
+    text = text.replace(" ", "").replace("*", "")
+    if re.search(r"\.\d*,|,-|,\d*\.", text) and not text.endswith(("i", "j")):
+        return point(text.split(","))  # That comma cannot be a decimal one.
+    if not text.endswith(("i", "j")):
+        return real(text), 0.0
+    signs = [sign.start() for sign in re.finditer(r"(?<=[^e])[-+]", text)] or [0]
+    re_part, im_part = text[: signs[-1]], text[signs[-1] : -1]
+    return real(re_part or 0), real(im_part + "1" if im_part in ("", "+", "-") else im_part)

@@ -1,0 +1,97 @@
+"""Ctrl-C and SIGTERM. The first asks for an orderly stop, and only a deliberate second for none."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from vkbrot.progress import Progress, log
+
+GRACE_SECONDS = 4.0  # For the rounds in flight to finish.
+# `timeout` and job schedulers send a signal twice, and wrappers pass a terminal's on once more.
+_ECHO_SECONDS = 0.5
+
+
+class StoppedError(Exception):
+    """Ends a thread's work when the run as a whole is ending."""
+
+
+class Stop:
+    """Plain attributes: a signal handler must not wait for a lock that its own thread may hold."""
+
+    def __init__(self) -> None:
+        self._asked_at: float | None = None
+        self.is_urgent = False  # Then nothing more is saved.
+
+    def ask(self, *, urgent: bool = False) -> None:
+        self._asked_at = self._asked_at or time.monotonic()
+        self.is_urgent |= urgent
+
+    @property
+    def is_asked(self) -> bool:
+        return self._asked_at is not None
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the rounds in flight are to be given up."""
+        return self.is_urgent or self._seconds_since() > GRACE_SECONDS
+
+    def hear(self, number: int) -> None:
+        """Raises KeyboardInterrupt at a deliberate second Ctrl-C."""
+        if number == signal.SIGINT and self._seconds_since() > _ECHO_SECONDS:
+            self.is_urgent = True
+            raise KeyboardInterrupt
+        self.ask()
+
+    def cancelling(self, progress: Progress, *, only_if_urgent: bool = False) -> Progress:
+        """The same progress, made to end the work that tells it once there is a stop."""
+
+        def tell(stage: str, done: float, total: float) -> None:
+            if self.is_urgent if only_if_urgent else self.is_asked:
+                raise StoppedError
+            progress(stage, done, total)
+
+        return tell
+
+    def _seconds_since(self) -> float:
+        return time.monotonic() - self._asked_at if self._asked_at else 0.0
+
+
+@contextmanager
+def orderly_stop() -> Iterator[Stop]:
+    """Inside, a signal only sets the flag. A StoppedError comes out as a KeyboardInterrupt."""
+    stop = Stop()
+
+    def handle(number: int, frame: object) -> None:
+        if not stop.is_asked:
+            message = "Stopping, and saving what is finished. Ctrl-C again leaves at once."
+            threading.Thread(target=log.warning, args=[message]).start()
+        stop.hear(number)
+
+    has_signals = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if has_signals else ()
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield stop
+    except StoppedError:
+        raise KeyboardInterrupt from None
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+    if stop.is_asked:  # It came as the work ended, but a program's next work must not begin.
+        raise KeyboardInterrupt
+
+
+def interrupt_once() -> None:
+    """A signal now raises KeyboardInterrupt. Its echoes, which would cut clean-up short, do not."""
+    stop = Stop()
+
+    def handle(number: int, frame: object) -> None:
+        is_first = not stop.is_asked
+        stop.hear(number)
+        if is_first:
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)

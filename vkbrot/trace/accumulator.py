@@ -1,0 +1,167 @@
+"""Gathers a window's counts on a device, batch by batch, until they are handed on to be saved.
+
+Batches are traced into a working histogram, and now and then moved on to a second one, where they
+are secure. So a batch can be given up half way, or prove wrong, and the rounds before it are kept.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from vkbrot.film.partial import Partial
+from vkbrot.film.rounds import Rounds
+from vkbrot.gpu.device import Owner
+from vkbrot.loans import Loans
+from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.samples import Samples
+from vkbrot.trace.tracer import Tracer, start_building
+from vkbrot.trace.windows import memory_for
+
+_LEAST_SECONDS_WORTH_SECURING = 0.3
+_TRACING_PER_SECURING = 30  # Securing waits for the longest orbit, which can take seconds.
+
+
+@dataclass
+class _Counted:
+    """A histogram, with the rounds that are in it."""
+
+    histogram: Histogram
+    owner: ExitStack
+    rounds: Rounds = field(default_factory=Rounds)
+
+
+class Accumulator(Owner):
+    def __init__(self, samples: Samples, seed: int, config: KernelConfig, memory: Loans) -> None:
+        super().__init__()
+        self.samples, self.seed, self.config, self._memory = samples, seed, config, memory
+        self._stream = samples.context.stream
+        self._histogram_bytes = memory_for(samples.canvas.recipe, samples.canvas.window)
+        self._tracer: Tracer | None = None
+        self._working: _Counted | None = None
+        self._secured: _Counted | None = None
+        self._seconds = 0.0  # Of tracing, since the last hand-over.
+        self._unsecured_seconds = self._securing_seconds = 0.0
+        self._owned.callback(self.drop_secured)
+        self._owned.callback(self.drop_unsecured)
+
+    def trace(self, rounds: Sequence[int]) -> float:
+        """Traces a batch, and gives its seconds."""
+        worth = max(_LEAST_SECONDS_WORTH_SECURING, _TRACING_PER_SECURING * self._securing_seconds)
+        if self._unsecured_seconds >= worth:
+            self.secure()
+        pipelines = start_building(self.samples.program, self.config)
+        working = self._working = self._working or self._new_histogram()
+        working.histogram.begin_adding(self.config.counters)
+        self._tracer = self._tracer or Tracer(self.samples, self.config, self.seed)
+        for pipeline in pipelines:
+            pipeline.wait_until_built()
+        started = time.perf_counter()
+        self._tracer.trace(rounds, working.histogram)
+        seconds = time.perf_counter() - started
+        working.rounds |= Rounds.of(rounds)
+        self._seconds += seconds
+        self._unsecured_seconds += seconds
+        return seconds
+
+    def retune(self, config: KernelConfig) -> None:
+        """Another tuning for the next batch. The cells and the counts stay as they are."""
+        if config.counters != self.config.counters and not self.secure():
+            raise ValueError("with one histogram, the counters' format cannot change")
+        self._drain()
+        self._close_tracer()
+        self.config = config
+
+    def secure(self) -> bool:
+        """Moves the rounds so far to the second histogram. Tells whether there is memory for it."""
+        if not self._working or not self._working.rounds:
+            return True
+        if not (secured := self._second_histogram()):
+            return False
+        started = time.perf_counter()
+        self._drain()
+        secured.histogram.absorb(self._working.histogram)
+        secured.rounds, self._working.rounds = secured.rounds | self._working.rounds, Rounds()
+        self._unsecured_seconds, self._securing_seconds = 0.0, time.perf_counter() - started
+        return True
+
+    def hand_over(self) -> Partial | None:
+        """All the rounds so far, in a histogram that is the taker's from now on."""
+        if self._secured and self._secured.rounds:
+            self.secure()
+            counted, self._secured = self._secured, None
+        elif self._working and self._working.rounds:
+            self._drain()
+            counted, self._working = self._working, None
+        else:
+            return None
+        seconds, self._seconds, self._unsecured_seconds = self._seconds, 0.0, 0.0
+        window, read = self.samples.canvas.window, counted.histogram.read
+        return Partial(window, counted.rounds, seconds, read, counted.owner.close)
+
+    def drop_unsecured(self) -> None:
+        """Call this when a batch has been given up, or has failed."""
+        self._close_tracer()
+        if self._working:
+            self._working.owner.close()
+        self._working = None
+        self._seconds, self._unsecured_seconds = self._seconds - self._unsecured_seconds, 0.0
+
+    def drop_secured(self) -> None:
+        self._stream.abandon()
+        if self._secured:
+            self._secured.owner.close()
+        self._secured, self._seconds = None, self._unsecured_seconds
+
+    # For the tuner, which traces into the working histogram by itself.
+
+    @property
+    def has_room_for_two(self) -> bool:
+        return 2 * self._histogram_bytes <= self._memory.limit
+
+    def borrow_working_histogram(self) -> Histogram:
+        """It is empty, and the rounds so far are secure. This may wait for a checkpoint."""
+        self._working = self._working or self._new_histogram()
+        self._secured = self._secured or self._new_histogram()
+        self.secure()
+        self._close_tracer()
+        return self._working.histogram
+
+    def keep_working_counts(self) -> None:
+        """Secures them. Until `credit` names whole rounds for them, nothing may be handed over."""
+        assert self._working and self._secured
+        self._secured.histogram.absorb(self._working.histogram)
+
+    def credit(self, rounds: Sequence[int], seconds: float) -> None:
+        assert self._secured
+        self._secured.rounds |= Rounds.of(rounds)
+        self._seconds += seconds
+
+    def _drain(self) -> None:
+        started = time.perf_counter()
+        if self._tracer:
+            self._tracer.drain()
+        self._seconds += time.perf_counter() - started
+
+    def _close_tracer(self) -> None:
+        self._stream.abandon()
+        if self._tracer:
+            self._tracer.close()
+        self._tracer = None
+
+    def _second_histogram(self) -> _Counted | None:
+        if not self._secured and self._memory.try_to_borrow(self._histogram_bytes):
+            self._secured = self._allocate()
+        return self._secured
+
+    def _new_histogram(self) -> _Counted:
+        self._memory.borrow(self._histogram_bytes, self._stream.check_in)
+        return self._allocate()
+
+    def _allocate(self) -> _Counted:
+        samples = self.samples
+        with ExitStack() as owner:
+            owner.callback(self._memory.give_back, self._histogram_bytes)
+            histogram = Histogram(samples.context, samples.canvas, samples.program.schedule)
+            return _Counted(owner.enter_context(histogram), owner.pop_all())

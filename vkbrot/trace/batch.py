@@ -1,0 +1,23 @@
+"""What both kinds of cells are traced with: a batch's passes and seed, and where counts go."""
+
+from typing import NamedTuple
+
+from vkbrot.trace.histogram import Histogram
+
+
+class Slice(NamedTuple):
+    """One of some even parts of a window's cells. The tuner gives each to another candidate."""
+
+    number: int
+    of: int
+
+
+ALL_CELLS = Slice(0, 1)
+
+
+class Batch(NamedTuple):
+    shifts: int  # The address of a shift for each pass.
+    passes: int
+    key: tuple[int, int]  # From the seed.
+    cells: Slice
+    into: Histogram

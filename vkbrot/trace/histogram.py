@@ -1,0 +1,212 @@
+"""A window's counters on a device. spirv/histogram.glsl says what their words mean."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.errors import DeviceError
+from vkbrot.gpu.adapter import Adapter
+from vkbrot.gpu.context import Context
+from vkbrot.gpu.device import Owner, Pipeline
+from vkbrot.gpu.memory import Buffer, Uniforms
+from vkbrot.gpu.stream import MAX_GROUPS, Commands, Stream
+from vkbrot.scene.window import Window
+from vkbrot.trace.canvas import Canvas
+from vkbrot.trace.kernels import fact, kernel
+from vkbrot.trace.schedule import Schedule
+
+BYTES_PER_COUNTER = 9  # Two words, and a field of up to a byte.
+HEADROOM = 2**32 - 2 ** fact("LOW_BITS")  # What a low word can take after a carry.
+
+_MAX_PAGE_BYTES = 2**32 - 2**20  # So that no offset in a page needs more than 32 bits.
+_PAGES = 64  # Rounding the rows of a page down to a power of two may double this.
+_TALLEST_STRIP = 8
+_CHECKSUM_ROWS = 512
+_CARRY_THREADS = 2**20
+_COUNTERS_AT_ONCE = 2**26  # So that no submission takes long.
+
+
+class Pages(NamedTuple):
+    """How a histogram's rows are divided among buffers, where one would be too large."""
+
+    number: int
+    rows: int  # In each. A power of two if there are several.
+
+    @classmethod
+    def of(cls, adapter: Adapter, extent: Window, planes: int) -> "Pages":
+        rows = -(-extent.height // _TALLEST_STRIP) * _TALLEST_STRIP
+        row_bytes = extent.width * planes * BYTES_PER_COUNTER
+        most_rows = min(adapter.max_allocation, _MAX_PAGE_BYTES) // row_bytes
+        if rows <= most_rows:
+            return cls(1, rows)
+        wanted = max(min(most_rows, rows // _PAGES), _TALLEST_STRIP)  # The last one wastes little.
+        page_rows = 1 << (wanted.bit_length() - 1)
+        return cls(-(-rows // page_rows), page_rows)
+
+
+@dataclass(frozen=True)
+class CounterFormat:
+    bits: int
+    strip_bits: int
+    is_paged: bool
+
+    @property
+    def constants(self) -> dict[str, int]:
+        return {"COUNTER_BITS": self.bits, "STRIP_BITS": self.strip_bits, "PAGED": self.is_paged}
+
+
+class Histogram(Owner):
+    """One thread writes to it, through the context's stream. Once that stops, any may `read`."""
+
+    def __init__(self, context: Context, canvas: Canvas, schedule: Schedule) -> None:
+        super().__init__()
+        self._context, self._canvas, self._schedule = context, canvas, schedule
+        self._extent = extent = canvas.extent
+        self._pages = pages = Pages.of(context.device.adapter, extent, schedule.planes)
+        self._counters_in_a_page = pages.rows * extent.width * schedule.planes
+        self._headroom = 0
+        self.is_empty = True
+        self.format = CounterFormat(32, 0, pages.number > 1)
+        module = kernel("carry")
+        if pages.number > module.length_of("Histogram", "pages"):
+            raise DeviceError("This window needs too many buffers. Lower --memory.")
+
+        with ExitStack() as owned:
+            size = self._counters_in_a_page * BYTES_PER_COUNTER
+            self.buffers = [
+                owned.enter_context(context.buffers.lend(size)) for _ in range(pages.number)
+            ]
+            block = {
+                "pitch": extent.width,
+                "plane_size": pages.rows * extent.width,
+                "page_row_bits": pages.rows.bit_length() - 1,
+                "pages": list(map(self._addresses, self.buffers)),
+            }
+            data = module.pack("Histogram", block)
+            self.uniforms = owned.enter_context(Uniforms(context.device, 1, len(data)))
+            with ExitStack() as on_failure:
+                on_failure.callback(context.stream.abandon)
+                with context.stream.submission() as commands:
+                    commands.write(self.uniforms, data)
+                self.clear()
+            self._owned = owned.pop_all()
+
+    def _addresses(self, page: Buffer) -> dict[str, int]:
+        words = 4 * self._counters_in_a_page
+        low = page.address
+        return {"low": low, "high": low + words, "fields": low + 2 * words}
+
+    def _pipeline(self, name: str) -> Pipeline:
+        constants = self.format.constants | {"WORKGROUP_SIZE": 128}
+        return self._context.device.pipeline(kernel(name), constants)
+
+    # Writing.
+
+    def clear(self) -> None:
+        for page in self.buffers:
+            with self._context.stream.submission() as commands:
+                commands.clear(page)
+        self._context.stream.finish()
+        self._headroom, self.is_empty = HEADROOM, True
+
+    def begin_adding(self, counter_format: CounterFormat) -> None:
+        """An empty histogram takes any format, and then keeps it until it is cleared."""
+        if not self.is_empty and counter_format != self.format:
+            raise ValueError(f"the histogram holds counts as {self.format}")
+        self.format, self.is_empty = counter_format, False
+        for name in ("carry", "absorb", "read_back"):
+            self._pipeline(name)  # So that it is built by the time that it is needed.
+
+    def forget_headroom(self) -> None:
+        """Call this after adds that check for wraps: they may leave a low word at any value."""
+        self._headroom = 0
+
+    def ensure_headroom(self, commands: Commands, amount: int) -> None:
+        """Sees to it that this much can be added to any counter without a check."""
+        if amount > self._headroom:
+            counters, carry = self._counters_in_a_page, self._pipeline("carry")
+            commands.bind(self.uniforms)
+            for page in range(self._pages.number):
+                commands.spread(carry, min(counters, _CARRY_THREADS), page=page, counters=counters)
+            self._headroom = HEADROOM
+        self._headroom -= amount
+
+    def absorb(self, other: "Histogram") -> None:
+        """Moves the counts of another histogram of the same window into this one."""
+        self.begin_adding(CounterFormat(32, 0, self.format.is_paged))
+        stream, absorbing = self._context.stream, other._pipeline("absorb")
+        rows_at_once = max(1, min(_COUNTERS_AT_ONCE // self._extent.width, MAX_GROUPS))
+        with stream.checking_in(lambda: None):  # Stopped half way, neither would hold whole rounds.
+            for page, buffer in enumerate(self.buffers):
+                words, top = self._addresses(buffer), page * self._pages.rows
+                bottom = min(top + self._pages.rows, self._extent.height)
+                for row in range(top, bottom, rows_at_once):
+                    with stream.submission() as commands:
+                        commands.bind(other.uniforms)
+                        for plane in range(self._schedule.planes):
+                            commands.spread(
+                                absorbing,
+                                self._extent.width,
+                                min(rows_at_once, bottom - row),
+                                low=words["low"],
+                                high=words["high"],
+                                plane=plane,
+                                first_row=row,
+                            )
+            other.clear()
+        self.forget_headroom()
+
+    # Reading.
+
+    def read(self, window: Window) -> NDArray[np.uint64]:
+        """The counts in a part of the window, by layer, row and column."""
+        layers = len(self._schedule.planes_of_layers)
+        counts = np.empty((layers, window.height, window.width), np.uint64)
+        with self._context.side_stream() as stream:
+            for piece in window.pieces():
+                counts[piece.within(window)] = self._read_piece(stream, piece)
+        return counts
+
+    def _read_piece(self, stream: Stream, piece: Window) -> NDArray[np.uint64]:
+        canvas, planes_of_layers = self._canvas, self._schedule.planes_of_layers
+        size = 8 * piece.area * len(planes_of_layers)
+        staging = stream.staging(size)
+        with stream.submission() as commands:
+            commands.bind(self.uniforms)
+            for layer, planes in enumerate(planes_of_layers):
+                commands.spread(
+                    self._pipeline("read_back"),
+                    piece.area,
+                    counts=staging.address + 8 * layer * piece.area,
+                    corner=canvas.from_center(piece),
+                    origin=(self._extent.left, self._extent.top),
+                    size=(piece.width, piece.height),
+                    planes=planes,
+                    is_transposed=canvas.is_transposed,
+                    is_folded=canvas.recipe.is_folded,
+                    has_middle_row=canvas.recipe.is_folded and canvas.has_middle_row,
+                )
+        stream.finish()
+        return staging.bytes[:size].view(np.uint64).reshape(-1, piece.height, piece.width)
+
+    def checksum(self) -> int:
+        """A position-weighted sum of all counts, made on the device."""
+        stream, extent, summing = self._context.stream, self._extent, self._pipeline("checksum")
+        with stream.submission() as commands:
+            commands.clear(self._sums)
+        for row in range(0, extent.height, _CHECKSUM_ROWS):
+            rows = {"first_row": row, "end_row": min(row + _CHECKSUM_ROWS, extent.height)}
+            with stream.submission() as commands:
+                commands.bind(self.uniforms)
+                for plane in range(self._schedule.planes):
+                    sums = self._sums.address
+                    commands.spread(summing, extent.width, sums=sums, plane=plane, **rows)
+        return int(stream.download(self._sums, 8).view(np.uint64)[0])
+
+    @cached_property
+    def _sums(self) -> Buffer:
+        return self._owned.enter_context(Buffer(self._context.device, 8))

@@ -1,0 +1,76 @@
+"""The kernels that follow orbits, specialized to a recipe."""
+
+from dataclasses import dataclass
+
+from vkbrot.errors import DeviceError
+from vkbrot.gpu.adapter import Adapter
+from vkbrot.gpu.device import Device, Pipeline
+from vkbrot.gpu.spirv import Module
+from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
+from vkbrot.trace.kernels import fact, kernel
+from vkbrot.trace.schedule import make_schedule
+
+
+@dataclass(frozen=True)
+class Switches:
+    """What the benchmark turns off, or on. None changes a count."""
+
+    classifies: bool = True
+    finds_cycles: bool = True
+    uses_bands: bool = True
+    draws_neighbours: bool = True  # Neighbouring lanes get samples of one cell.
+    specializes: bool = True  # To the view.
+    meters_steps: bool = False
+
+
+AS_IN_A_RENDER = Switches()
+
+
+def require_precision(adapter: Adapter, recipe: Recipe) -> None:
+    if recipe.precision == "double" and not adapter.has_float64:
+        raise DeviceError(
+            f"This scene needs double precision, which {adapter.name} lacks. Choose another "
+            "--device (a CPU device has it), widen the view, or accept stripes with "
+            "--set precision=single."
+        )
+
+
+class Program:
+    """It costs little to make: the device keeps the pipelines, and recipes alike share them."""
+
+    def __init__(self, device: Device, recipe: Recipe, switches: Switches = AS_IN_A_RENDER) -> None:
+        require_precision(device.adapter, recipe)
+        self.device, self.recipe, self.switches = device, recipe, switches
+        self.schedule = make_schedule(recipe.layers, allow_bands=switches.uses_bands)
+        is_general = not switches.specializes
+        self.is_weighted = recipe.sampler == "adaptive" or is_general
+        is_narrow = recipe.is_narrow and not is_general
+        is_off_axis = is_narrow and abs(recipe.center[1]) > recipe.view_radius
+        formula = recipe.formula
+        self._constants = {
+            "FORMULA": fact(formula.name.upper().replace("-", "_")),
+            "POWER": formula.power,
+            "HAS_BULBS": formula.has_bulbs,
+            "MIRRORED": formula.is_mirrored,
+            "HOLOMORPHIC": formula.is_holomorphic,
+            "FINDS_CYCLES": switches.finds_cycles,
+            "FOLDED": recipe.is_folded,
+            "ALIGNED": recipe.rotate % 90 == 0 and not is_general,
+            "PROJECTED": any(recipe.projection) or is_general,
+            "NARROW_VIEW": is_narrow,
+            "OFF_AXIS": is_off_axis and formula.is_mirrored,
+            "BELOW_AXIS": is_off_axis and recipe.center[1] < 0,
+            "ODD_SIDES": bool(recipe.width % 2 or recipe.height % 2) or is_general,
+            "WEIGHTED": self.is_weighted,
+            "LATTICE_POINTS": recipe.lattice_points,
+            "BANDED": self.schedule.is_banded,
+            "PLOTS_TRAPPED": recipe.has_trapped_layer,
+            "PASSES_TOGETHER": PASSES_PER_ROUND if switches.draws_neighbours else 1,
+            "METERED": switches.meters_steps,
+        }
+
+    def module(self, name: str) -> Module:
+        return kernel(name, self.recipe.precision)
+
+    def pipeline(self, name: str, **constants: int) -> Pipeline:
+        return self.device.pipeline(self.module(name), self._constants | constants)

@@ -1,0 +1,168 @@
+"""Runs a kernel for two-pass cells until its samples are drawn, and splits the weight of some."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from vkbrot.gpu.device import Owner, Pipeline
+from vkbrot.gpu.stream import Commands
+from vkbrot.scene.recipe import PASSES_PER_ROUND
+from vkbrot.trace.batch import Batch
+from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.pacer import Pacer
+from vkbrot.trace.plan import SHIFT_BYTES
+from vkbrot.trace.program import Program
+from vkbrot.trace.samples import Samples
+from vkbrot.trace.schedule import FIRST_SEGMENT
+
+_MOST_SAMPLES_AT_ONCE = 2**31  # The kernel numbers them in a word.
+_LANES_PER_CORE = {True: 64, False: 1024}  # That fill a CPU, and a GPU.
+_MOST_DEFERRED_PER_CORE = 4096
+_SPREAD = 1 / 8  # The fraction of the view that a lattice of peers covers, at most.
+
+
+def two_pass_pipeline(program: Program, config: KernelConfig) -> Pipeline:
+    knobs = config.knobs
+    return program.pipeline(
+        "interleaved" if knobs.subgroups else "two_pass",
+        WORKGROUP_SIZE=knobs.two_pass_group_size,
+        VECTOR_WIDTH=knobs.orbits_under_test,
+        STEPS_BETWEEN_TESTS=knobs.steps_between_tests,
+        STEPS_BETWEEN_VOTES=knobs.steps_between_votes,
+        LOCKSTEP_STEPS=knobs.lockstep_steps,
+        PLOT_BLOCK=knobs.plot_block,
+        TEST_REFILL_THRESHOLD=knobs.test_refill_threshold,
+        PLOT_REFILL_THRESHOLD=knobs.plot_refill_threshold,
+        CELLS_AT_ONCE=knobs.cells_at_once,
+        MERGE_ADDS=knobs.merge_adds,
+        CHECKS_WRAPS=config.checks_wraps,
+        ON_CPU=program.device.adapter.is_cpu,
+        **config.counters.constants,
+    )
+
+
+class TwoPassKernel(Owner):
+    def __init__(self, samples: Samples, config: KernelConfig) -> None:
+        super().__init__()
+        self._samples, self._config, self._stream = samples, config, samples.context.stream
+        self._pacer = Pacer(32)
+        self.seconds = 0.0  # The device's, so far,
+        self.busy_seconds = 0.0  # and the same without the wait for a batch's last few orbits.
+        self.most_dispatches_at_once = 64  # With 1, `busy_seconds` is exact enough to tune by.
+        program, knobs, adapter = samples.program, config.knobs, samples.context.adapter
+        self.pipeline = two_pass_pipeline(program, config)
+        self._lanes = adapter.cores * _LANES_PER_CORE[adapter.is_cpu]
+        self._splitting = None
+        self._most_deferred = 0
+        if program.recipe.lattice_points > 1:
+            threads = program.module("split_weight").default_of("THREADS")
+            self._splitting = program.pipeline(
+                "split_weight", WORKGROUP_SIZE=threads, **config.counters.constants
+            )
+            self._most_deferred = adapter.cores * _MOST_DEFERRED_PER_CORE
+
+        module = self.pipeline.module
+        self.status: dict[str, Any] = module.unpack("Status", bytes(module.size_of("Status")))
+        lists = config.groups * (knobs.orbits_under_test + module.default_of("EXTRA_SLOTS"))
+        sizes = (
+            lists * knobs.two_pass_group_size * module.size_of("Orbit"),
+            lists * 4,
+            self._most_deferred * module.size_of("Sample"),
+        )
+        with ExitStack() as owned:
+            self._suspended, self._list_lengths, self._deferred = (
+                owned.enter_context(samples.context.buffers.lend(size)) for size in sizes
+            )
+            owned.callback(self._stream.abandon)
+            with self._stream.submission() as commands:
+                commands.clear(self._list_lengths)
+                commands.clear(self._stream.status)
+            self._owned = owned.pop_all()
+
+    def trace(self, batch: Batch) -> None:
+        """The last orbits stay suspended."""
+        cells = range(batch.cells.number, self._samples.two_pass_cells, batch.cells.of)
+        at_once = _MOST_SAMPLES_AT_ONCE // max(1, len(cells))
+        at_once -= at_once % PASSES_PER_ROUND
+        for first in range(0, batch.passes, at_once):
+            passes = min(at_once, batch.passes - first)
+            part = batch._replace(shifts=batch.shifts + first * SHIFT_BYTES, passes=passes)
+            for first_segment in self._config.first_segments:
+                self._draw_all(part, cells, first_segment)
+
+    def _draw_all(self, batch: Batch, cells: range, first_segment: int) -> None:
+        self._stream.finish()
+        with self._stream.submission() as commands:
+            self._zero(commands, "drawn")
+        self.status["drawn"] = 0
+        while self.status["drawn"] < len(cells) * batch.passes:
+            self._submit(self._pacer, batch, cells, first_segment)
+
+    def drain(self, batch: Batch) -> None:
+        self._stream.finish()
+        pacer = Pacer(self._pacer.amount)
+        while self.status["suspended"]:
+            self._submit(pacer, batch, range(0), FIRST_SEGMENT)
+        self._stream.finish()
+
+    def _zero(self, commands: Commands, member: str) -> None:
+        commands.clear(self._stream.status, self.pipeline.module.offset_of("Status", member), 4)
+
+    def _submit(self, pacer: Pacer, batch: Batch, cells: range, first_segment: int) -> None:
+        config, samples, stream = self._config, self._samples, self._stream
+        iterations = min(config.most_iterations, pacer.amount)
+        dispatches = min(pacer.amount // iterations, self.most_dispatches_at_once)
+        # Empty places take time too, so the queue is only a few times as long as it last was.
+        most = self._most_deferred
+        capacity = min(most // 16 + 3 * self.status["deferred"], most)
+
+        def listen(seconds: float, data: bytes) -> None:
+            could_draw = self.status["drawn"] < len(cells) * batch.passes
+            fullness = 1 if could_draw else min(1, self.status["suspended"] / self._lanes)
+            self.seconds += seconds
+            self.busy_seconds += seconds * fullness
+            self.status = self.pipeline.module.unpack("Status", data)
+            # Once the samples run out, lanes idle, and the time says nothing about the next batch.
+            if not cells or self.status["drawn"] < len(cells) * batch.passes:
+                pacer.record(iterations * dispatches, seconds)
+
+        with stream.submission(listen) as commands:
+            commands.bind(samples.frame, batch.into.uniforms)
+            self._zero(commands, "deferred")
+            for _ in range(dispatches):
+                if not config.checks_wraps:
+                    batch.into.ensure_headroom(commands, config.most_added(iterations))
+                commands.dispatch(
+                    self.pipeline,
+                    (config.groups, 1),
+                    status=stream.status.address,
+                    cells=samples.cells.address,
+                    shifts=batch.shifts,
+                    suspended=self._suspended.address,
+                    list_lengths=self._list_lengths.address,
+                    deferred=self._deferred.address,
+                    key=batch.key,
+                    deferred_capacity=capacity,
+                    last_cell=samples.capacity - 1 - cells.start,
+                    cell_stride=cells.step,
+                    cell_count=len(cells),
+                    passes=batch.passes,
+                    first_segment=first_segment,
+                    iterations=iterations,
+                )
+            if config.checks_wraps:
+                batch.into.forget_headroom()
+            self._split_weights(commands, capacity)
+        stream.wait_for_a_slot()
+
+    def _split_weights(self, commands: Commands, capacity: int) -> None:
+        if not self._splitting:
+            return
+        recipe, rows = self._samples.program.recipe, 64  # One row of workgroups would be too long.
+        commands.spread(
+            self._splitting,
+            -(-capacity * recipe.lattice_points // rows),
+            rows,
+            status=self._stream.status.address,
+            deferred=self._deferred.address,
+            squared_spread=recipe.span * recipe.span * _SPREAD**2 / recipe.lattice_points,
+        )

@@ -1,0 +1,85 @@
+"""Which tuning a render starts with on a device."""
+
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from vkbrot.gpu.adapter import Adapter
+from vkbrot.knobs import Tuning
+from vkbrot.progress import log
+from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.tuning import Search
+from vkbrot.tune import cache as cached
+from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.results import TuningResult, labels_for
+
+
+@dataclass(frozen=True)
+class TuningWish:
+    """What the scene and the options say. It is the same for all workers."""
+
+    pinned: dict[str, int] = field(default_factory=dict)  # By the scene.
+    given: TuningResult | None = None  # By --tuning,
+    folder: tuple[TuningResult, ...] = ()  # or these to choose from.
+    tunes: bool | None = None  # By --tune and --no-tune.
+    search: Search = field(default_factory=Search)
+
+    @property
+    def uses_cache(self) -> bool:
+        return not self.given and not self.folder
+
+
+class TuningChooser:
+    """It says what it has chosen, but only once."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
+        self._load = cache(partial(cached.load, adapter))
+        self._tell, self._warn = cache(log.info), cache(log.warning)
+
+    def choose(self, recipe: Recipe, wish: TuningWish) -> dict[str, int]:
+        kind = kind_of(recipe)
+        found, origin = self._found(kind, wish)
+        given = wish.given.tuning if wish.given else {}
+        if wish.given:
+            self._warn_of_a_mismatch(wish.given, kind)
+        if wish.pinned or given:
+            origin += ", but for the values given"
+        self._tell("Tracing on %s, with %s.", self._adapter.name, origin)
+        return found | wish.pinned | given
+
+    def cached(self, recipe: Recipe) -> dict[str, int] | None:
+        return self._load(kind_of(recipe))
+
+    def remember(self, recipe: Recipe, tuning: Tuning) -> None:
+        cached.save(self._adapter, kind_of(recipe), tuning)
+        self._load.cache_clear()
+
+    def _found(self, kind: str, wish: TuningWish) -> tuple[dict[str, int], str]:
+        if wish.folder and (fitting := self._best_fit(wish.folder, kind)):
+            return fitting.tuning, f"the tuning in {fitting.source}"
+        if wish.uses_cache and (tuning := self._load(kind)) is not None:
+            return tuning, f"its cached tuning for {kind} scenes"
+        return {}, "the default tuning"
+
+    def _best_fit(self, results: tuple[TuningResult, ...], kind: str) -> TuningResult | None:
+        """It must be for this device and kind. The same kernels and driver are only preferred."""
+        wanted = labels_for(self._adapter, kind)
+
+        def matches(result: TuningResult, *keys: str) -> list[bool]:
+            return [result.labels.get(key) == wanted[key] for key in keys]
+
+        fitting = [result for result in results if all(matches(result, "device", "kind"))]
+        if not fitting:
+            held = ", ".join(
+                sorted({f"{x.labels['device']} ({x.labels['kind']})" for x in results})
+            )
+            message = "No tuning in the folder is for %s and %s scenes. It has: %s."
+            self._warn(message, self._adapter.name, kind, held)
+        return max(fitting, key=lambda result: matches(result, "kernels", "driver"), default=None)
+
+    def _warn_of_a_mismatch(self, result: TuningResult, kind: str) -> None:
+        if (device := result.labels.get("device", self._adapter.name)) != self._adapter.name:
+            message = "The tuning given is for another device, %s, so it may be slow on %s."
+            self._warn(message, device, self._adapter.name)
+        elif result.labels.get("kind", kind) != kind:
+            self._tell("The tuning given is for %s scenes, not %s.", result.labels["kind"], kind)

@@ -1,0 +1,131 @@
+"""Times tunings on a device, in the working histogram of a real render, and checks their counts.
+
+A batch keeps its passes, since speed depends on how many are traced at once. A trial saves its time
+by taking only a slice of the cells.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from vkbrot.film.store import sha256
+from vkbrot.gpu.device import Pipeline
+from vkbrot.knobs import Tuning
+from vkbrot.parallel import in_order
+from vkbrot.trace.accumulator import Accumulator
+from vkbrot.trace.batch import Slice
+from vkbrot.trace.config import KernelConfig, resolve
+from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.tracer import MOST_ROUNDS_AT_ONCE, Tracer, start_building
+
+_PROBES_IN_A_SLICE = 8
+_FEWEST_CELLS_IN_A_PROBE = 256
+_FIRST_PARTS = 64
+
+
+class WrongCountsError(Exception):
+    """A candidate's counts are not the default's."""
+
+
+class Timing(NamedTuple):
+    """In the device's seconds, as if the slice were part of a whole batch."""
+
+    direct: float
+    two_pass: float
+    is_cut_short: bool = False  # Then the histogram is empty, and these are lower bounds.
+
+    @property
+    def total(self) -> float:
+        return self.direct + self.two_pass
+
+
+class _TooSlowError(Exception):
+    pass
+
+
+class Stopwatch:
+    def __init__(
+        self, accumulator: Accumulator, default: Tuning, batch_seconds: float, trial_seconds: float
+    ) -> None:
+        self._accumulator, self.default = accumulator, default
+        self._samples, self._stream = accumulator.samples, accumulator.samples.context.stream
+        self.rounds, self.batch_seconds = self._size_a_batch(batch_seconds)
+        self.slices = max(1, round(self.batch_seconds / trial_seconds))
+        # Where one round is longer than a batch should be, a race is run on a slice of it.
+        self.race_slices = max(1, round(self.batch_seconds / batch_seconds))
+
+        thinnest = _PROBES_IN_A_SLICE * self.slices
+        parts = max(1, min(thinnest, self._samples.two_pass_cells // _FEWEST_CELLS_IN_A_PROBE))
+        parts = max(parts, thinnest // self.rounds)
+        self._probe = range(max(1, self.rounds * parts // thinnest)), Slice(0, parts)
+        self.time(default, *self._probe)
+        self._checksum = self.histogram.checksum()
+
+    @property
+    def histogram(self) -> Histogram:
+        return self._accumulator.borrow_working_histogram()
+
+    def config(self, tuning: Tuning) -> KernelConfig:
+        return resolve(self._samples.program, self._samples.canvas.window, tuning)
+
+    def build(self, tuning: Tuning) -> tuple[Pipeline, ...]:
+        return start_building(self._samples.program, self.config(tuning))
+
+    def check(self, tuning: Tuning, most_seconds: float) -> Timing:
+        """Traces a thin, fixed slice. Raises WrongCountsError unless it matches the default's."""
+        timing = self.time(tuning, *self._probe, most_seconds=most_seconds)
+        if not timing.is_cut_short and self.histogram.checksum() != self._checksum:
+            raise WrongCountsError("its counts have another checksum")
+        return timing
+
+    def time(
+        self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
+    ) -> Timing:
+        """Leaves just this slice's counts in the working histogram."""
+        histogram = self.histogram
+        if not histogram.is_empty:
+            histogram.clear()
+        with Tracer(self._samples, self.config(tuning), self._accumulator.seed) as tracer:
+            if cells.of > 1:
+                tracer.two_pass.most_dispatches_at_once = 1
+            try:
+                with self._limiting(tracer, most_seconds):
+                    tracer.trace(rounds, histogram, cells)
+                    tracer.drain()
+            except _TooSlowError:
+                histogram.clear()
+                return Timing(tracer.direct.seconds, tracer.two_pass.busy_seconds, True)
+        # A whole batch would wait for its last orbits only once.
+        busy, waiting = tracer.two_pass.busy_seconds, tracer.two_pass.seconds
+        return Timing(tracer.direct.seconds, busy + (waiting - busy) / cells.of)
+
+    def digest(self) -> bytes:
+        """Of the working histogram."""
+        read, pieces = self.histogram.read, self._samples.canvas.window.pieces()
+        return hashlib.sha256(b"".join(in_order(lambda x: sha256(read(x)), pieces))).digest()
+
+    @contextmanager
+    def _limiting(self, tracer: Tracer, most_seconds: float) -> Iterator[None]:
+        outer = self._stream.check_in
+
+        def check_in() -> None:
+            outer()
+            if tracer.direct.seconds + tracer.two_pass.busy_seconds > most_seconds:
+                raise _TooSlowError
+
+        with self._stream.checking_in(check_in):
+            yield
+
+    def _size_a_batch(self, seconds: float) -> tuple[int, float]:
+        """Its rounds, and the time that it really takes."""
+        rounds, parts = 1, _FIRST_PARTS
+        self.time(self.default, range(1), Slice(0, 2**20))  # Some drivers build at the first use.
+        while True:
+            taken = max(self.time(self.default, range(rounds), Slice(0, parts)).total, 1e-6)
+            per_round = taken * parts / rounds
+            fitting = min(max(1, round(seconds / per_round)), MOST_ROUNDS_AT_ONCE)
+            if taken > seconds / 40 or (rounds >= fitting and parts == 1):
+                return fitting, fitting * per_round
+            rounds, parts = (fitting, parts) if fitting > 2 * rounds else (fitting, -(-parts // 4))

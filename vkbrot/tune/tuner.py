@@ -1,0 +1,253 @@
+"""One device's tuning for one scene, from the first trial to the end of the race.
+
+It works in steps, between which the accumulator holds only whole rounds. A step that is given a
+batch traces it as it goes. One that is given none throws its counts away.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from vkbrot.errors import DeviceError, DeviceLostError, InputError
+from vkbrot.gpu.device import Pipeline
+from vkbrot.progress import log
+from vkbrot.scene.tuning import Search as SearchKeys
+from vkbrot.trace.accumulator import Accumulator
+from vkbrot.trace.batch import Slice
+from vkbrot.trace.config import KernelConfig, resolve
+from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.proposals import Proposals
+from vkbrot.tune.race import FEWEST_LAPS, Race, Runner
+from vkbrot.tune.results import labels_for
+from vkbrot.tune.search import Outcome, Search
+from vkbrot.tune.space import space_of
+from vkbrot.tune.stopwatch import Stopwatch
+from vkbrot.tune.studies import StudyOptions, open_study
+from vkbrot.tune.trials import Slices, Trials
+
+_LONGEST_TRIAL_SECONDS = 0.1
+_BATCHES_IN_A_TUNING = 24
+_CANDIDATES_AHEAD = 4  # On a CPU there are none, since building them would disturb the timing.
+_MOST_LOSSES = 3  # Of the device.
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a tuner is asked to do."""
+
+    seconds: float  # In all.
+    batch_seconds: float  # Of a real render.
+    keys: SearchKeys
+    pinned: dict[str, int] = field(default_factory=dict)
+    start: dict[str, int] = field(default_factory=dict)
+    cached: dict[str, int] | None = None
+    study: StudyOptions = field(default_factory=StudyOptions)
+    seconds_on_worse: float = math.inf  # Of the time in all, on what is slower than the start.
+
+
+class Tuner:
+    def __init__(self, accumulator: Accumulator, brief: Brief) -> None:
+        self._brief, self._started = brief, time.perf_counter()
+        samples = accumulator.samples
+        self.recipe, adapter = samples.program.recipe, samples.context.adapter
+        default = resolve(samples.program, samples.canvas.window, brief.pinned)
+        self.default = default.tuning
+        space = space_of(samples, default, brief.keys.space, brief.pinned)
+        self.base = self.default | brief.start | brief.pinned  # For knobs outside the space.
+        self.labels = labels_for(adapter, kind_of(self.recipe))
+
+        width, height = self.recipe.width, self.recipe.height
+        title = f"{adapter.name}, {self.labels['kind']} {width}x{height}"
+        attributes = self.labels | {
+            "scene": self.recipe.fingerprint(),
+            "space": space,
+            "other knobs": {knob: x for knob, x in self.base.items() if knob not in space},
+        }
+        study = open_study(brief.study, title, attributes)
+        self.search = Search(study, space, self.base, brief.study.sampler, brief.keys.seed)
+        if self.search.trials:
+            log.info("Going on from the %d trials of an earlier run.", len(self.search.trials))
+        ahead = 0 if adapter.is_cpu else _CANDIDATES_AHEAD
+        self._proposals = Proposals(self.search, brief.keys.trials or math.inf, ahead)
+        self.race: Race | None = None
+        self._seconds_on_worse = self._lap_seconds = 0.0
+        self._losses = 0
+        self._accumulator: Accumulator | None = None
+        self._attach(accumulator)
+
+    def close(self) -> None:
+        self._proposals.close()
+
+    def _attach(self, accumulator: Accumulator) -> None:
+        """After a lost device there is a new accumulator, and the default is timed anew."""
+        if accumulator is not self._accumulator:
+            batch = min(self._brief.batch_seconds, self._brief.seconds / _BATCHES_IN_A_TUNING)
+            trial = min(_LONGEST_TRIAL_SECONDS, batch)
+            self._stopwatch = Stopwatch(accumulator, self.default, batch, trial)
+            self.trials = Trials(self._stopwatch, self.recipe.samples_per_round)
+            self._accumulator = accumulator
+
+    @property
+    def batch_rounds(self) -> int | None:
+        """What a step wants to be given. None if a round is too slow to be traced in one."""
+        return self._stopwatch.rounds if self._stopwatch.race_slices == 1 else None
+
+    @property
+    def progress(self) -> float:
+        by_trials = len(self.search.trials) / (self._brief.keys.trials or math.inf)
+        return min(1, max(by_trials, 1 - self._seconds_left / self._brief.seconds))
+
+    @property
+    def _seconds_left(self) -> float:
+        return min(self._brief.seconds, 1e9) - (time.perf_counter() - self._started)
+
+    @property
+    def is_finished(self) -> bool:
+        if not self.race:
+            return False
+        is_out_of_time = self.race.laps >= FEWEST_LAPS and self._seconds_left < self._lap_seconds
+        return self.race.is_decided or is_out_of_time
+
+    def step(self, accumulator: Accumulator, rounds: Sequence[int] | None) -> None:
+        started = time.perf_counter()
+        self._attach(accumulator)
+        try:
+            if self.race:
+                self._run_lap(self.race, accumulator, rounds)
+            else:
+                self._run_trials(accumulator, Slices(accumulator, self._stopwatch, rounds), rounds)
+        except DeviceLostError:
+            self._losses += 1
+            self._proposals.wait()  # So that nothing is being built on it when it is closed.
+            raise
+        except BaseException:
+            accumulator.drop_unsecured()
+            raise
+        self._stopwatch.histogram.clear()
+        if rounds is not None:
+            accumulator.credit(rounds, time.perf_counter() - started)
+
+    # The search.
+
+    def _run_trials(
+        self, accumulator: Accumulator, slices: Slices, rounds: Sequence[int] | None
+    ) -> None:
+        try:
+            while slices.are_left:
+                if self.race or self.trials.needs_the_default(slices):
+                    self.trials.run_default(slices)
+                else:
+                    self._run_trial(slices)
+                if rounds is None:
+                    return
+        except DeviceLostError:
+            raise
+        except BaseException:
+            self._make_the_rounds_whole(accumulator, slices, rounds)
+            raise
+
+    def _make_the_rounds_whole(
+        self, accumulator: Accumulator, slices: Slices, rounds: Sequence[int] | None
+    ) -> None:
+        """Some slices are among the secured counts, which must not be lost for their sake."""
+        if rounds is None or slices.next.number == 0:
+            return
+        try:
+            with accumulator.samples.context.stream.checking_in(lambda: None):
+                while slices.are_left:
+                    self.trials.run_default(slices)
+            accumulator.credit(rounds, self._stopwatch.batch_seconds)
+        except BaseException:
+            accumulator.drop_secured()
+            raise
+
+    def _run_trial(self, slices: Slices) -> None:
+        started = time.perf_counter()
+        if not (trial := self._proposals.next(self._build, may_ask=self._may_ask)):
+            self._start_the_race()
+            return
+        try:
+            outcome = self.trials.run(self.base | trial.params, slices, self.search.best_costs())
+        except DeviceLostError as error:
+            self._proposals.tell(trial, Outcome("failed", reason=str(error)))
+            raise
+        self._proposals.tell(trial, outcome)
+        if outcome.reason:
+            log.warning(
+                "Trial %d is rejected (%s): %s", trial.number, outcome.status, outcome.reason
+            )
+        first = self.search.trials[0].outcome.cost if self.search.trials else None
+        if outcome.status != "complete" or (outcome.cost or 1) >= (first or 1):
+            self._seconds_on_worse += time.perf_counter() - started
+
+    def _build(self, knobs: dict[str, int]) -> tuple[Pipeline, ...]:
+        try:
+            return self._stopwatch.build(self.base | knobs)
+        except (InputError, RuntimeError):  # Its trial will meet the fault again, if it is its own.
+            return ()
+
+    @property
+    def _may_ask(self) -> bool:
+        runners = 2 + bool(self._brief.cached)
+        lap = runners * self._stopwatch.batch_seconds / self._stopwatch.race_slices
+        race_seconds = 1.15 * FEWEST_LAPS * lap + 2 * _CANDIDATES_AHEAD * _LONGEST_TRIAL_SECONDS
+        has_time = self._seconds_left > race_seconds or not self.search.asked
+        has_allowance = self._seconds_on_worse + race_seconds < self._brief.seconds_on_worse
+        return has_time and (has_allowance or not self.search.asked) and self._losses < _MOST_LOSSES
+
+    # The race.
+
+    def _start_the_race(self) -> None:
+        self._proposals.wait()
+        leader, cached = self.search.leader(), self._brief.cached
+        tunings = {
+            "the default": self.default,
+            "the cached tuning": None if cached is None else cached | self._brief.pinned,
+            "the search's best": None if leader is None else self.base | leader,
+        }
+        resolved = {name: self._stopwatch.config(x) for name, x in tunings.items() if x is not None}
+        self.race = Race([Runner(name, config.tuning) for name, config in resolved.items()])
+
+    def _run_lap(self, race: Race, accumulator: Accumulator, rounds: Sequence[int] | None) -> None:
+        """All trace the same rounds. In the first lap each must give the default's digest."""
+        started, stopwatch = time.perf_counter(), self._stopwatch
+        batch, cells = rounds or range(stopwatch.rounds), Slice(0, stopwatch.race_slices)
+        samples = len(batch) * self.recipe.samples_per_round / cells.of
+        rates: list[tuple[Runner, float]] = []
+        digests = {}
+        for runner in (order := race.order()):
+            try:
+                timing = stopwatch.time(runner.tuning, batch, cells)
+            except DeviceError as error:
+                if runner is race.default:
+                    raise
+                runner.rejection = f"failed: {error}"
+                if isinstance(error, DeviceLostError):
+                    raise
+                continue
+            if not race.laps:
+                digests[runner.name] = stopwatch.digest()
+                if digests[runner.name] != digests[race.default.name]:
+                    runner.rejection = "wrong: its counts have another digest"
+            rates.append((runner, samples / max(timing.total, 1e-9)))
+        if rounds is not None:
+            if order[-1].rejection:
+                stopwatch.time(self.default, batch, cells)
+            accumulator.keep_working_counts()
+        for runner, rate in rates:
+            runner.rates.append(rate)
+        self._lap_seconds = time.perf_counter() - started
+
+    @property
+    def best(self) -> dict[str, int]:
+        return self.race.winner().tuning if self.race else self.default
+
+    @property
+    def best_config(self) -> KernelConfig:
+        return self._stopwatch.config(self.best)
+
+    def tuning_to_cache(self) -> dict[str, int]:
+        """Only what differs from the default, so that the rest follows each scene of the kind."""
+        plain = self._stopwatch.config({}).tuning
+        return {knob: value for knob, value in self.best.items() if value != plain[knob]}
