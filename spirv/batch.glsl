@@ -63,32 +63,11 @@ void conclude_blocks(inout Orbit orbit, Segment segment, bool has_cycled) {
     if (!is_testing(orbit)) meter_steps(batch.status, orbit.step);
 }
 
-// Takes an orbit under test up to STEPS_BETWEEN_TESTS steps further.
-void test_some_steps(inout Orbit orbit) {
-    Segment segment = frame.segments[orbit.segment];
-    bool has_cycled = false;
-    if (orbit.step + STEPS_BETWEEN_TESTS <= end_of_blocks(orbit, segment)) {
-        real2 ahead = orbit.z;
-        [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) ahead = advance(ahead, orbit.c);
-        has_cycled = take_block(orbit, ahead, STEPS_BETWEEN_TESTS);
-        if (!has_cycled && goes_on(orbit, segment.last_step)) return;
-    }
-    conclude_blocks(orbit, segment, has_cycled);
-}
-
 // Follows the schedule after some steps of plotting.
 void conclude_plotting(inout Orbit orbit, Segment segment) {
     bool was_plotting = is_plotting(orbit);
     leave_plot_segment(orbit, segment);
     if (was_plotting && is_done(orbit)) meter_steps(batch.status, orbit.step);
-}
-
-// Takes an orbit that is being plotted up to this many steps further.
-void plot_some_steps(inout Orbit orbit, uint steps, bool is_in_lockstep) {
-    Segment segment = frame.segments[orbit.segment];
-    bool stays = true;
-    for (uint k = 0; both(stays, k < steps); k++) stays = plot_step(orbit, segment, is_in_lockstep);
-    conclude_plotting(orbit, segment);
 }
 
 // If the queue is full, the orbit waits in its lane for a later dispatch.

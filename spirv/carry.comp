@@ -7,9 +7,7 @@ layout(push_constant) uniform Push {
 } push;
 
 void main() {
-    // One by one, since SwiftShader crashes on a copy of a struct of addresses.
-    Words lows = histogram.pages[push.page].low;
-    Words highs = histogram.pages[push.page].high;
+    Words lows = lows_of(push.page), highs = highs_of(push.page);
     uint threads = gl_NumWorkGroups.x * gl_WorkGroupSize.x;
     for (uint counter = gl_GlobalInvocationID.x; counter < push.counters; counter += threads) {
         uint low = lows.at[counter];

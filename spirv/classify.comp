@@ -105,12 +105,12 @@ uint verdict_on(uvec2 cell) {
         if (have_all_escaped) {
             if (!plots) return CULLED;
             if (first_escape_segment != segment) return TWO_PASS;
-            uint plot_segment = frame.segments[segment].on_escape;
+            uint plot_segment = segments[segment].on_escape;
             if (plot_segment == DONE) return CULLED;
             return (step <= push.latest_direct_escape && !splits_weight(cell)) ? plot_segment : TWO_PASS;
         }
 
-        if (step == frame.segments[segment].last_step) segment = frame.segments[segment].on_end;
+        if (step == segments[segment].last_step) segment = segments[segment].on_end;
         if (is_inside(bound, earlier, spread) || segment == frame.trapped_segment) {
             bool is_wanted = frame.trapped_segment != DONE || first_escape_segment != DONE;
             return (plots && is_wanted) ? TWO_PASS : CULLED;

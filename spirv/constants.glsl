@@ -1,7 +1,7 @@
 // The specialization constants of the kernels that follow orbits. The host sets them by name, and
 // the driver then compiles away every branch that a scene or a tuning does not take.
 
-// The tuning. trace/config.py says what each means. None changes a count.
+// The tuning. docs/tuning.md says what each means. None changes a count.
 layout(constant_id = 1) const uint VECTOR_WIDTH = 1;
 layout(constant_id = 2) const uint SAMPLES_PER_THREAD = 1;
 layout(constant_id = 3) const uint CACHE_SLOTS = 0;
@@ -12,8 +12,7 @@ layout(constant_id = 7) const uint PLOT_REFILL_THRESHOLD = 50;
 layout(constant_id = 8) const uint MERGE_ADDS = 0;
 layout(constant_id = 9) const uint CELLS_AT_ONCE = 1;
 layout(constant_id = 10) const uint PLOT_BLOCK = 0;
-layout(constant_id = 11) const uint LOCKSTEP_STEPS = 0;
-layout(constant_id = 12) const bool ON_CPU = false;
+layout(constant_id = 11) const bool ON_CPU = false;
 
 // The formula, and the shortcuts that hold for it.
 layout(constant_id = 20) const uint FORMULA = 0;

@@ -57,7 +57,7 @@ void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
 }
 
 // VECTOR_WIDTH orbits of one cell, side by side.
-void trace_together(uvec2 cell, uvec4 jitter, uint first_pass) {
+void trace_together(uvec2 cell, uvec4 jitter, Segment segment, uint first_pass) {
     real2 c[VECTOR_WIDTH], z[VECTOR_WIDTH];
     bool is_alive[VECTOR_WIDTH];
     [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
@@ -67,13 +67,12 @@ void trace_together(uvec2 cell, uvec4 jitter, uint first_pass) {
         z[v] = frame.start;
     }
 
-    Segment segment = frame.segments[cell.y & SEGMENT_MASK];
     for (uint step = 1;; step++) {
         bool is_any_alive = false;
         [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
             z[v] = advance(z[v], c[v]);
             if (both(is_alive[v], is_wanted(step, segment))) {
-                plot_point(z[v], c[v], Deposit(segment.planes, weight_of(cell), true));
+                plot_point(z[v], c[v], Deposit(segment.planes, weight_of(cell)));
             }
             if (both(is_alive[v], has_escaped(z[v]))) {
                 is_alive[v] = false;
@@ -84,7 +83,7 @@ void trace_together(uvec2 cell, uvec4 jitter, uint first_pass) {
         if (!is_any_alive) return;
         if (step == segment.last_step) {
             if (segment.on_end == DONE) return;
-            segment = frame.segments[segment.on_end];
+            segment = segments[segment.on_end];
         }
     }
 }
@@ -98,11 +97,12 @@ void main() {
     if (cell_number < push.end_cell) {
         uvec2 cell = push.cells.at[cell_number];
         uvec4 jitter = jitter_of(cell, push.key);
+        Segment first_segment = segments[cell.y & SEGMENT_MASK];
         uint passes_at_once = VECTOR_WIDTH << push.lane_bits;
         uint first_pass = gl_WorkGroupID.x * SAMPLES_PER_THREAD * passes_at_once;
         uint end_pass = min(first_pass + SAMPLES_PER_THREAD * passes_at_once, push.passes);
         for (uint pass = first_pass + low_bits(thread, push.lane_bits); pass < end_pass; pass += passes_at_once) {
-            trace_together(cell, jitter, pass);
+            trace_together(cell, jitter, first_segment, pass);
         }
     }
     flush_cache();

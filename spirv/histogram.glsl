@@ -16,7 +16,7 @@ layout(constant_id = 130) const uint LOW_BITS = 28; // A fact, which the host re
 const uint FIELDS = 32 / COUNTER_BITS; // In a word.
 const uint FIELD_BITS = COUNTER_BITS % 32;
 
-// A run of a window's rows, in one buffer.
+// A run of a window's rows, in one buffer. SwiftShader crashes on a copy of such a struct.
 struct Page {
     Words fields, low, high;
 };
@@ -28,13 +28,20 @@ layout(set = 1, binding = 0, std140) uniform Histogram {
     Page pages[256];
 } histogram;
 
+// Copies that are never changed, for the reason given in frame.glsl.
+uint pitch = histogram.pitch, plane_size = histogram.plane_size;
+Words first_lows = histogram.pages[0].low, first_highs = histogram.pages[0].high;
+
+Words lows_of(uint page) { return PAGED ? histogram.pages[page].low : first_lows; }
+Words highs_of(uint page) { return PAGED ? histogram.pages[page].high : first_highs; }
+
 uint page_of(uvec2 pixel) { return PAGED ? (pixel.y >> histogram.page_row_bits) : 0; }
 
 // A counter's index in its page.
 uint counter_in_strips(uvec2 pixel, uint plane, uint strip_bits) {
     uint row = PAGED ? low_bits(pixel.y, histogram.page_row_bits) : pixel.y;
     uint row_in_strip = low_bits(row, strip_bits);
-    uint strip_start = plane * histogram.plane_size + (row - row_in_strip) * histogram.pitch;
+    uint strip_start = plane * plane_size + (row - row_in_strip) * pitch;
     return strip_start + ((pixel.x << strip_bits) | row_in_strip);
 }
 
@@ -44,10 +51,8 @@ uint field_shift(uint counter) { return (counter % FIELDS) * FIELD_BITS; }
 
 void add_to_total(uint page, uint counter, uint amount) {
     // An add is up to a quarter faster when nothing waits for the old value.
-    uint before = atomicAdd(histogram.pages[page].low.at[counter], amount);
-    if (CHECKS_WRAPS && before > ~amount) {
-        atomicAdd(histogram.pages[page].high.at[counter], 1u << (32 - LOW_BITS));
-    }
+    uint before = atomicAdd(lows_of(page).at[counter], amount);
+    if (CHECKS_WRAPS && before > ~amount) atomicAdd(highs_of(page).at[counter], 1u << (32 - LOW_BITS));
 }
 
 void add_to_counter(uint page, uint counter, uint amount) {
@@ -74,7 +79,7 @@ uvec2 total_of(uint low, uint high) {
 }
 
 uvec2 read_total(uint page, uint counter) {
-    return total_of(histogram.pages[page].low.at[counter], histogram.pages[page].high.at[counter]);
+    return total_of(lows_of(page).at[counter], highs_of(page).at[counter]);
 }
 
 uvec2 read_count(uvec2 pixel, uint plane) {

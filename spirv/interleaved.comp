@@ -16,8 +16,6 @@ const uint DRAWN_SLOT = 0, PLOTTED_SLOT = 1; // The tested orbits' slots follow.
 layout(constant_id = 140) const uint EXTRA_SLOTS = 2;
 #include "suspend.glsl"
 
-layout(constant_id = 13) const uint LOCKSTEP_THRESHOLD = 25;
-
 // The state of a lane.
 Orbit drawn, tested[VECTOR_WIDTH], plotted;
 Subgroup subgroup;
@@ -28,8 +26,7 @@ uint hits_plotted = 0;
 // Merging counts in ones and ignores pages, so the host turns it off where that would matter.
 void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
     uint counter = counter_of(pixel, plane), amount = deposit.weight;
-    bool may_be_coherent = deposit.is_in_lockstep || LOCKSTEP_STEPS == 0 || MERGE_ADDS == 2;
-    if (MERGE_ADDS != 0 && may_be_coherent && gl_SubgroupSize <= 32 && amount == 1) amount = length_of_run(counter);
+    if (MERGE_ADDS != 0 && gl_SubgroupSize <= 32 && amount == 1) amount = length_of_run(counter);
     if (amount != 0) add_to_counter(page_of(pixel), counter, amount);
 }
 
@@ -40,12 +37,12 @@ bool is_worth_going_on(bool has_work, uint threshold) {
 }
 
 void test_until_refill(uint threshold) {
-    Segment segments[VECTOR_WIDTH];
+    Segment current[VECTOR_WIDTH];
     uint ends[VECTOR_WIDTH]; // Of an orbit's blocks; 0 once it has escaped or cycled.
     bool has_cycled[VECTOR_WIDTH];
     [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
-        segments[v] = frame.segments[tested[v].segment];
-        ends[v] = is_testing(tested[v]) ? end_of_blocks(tested[v], segments[v]) : 0;
+        current[v] = segments[tested[v].segment];
+        ends[v] = is_testing(tested[v]) ? end_of_blocks(tested[v], current[v]) : 0;
         has_cycled[v] = false;
     }
 
@@ -70,43 +67,25 @@ void test_until_refill(uint threshold) {
 
     [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
         bool is_out_of_blocks = tested[v].step + STEPS_BETWEEN_TESTS > ends[v];
-        if (both(is_testing(tested[v]), is_out_of_blocks)) conclude_blocks(tested[v], segments[v], has_cycled[v]);
+        if (both(is_testing(tested[v]), is_out_of_blocks)) conclude_blocks(tested[v], current[v], has_cycled[v]);
     }
 }
 
 void plot_until_refill(uint threshold) {
-    Segment segment = frame.segments[plotted.segment];
+    Segment segment = segments[plotted.segment];
     bool stays = plotted.step < segment.last_step;
     do {
         if (PLOT_BLOCK > 0 && plot_block(subgroup, hits_plotted, plotted, segment, stays)) {
             stays = both(goes_on(plotted, segment.last_step), !is_deferred(plotted));
         } else {
-            for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(plotted, segment, false);
+            for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(plotted, segment);
         }
     } while (is_worth_going_on(stays, threshold));
     conclude_plotting(plotted, segment);
 }
 
-// The orbits of one draw are close neighbours, so at equal steps they often hit the same counters,
-// and such adds can be merged. So those that escape soon are tested and plotted at once, in step.
-void finish_short_orbits(inout Orbit orbit) {
-    uint too_few = subgroup.lanes * LOCKSTEP_THRESHOLD / 100;
-    for (uint steps = 0; steps < LOCKSTEP_STEPS; steps += STEPS_BETWEEN_TESTS) {
-        if (lanes_with(is_testing(orbit)) <= too_few) break;
-        if (is_testing(orbit)) test_some_steps(orbit);
-        iterations_left--;
-    }
-    bool is_short = is_plotting(orbit) && orbit.step > 0 && has_escaped(orbit.z);
-    if (lanes_with(is_short) <= too_few) return;
-    if (is_short) orbit = restarted(orbit);
-    for (; lanes_with(is_short) > 0; iterations_left--) {
-        if (is_short) plot_some_steps(orbit, STEPS_BETWEEN_TESTS, true);
-        is_short = both(is_short, is_plotting(orbit));
-    }
-}
-
-// Moves the orbits that are offered to empty slots, in any lane. Tells how many slots stay empty.
-uint compact(inout Orbit from, bool is_offered, inout Orbit to, bool restarts) {
+// Starts the orbits that are offered afresh in empty slots, in any lane. Tells how many stay empty.
+uint compact(inout Orbit from, bool is_offered, inout Orbit to) {
     Pairing pairing = pair_up(subgroup, is_offered, is_done(to));
     uint giver = pairing.giver;
     Orbit given = new_orbit(
@@ -115,11 +94,6 @@ uint compact(inout Orbit from, bool is_offered, inout Orbit to, bool restarts) {
         subgroupShuffle(from.weight, giver),
         subgroupShuffle(from.splits_weight, giver)
     );
-    if (!restarts) {
-        given.z = subgroupShuffle(from.z, giver);
-        given.step = subgroupShuffle(from.step, giver);
-        if (given.step > 0) given.cycle_point = given.z;
-    }
     if (pairing.takes) to = given;
     if (pairing.gives) from.segment = DONE;
     return pairing.left_wanting;
@@ -127,11 +101,10 @@ uint compact(inout Orbit from, bool is_offered, inout Orbit to, bool restarts) {
 
 // A subgroup draws for all its lanes at once, which costs no more than drawing for one.
 void refill(inout Orbit slot) {
-    while (compact(drawn, !is_done(drawn), slot, LOCKSTEP_STEPS == 0) > 0) {
+    while (compact(drawn, !is_done(drawn), slot) > 0) {
         if (iterations_left <= 0 || lanes_with(can_draw) == 0) return;
         iterations_left--;
         if (can_draw) can_draw = draw(drawn);
-        if (LOCKSTEP_STEPS > 0) finish_short_orbits(drawn);
     }
 }
 
@@ -139,7 +112,7 @@ void trace() {
     for (iterations_left = batch.iterations; iterations_left > 0;) {
         uint idle_plotters;
         [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
-            idle_plotters = compact(tested[v], is_past_testing(tested[v]), plotted, true);
+            idle_plotters = compact(tested[v], is_past_testing(tested[v]), plotted);
         }
 
         // Plotting waits until every lane has an orbit for it, or no more can come.
@@ -179,9 +152,8 @@ void main() {
 
     trace();
 
-    drawn.cycle_point = NO_POINT;
     if (!PLOTS_TRAPPED) plotted.cycle_point = NO_POINT;
-    suspend(DRAWN_SLOT, (LOCKSTEP_STEPS > 0) ? without_laps(drawn) : restarted(drawn));
+    suspend(DRAWN_SLOT, restarted(drawn));
     suspend(PLOTTED_SLOT, plotted);
     [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) suspend(EXTRA_SLOTS + v, without_laps(tested[v]));
     close_the_lists();

@@ -68,7 +68,8 @@ uint noise_of_hit(real footprint) {
 }
 
 void main() {
-    uint index = push.first + gl_GlobalInvocationID.x;
+    uint row_length = gl_NumWorkGroups.x * gl_WorkGroupSize.x;
+    uint index = push.first + gl_WorkGroupID.y * row_length + gl_GlobalInvocationID.x;
     if (index >= push.end) return;
     uint number = index / push.passes, pass = index % push.passes;
     uvec2 cell = push.cells.at[number];

@@ -6,7 +6,6 @@
 struct Deposit {
     uint planes; // As in a Segment.
     uint weight;
-    bool is_in_lockstep; // The neighbouring lanes are at the same step of neighbouring orbits.
 };
 
 // Adds to memory are what limits a GPU, and each kernel has its own way to make fewer.
@@ -42,9 +41,10 @@ bool is_wanted(uint step, Segment segment) {
 // In floating point a trapped orbit soon repeats exactly. The rest of its segment is then whole laps
 // of one cycle, so it skips all but the last of them, and plots that with the weight of all.
 void skip_laps(inout Orbit orbit, Segment segment) {
-    if (orbit.z == orbit.cycle_point && orbit.step >= frame.first_point) {
+    if (orbit.z == orbit.cycle_point) {
         uint period = orbit.step - orbit.cycle_step;
-        uint most_laps = (1u << 30) / orbit.weight; // So that a deposit fits a word.
+        bool is_all_wanted = orbit.step >= frame.first_point;
+        uint most_laps = is_all_wanted ? ((1u << 30) / orbit.weight) : 1; // A deposit must fit a word.
         orbit.laps = clamp((segment.last_step - orbit.step) / period, 1, most_laps);
         orbit.step += (orbit.laps - 1) * period;
         orbit.cycle_step = orbit.step;
@@ -55,11 +55,11 @@ void skip_laps(inout Orbit orbit, Segment segment) {
 }
 
 // Takes a step along a plot segment. Tells whether the orbit stays on it.
-bool plot_step(inout Orbit orbit, Segment segment, bool is_in_lockstep) {
+bool plot_step(inout Orbit orbit, Segment segment) {
     take_step(orbit);
     if (is_wanted(orbit.step, segment)) {
         if (!orbit.splits_weight) {
-            plot_point(orbit.z, orbit.c, Deposit(segment.planes, orbit.weight * orbit.laps, is_in_lockstep));
+            plot_point(orbit.z, orbit.c, Deposit(segment.planes, orbit.weight * orbit.laps));
         } else if (is_near_view(orbit.z)) {
             orbit.segment = DEFERRED;
         }

@@ -32,7 +32,7 @@ void plot_gathered_hits(Subgroup subgroup, inout uint hits_plotted) {
     uint count = hits_gathered[subgroup.first_slot] - hits_plotted;
     if (subgroup.rank < count) {
         Hit hit = hits[subgroup.first_slot + subgroup.rank];
-        plot_with_mirror_image(hit.z, real2(0.0), Deposit(hit.planes, hit.weight, false));
+        plot_with_mirror_image(hit.z, real2(0.0), Deposit(hit.planes, hit.weight));
     }
     hits_plotted += count;
     subgroup_sync();

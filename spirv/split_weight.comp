@@ -31,7 +31,7 @@ Orbit tested(real2 c) {
     const uint LAST_STEP = LATEST_SPLIT_ESCAPE + LONGEST_BLOCK;
     Orbit orbit = new_orbit(c, in_bulbs(c) ? DONE : FIRST_SEGMENT, 0, false);
     while (is_testing(orbit) && orbit.step < LAST_STEP) {
-        Segment segment = frame.segments[orbit.segment];
+        Segment segment = segments[orbit.segment];
         test_each_step(orbit, min(segment.last_step, LAST_STEP));
         orbit.segment = next_segment(orbit, segment);
     }
@@ -44,7 +44,7 @@ int level_of(Orbit escaped, int highest) {
     if (escaped.step > LATEST_SPLIT_ESCAPE) return ALONE;
     real2 dz_dc = real2(0.0);
     for (Orbit orbit = restarted(escaped); !is_done(orbit);) {
-        Segment segment = frame.segments[orbit.segment];
+        Segment segment = segments[orbit.segment];
         dz_dc = next_dz_dc(dz_dc, orbit.z, power_of_two(FINEST_EXPONENT));
         take_step(orbit);
         if (is_wanted(orbit.step, segment) && is_near_view(orbit.z)) {
@@ -58,8 +58,8 @@ int level_of(Orbit escaped, int highest) {
 
 void plot_orbit(Orbit orbit) {
     while (!is_done(orbit)) {
-        Segment segment = frame.segments[orbit.segment];
-        plot_step(orbit, segment, false);
+        Segment segment = segments[orbit.segment];
+        plot_step(orbit, segment);
         orbit.segment = next_segment(orbit, segment);
     }
 }

@@ -16,6 +16,27 @@ void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
     add_to_counter(page_of(pixel), counter_of(pixel, plane), deposit.weight);
 }
 
+// Takes an orbit under test up to STEPS_BETWEEN_TESTS steps further.
+void test_some_steps(inout Orbit orbit) {
+    Segment segment = segments[orbit.segment];
+    bool has_cycled = false;
+    if (orbit.step + STEPS_BETWEEN_TESTS <= end_of_blocks(orbit, segment)) {
+        real2 ahead = orbit.z;
+        [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) ahead = advance(ahead, orbit.c);
+        has_cycled = take_block(orbit, ahead, STEPS_BETWEEN_TESTS);
+        if (!has_cycled && goes_on(orbit, segment.last_step)) return;
+    }
+    conclude_blocks(orbit, segment, has_cycled);
+}
+
+// Takes an orbit that is being plotted up to STEPS_BETWEEN_VOTES steps further.
+void plot_some_steps(inout Orbit orbit) {
+    Segment segment = segments[orbit.segment];
+    bool stays = true;
+    for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(orbit, segment);
+    conclude_plotting(orbit, segment);
+}
+
 void main() {
     Orbit orbit = resumed(0);
     empty_the_lists();
@@ -27,7 +48,7 @@ void main() {
             test_some_steps(orbit);
             if (is_past_testing(orbit)) orbit = restarted(orbit);
         }
-        if (is_plotting(orbit)) plot_some_steps(orbit, STEPS_BETWEEN_VOTES, false);
+        if (is_plotting(orbit)) plot_some_steps(orbit);
         if (is_deferred(orbit)) queue_for_splitting(orbit);
     }
 

@@ -12,7 +12,7 @@ from helpers import ROUND, cli, cli_json, scene, scene_file, spawn, wait_for
 
 import vkbrot
 
-LONG = {"samples": 150 * ROUND}
+LONG = {"samples": 60 * ROUND}
 
 
 class Cluster:
@@ -112,8 +112,8 @@ def test_ctrl_c_in_a_terminal_drains_the_tasks_of_a_local_cluster():
 
 def test_a_task_that_fails_is_named_as_that_and_tried_again_from_the_checkpoint(cluster, caplog):
     cluster.add_worker(
-        "from vkbrot.jobs.worker import DeviceWorker as W; faults = [1] * 6; "
-        "W.trace = lambda *x, real=W.trace: 1 / 0 if faults and faults.pop() else real(*x)"
+        "from vkbrot.jobs.worker import DeviceWorker as W; W.faults = [1] * 6; "
+        "W.trace = lambda *x, real=W.trace: 1 / 0 if W.faults and W.faults.pop() else real(*x)"
     )
     with pytest.raises(vkbrot.VkbrotError, match="ZeroDivisionError") as failure:
         vkbrot.render(scene(), cluster=cluster.address)

@@ -40,7 +40,7 @@ def test_an_array_of_structs_has_its_stride_and_ends_in_zeros():
     ("change", "error"),
     [
         ({"segments": [SEGMENT] * 400}, "400 items were given for 329"),
-        ({"center": [0]}, "1 items were given for 2"),
+        ({"frame_values": {"center": [0]}}, "bailout_squared"),
         ({"centre": [0, 0]}, "centre"),
         ({"segments": [{"last_step": 1}]}, "on_end"),
     ],
@@ -50,6 +50,12 @@ def test_values_that_do_not_fit_a_block_are_an_error(change, error):
     frame = module.unpack("Frame", bytes(module.size_of("Frame")))
     with pytest.raises((KeyError, ValueError), match=error):
         module.pack("Frame", frame | change)
+
+
+def test_a_vector_that_is_too_short_is_an_error():
+    module = kernel("read_back")
+    with pytest.raises(ValueError, match="1 items were given for 2"):
+        module.pack("Push", module.unpack("Push", bytes(64)) | {"size": [1]})
 
 
 def test_a_misspelt_constant_is_an_error():

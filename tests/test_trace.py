@@ -158,7 +158,6 @@ def test_the_longest_loops_that_a_tuning_can_ask_for_lose_nothing(context):
     cells = grid(picture.to_recipe(), 6)[335:345]
     greedy = {"step_budget": 2**20, "samples_per_thread": 4096, "counter_bits": 4}
     greedy |= {
-        "lockstep_steps": 1024,
         "orbits_under_test": 2,
         "vector_width": 2,
         "steps_between_votes": 32,

@@ -48,7 +48,6 @@ class Knobs:
     orbits_under_test: int = _knob(1, 2, 4, gpu=1, cpu=1)
     steps_between_tests: int = _knob(4, 8, 16, 32, 64, gpu=32, cpu=32, limits=(1, 64))
     steps_between_votes: int = _knob(2, 4, 8, 16, 32, gpu=4, cpu=32, limits=(1, 32))
-    lockstep_steps: int = _knob(0, 32, 64, 128, 256, 512, 1024, gpu=0, cpu=0, limits=(0, 1024))
     plot_block: int = _knob(0, 4, 8, 12, 16, gpu=12, cpu=0, public_name="zoom_stride")
     test_refill_threshold: int = _knob(
         0, 35, 50, 60, 70, 85, gpu=60, cpu=35, limits=(0, 100), public_name="skim_quorum"
@@ -61,7 +60,7 @@ class Knobs:
         512, 2048, 4096, 8192, 16384, gpu=8192, cpu=512, limits=(1, 16384)
     )
     cells_at_once: int = _knob(1, 64, 512, 4096, 32768, gpu=4096, cpu=64)
-    merge_adds: int = _knob(0, 1, 2, gpu=1, cpu=0)
+    merge_adds: int = _knob(0, 1, gpu=1, cpu=0)
     band_order: int = _knob(0, 1, 2, gpu=0, cpu=0, automatic=0)  # Together; one by one.
 
     # For both.

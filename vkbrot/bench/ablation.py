@@ -24,7 +24,7 @@ class Step(NamedTuple):
 
 STEPS = [
     Step("Everything on"),
-    Step("No summing before the add", {"cache_slots": 0, "merge_adds": 0, "lockstep_steps": 0}),
+    Step("No summing before the add", {"cache_slots": 0, "merge_adds": 0}),
     Step("No narrow counters", {"counter_bits": 32}),
     Step("No specialization to the view", switches={"specializes": False}),
     Step("No classifying of cells", switches={"classifies": False}),

@@ -1,5 +1,7 @@
 """The `vkbrot` command: its subcommands, and its exit status."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -67,4 +69,5 @@ def main() -> None:
     interrupt_once()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads slow the start.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    atexit.register(gc.freeze)  # A last search for garbage would only delay the end.
     app(prog_name="vkbrot")

@@ -32,6 +32,8 @@ class Block(NamedTuple):
 
     def with_margin(self, margin: int, picture: Window) -> Planes:
         """Beyond its edges, the picture is mirrored."""
+        if not margin:
+            return self.patches[0].planes
         wanted = self.window.grown(margin)
         known = wanted.overlap(picture) or wanted
         planes = np.empty((len(self.patches[0].planes), known.height, known.width), np.float32)

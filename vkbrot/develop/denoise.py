@@ -9,9 +9,13 @@ A filter here gives a smaller plane than it takes: only the pixels whose neighbo
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Plane = NDArray[np.float32]
+# A plane's rows end to end, on which NumPy is twice as fast. What a blur carries from the end of
+# one row into the start of the next stays in the margin.
+Line = NDArray[np.float32]
 
 REACH = 20  # The margin that `without_specks` and `denoised` take off together.
 _SCALES = (1, 2, 4)
@@ -23,12 +27,13 @@ _BLUR_GAIN = 16
 
 def grain_samples(patch: Plane) -> Plane:
     """The energy of the finest detail over the density, here and there in a patch of a layer."""
-    patch = np.pad(patch, 4, mode="symmetric")
-    smooth: Plane = _summed(patch, 1) / np.float32(_BLUR_GAIN)
-    detail: Plane = middle_of(patch, smooth.shape) - smooth
-    energy = _summed(_summed(detail * detail, 1), 2)
-    local = middle_of(_summed(smooth, 2), energy.shape)
-    energy, local = energy[::2, ::2], local[::2, ::2]
+    padded = np.pad(patch, 4, mode="symmetric")
+    line, width = padded.ravel(), padded.shape[1]
+    smooth: Line = _summed(line, width, 1) / np.float32(_BLUR_GAIN)
+    detail: Line = _middle(line, len(smooth)) - smooth
+    energy = _summed(_summed(detail * detail, width, 1), width, 2)
+    local = _middle(_summed(smooth, width, 2), len(energy))
+    energy, local = (_as_plane(x, width, patch.shape)[::2, ::2] for x in (energy, local))
     is_lit = local > 0.1 * local.mean()
     ratios: Plane = energy[is_lit] / local[is_lit] / _BLUR_GAIN
     return ratios
@@ -52,35 +57,38 @@ def without_specks(density: Plane) -> Plane:
 
 
 def denoised(density: Plane, grain: float, strength: float) -> Plane:
-    margin = 2 * (REACH - 1)
-    shape = density.shape[0] - margin, density.shape[1] - margin
-    result = middle_of(density, shape).copy()
+    margin, (height, width) = 2 * (REACH - 1), density.shape
+    line = density.ravel()
+    length = len(line) - margin * (width + 1)
+    result = _middle(line, length).copy()
     for scale, fraction in zip(_SCALES, _NOISE_AT_SCALES, strict=True):
-        smooth = _summed(density, scale)
+        smooth = _summed(line, width, scale)
         smooth *= 1 / _BLUR_GAIN
-        around = shape[0] + 6 * scale, shape[1] + 6 * scale
-        detail = middle_of(density, around) - middle_of(smooth, around)
-        energy = _summed(_summed(detail * detail, scale), 2 * scale)
+        with_margin = length + 6 * scale * (width + 1)
+        detail = _middle(line, with_margin) - _middle(smooth, with_margin)
+        energy = _summed(_summed(detail * detail, width, scale), width, 2 * scale)
         noise_per_density = _FULL_STRENGTH * strength * fraction * grain * _BLUR_GAIN**2
-        noise = middle_of(smooth, shape) * noise_per_density
+        noise = _middle(smooth, length) * noise_per_density
         # The part of the detail that noise explains is taken away.
         energy += 1e-30
         np.maximum(energy, noise, out=energy)
         noise /= energy
-        noise *= middle_of(detail, shape)
+        noise *= _middle(detail, length)
         result -= noise
-        density = smooth
-    return np.maximum(result, 0, out=result)
+        line = smooth
+    return _as_plane(result.clip(0, np.inf, out=result), width, (height - margin, width - margin))
 
 
-def middle_of(plane: Plane, shape: tuple[int, ...]) -> Plane:
-    top, left = (plane.shape[0] - shape[0]) // 2, (plane.shape[1] - shape[1]) // 2
-    return plane[top : top + shape[0], left : left + shape[1]]
-
-
-def _summed(plane: Plane, gap: int) -> Plane:
+def _summed(line: Line, width: int, gap: int) -> Line:
     """A blur by weights of 1, 2 and 1, `gap` pixels apart along both axes, times _BLUR_GAIN."""
-    plane = plane[:-gap] + plane[gap:]
-    plane = plane[:-gap] + plane[gap:]
-    plane = plane[:, :-gap] + plane[:, gap:]
-    return plane[:, :-gap] + plane[:, gap:]
+    for offset in gap * width, gap * width, gap, gap:
+        line = line[:-offset] + line[offset:]
+    return line
+
+
+def _middle(line: Line, length: int) -> Line:
+    return line[(len(line) - length) // 2 :][:length]
+
+
+def _as_plane(line: Line, width: int, shape: tuple[int, ...]) -> Plane:
+    return sliding_window_view(line, shape[1])[::width]

@@ -17,7 +17,7 @@ from vkbrot.parallel import in_order
 from vkbrot.scene.window import TILE, Window
 
 _GRAIN_PATCHES = 9
-_ROWS_IN_THE_CACHE = 128  # Of a block, while it goes through the tone.
+_ROWS_IN_THE_CACHE = 256  # Of a block, while it goes through the filters and the tone.
 
 
 class Band(NamedTuple):
@@ -79,10 +79,11 @@ class Developer:
         def develop(task: tuple[Block, Band]) -> Band | None:
             """Gives the band if this is its last block."""
             block, band = task
-            density = self._filtered(block, grains)
+            padded = block.with_margin(self._margin, picture)
             for row in range(0, block.window.height, _ROWS_IN_THE_CACHE):
                 rows = slice(row, row + _ROWS_IN_THE_CACHE)
-                lit = tone_map.light(density[:, rows])
+                density = self._filtered(padded[:, row : rows.stop + 2 * self._margin], grains)
+                lit = tone_map.light(density)
                 if light:
                     self._place(lit, band.light[rows], block.window.left)
                 if srgb:
@@ -102,26 +103,30 @@ class Developer:
     def _density(self, piece: Window) -> Planes:
         if self._is_preview:
             return self._overview[piece.within(self.picture)]
-        if self._is_mirrored:  # The other half is not read, but damage to it must not go unnoticed.
+        # Damage must not go unnoticed, even to chunks that are not needed.
+        if self._is_mirrored:
             last_column = (self.picture.width - 1) // TILE
             self._film.check_chunks(
                 Window((last_column - piece.left // TILE) * TILE, piece.top, 1, 1)
             )
+        if self._film.reduction == 1:  # The overview has all the pixels.
+            self._film.check_chunks(piece)
+            return self._overview[piece.within(self.picture)]
         return self._film.density(piece, np.float32)
 
-    def _filtered(self, block: Block, grains: list[float]) -> Planes:
-        if not self._margin:
-            return block.patches[0].planes
-        padded = block.with_margin(self._margin, self.picture)
-        density = np.empty((len(padded), block.window.height, block.window.width), np.float32)
+    def _filtered(self, padded: Planes, grains: list[float]) -> Planes:
+        """Without the margin that it is given."""
+        if not (margin := self._margin):
+            return padded
+        density = padded[:, margin:-margin, margin:-margin].copy()
+        has_specks = self._film.recipe.sampler == "adaptive"
         for layer, (strength, unit) in enumerate(zip(self._strengths, self._units, strict=True)):
-            if not strength:
-                density[layer] = denoise.middle_of(padded[layer], density.shape[1:])
-                continue
-            plane = padded[layer] * (1 / unit)
-            has_specks = self._film.recipe.sampler == "adaptive"
-            plane = denoise.without_specks(plane) if has_specks else plane[1:-1, 1:-1]
-            np.multiply(denoise.denoised(plane, grains[layer], strength), unit, out=density[layer])
+            if strength:
+                plane = padded[layer] if has_specks else padded[layer, 1:-1, 1:-1]
+                plane = plane * (1 / unit)
+                plane = denoise.without_specks(plane) if has_specks else plane
+                plane = denoise.denoised(plane, grains[layer], strength)
+                np.multiply(plane, unit, out=density[layer])
         return density
 
     def _measure_grains(self) -> list[float]:

@@ -5,7 +5,7 @@ import json
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -177,7 +177,10 @@ class Store:
 
     @cached_property
     def overview(self) -> Counts:
-        return np.vstack([self._read_small("overview", f"c.{n}.0.0") for n in range(self.shape[0])])
+        if not self.is_saved:
+            return np.zeros(self.layouts["overview"].shape, np.uint64)
+        keys = [f"c.{layer}.0.0" for layer in range(self.shape[0])]
+        return np.vstack(list(in_order(partial(self._read_small, "overview"), keys)))
 
     @cached_property
     def plan(self) -> NDArray[np.uint32] | None:

@@ -116,10 +116,12 @@ class _Render:
         with self._scheduler.turn():
             while not self._stop.is_asked and (step := self._next_step()):
                 work, seconds = self._next_work(step), min(step.seconds, self._interval())
+                if work.window not in self._paces:
+                    self._paces[work.window] = self._scheduler.new_pace(work)
                 self._scheduler.trace(
                     work,
                     seconds,
-                    self._paces.setdefault(work.window, Pace()),
+                    self._paces[work.window],
                     on_progress=self._teller(step, work.window),
                     deliver=partial(self._writer.add, scene=self._scene, goal=step.goal),
                 )

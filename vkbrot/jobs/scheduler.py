@@ -22,6 +22,7 @@ from vkbrot.stopping import Stop, StoppedError
 from vkbrot.trace.plan import Plan, uniform_plan
 
 _POLL_SECONDS = 0.1
+_FIRST_BATCH_SECONDS = 0.3  # At a rate that is only likely.
 _MOST_GROWTH = 256  # Of a worker's batches, from one to the next.
 _SWITCH_SECONDS = 0.0002
 _MOST_WORKERS = 4096
@@ -34,6 +35,8 @@ class Pace:
     rounds_per_second: dict[Worker, float] = field(default_factory=dict)
     last_batch: dict[Worker, int] = field(default_factory=dict)
     reports: dict[Worker, Report] = field(default_factory=dict)  # The latest.
+    # The rates in a job before that differed only in its view or its seed, as frames do.
+    likely_rounds_per_second: dict[Worker, float] = field(default_factory=dict)
 
 
 class Scheduler:
@@ -45,6 +48,7 @@ class Scheduler:
         self._executor: Executor | None = None
         self._starting, self._turn = Lock(), Lock()
         self._threads = ThreadPoolExecutor(_MOST_WORKERS)
+        self._latest_pace: dict[object, Pace] = {}
         # The jobs of a sweep over seeds have one plan, and the first to need it makes it.
         self._planning = lru_cache(2)(lambda recipe: self._threads.submit(self._plan, recipe))
 
@@ -99,6 +103,13 @@ class Scheduler:
     def turn(self) -> Iterator[None]:
         with self._turn:
             yield
+
+    def new_pace(self, work: WorkItem) -> Pace:
+        recipe = work.recipe
+        kind = recipe.formula, recipe.layers, recipe.sampler, recipe.precision, work.window
+        before = self._latest_pace.get(kind, Pace())
+        self._latest_pace = {kind: Pace(likely_rounds_per_second=before.rounds_per_second)}
+        return self._latest_pace[kind]
 
     def trace(
         self,
@@ -207,6 +218,9 @@ class _RoundQueue:
                     in_time = self._pace.reports[worker].wanted_rounds or in_time
                 fair = math.ceil(len(self._left) * rates[worker] / sum(rates.values()))
                 count = max(1, min(in_time, fair, _MOST_GROWTH * self._pace.last_batch[worker]))
+            elif worker in (likely := self._pace.likely_rounds_per_second):
+                in_time = int(likely[worker] * min(_FIRST_BATCH_SECONDS, seconds_left / 10))
+                count = max(1, min(in_time, len(self._left) // len(likely)))
             batch, self._left = self._left[:count], self._left[count:]
         return Rounds.of(batch)
 

@@ -53,6 +53,8 @@ class Accumulator(Owner):
             self.secure()
         pipelines = start_building(self.samples.program, self.config)
         working = self._working = self._working or self._new_histogram()
+        if not working.rounds and not working.histogram.is_empty:
+            working.histogram.clear()  # Of what the tuner has left there.
         working.histogram.begin_adding(self.config.counters)
         self._tracer = self._tracer or Tracer(self.samples, self.config, self.seed)
         for pipeline in pipelines:
@@ -121,7 +123,7 @@ class Accumulator(Owner):
         return 2 * self._histogram_bytes <= self._memory.limit
 
     def borrow_working_histogram(self) -> Histogram:
-        """It is empty, and the rounds so far are secure. This may wait for a checkpoint."""
+        """The rounds so far are moved out of it. This may wait for a checkpoint."""
         self._working = self._working or self._new_histogram()
         self._secured = self._secured or self._new_histogram()
         self.secure()

@@ -55,7 +55,7 @@ class Canvas:
         to_column, to_row = self.turned(recipe.axes)
         shown_re, shown_im = recipe.shown
         reach, slack = 0.501 * recipe.pixel * recipe.pixel, 2 * recipe.pixel
-        return {
+        values = {
             "shown_re": shown_re,
             "shown_im": shown_im,
             "center": recipe.center,
@@ -75,5 +75,5 @@ class Canvas:
             "first_point": schedule.first_point,
             "first_plot_segment": schedule.first_plot_segment,
             "trapped_segment": schedule.trapped_segment,
-            "segments": [segment._asdict() for segment in schedule.segments],
         }
+        return {"frame_values": values, "segments": [x._asdict() for x in schedule.segments]}

@@ -37,12 +37,7 @@ class KernelConfig:
     def most_added(self, iterations: int) -> int:
         """The most that one dispatch of the two-pass kernel can add to one counter's total."""
         knobs = self.knobs
-        steps_in_an_iteration = max(knobs.steps_between_votes, knobs.plot_block)
-        overrun = 0
-        if knobs.lockstep_steps:  # A draw's short orbits are finished even if the time is up.
-            steps_in_an_iteration = max(steps_in_an_iteration, knobs.steps_between_tests)
-            overrun = knobs.lockstep_steps + knobs.steps_between_tests
-        steps = iterations * steps_in_an_iteration + overrun
+        steps = iterations * max(knobs.steps_between_votes, knobs.plot_block)
         points = self.groups * knobs.two_pass_group_size * steps * self.images
         if self.counters.bits == 32:
             return points
@@ -109,7 +104,7 @@ def idle_knobs(recipe: Recipe, *, uses_subgroups: bool, is_paged: bool) -> dict[
     if not is_zoom_inside_bailout or recipe.has_trapped_layer:
         idle["zoom_stride"] = 0
     if not uses_subgroups:
-        idle |= {"merge_adds": 0, "zoom_stride": 0, "lockstep_steps": 0, "orbits_under_test": 1}
+        idle |= {"merge_adds": 0, "zoom_stride": 0, "orbits_under_test": 1}
     return idle
 
 

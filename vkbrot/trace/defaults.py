@@ -4,8 +4,6 @@ from vkbrot.gpu.adapter import Adapter
 from vkbrot.knobs import KNOBS
 from vkbrot.scene.recipe import Recipe
 
-_LONGEST_SHORT_ORBIT = 2000
-
 
 def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
     tuning = {name: knob.cpu if adapter.is_cpu else knob.gpu for name, knob in KNOBS.items()}
@@ -21,8 +19,6 @@ def _for_the_scene(recipe: Recipe) -> dict[str, int]:
         return {"walk_quorum": 35, "cells_at_once": 32768, "steps_between_votes": 8}
     if recipe.sampler == "adaptive":
         return {"zoom_stride": 8}
-    if recipe.longest_orbit <= _LONGEST_SHORT_ORBIT:
-        return {"lockstep_steps": 256, "steps_between_tests": 16, "steps_between_votes": 16}
     return {}
 
 

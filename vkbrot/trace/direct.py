@@ -6,9 +6,10 @@ from vkbrot.gpu.device import Pipeline
 from vkbrot.gpu.stream import MAX_GROUPS
 from vkbrot.trace.batch import Batch
 from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.histogram import HEADROOM
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.program import Program
-from vkbrot.trace.samples import Samples
+from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE, Samples
 
 
 def direct_pipeline(program: Program, config: KernelConfig) -> Pipeline:
@@ -18,8 +19,14 @@ def direct_pipeline(program: Program, config: KernelConfig) -> Pipeline:
         VECTOR_WIDTH=config.knobs.vector_width,
         SAMPLES_PER_THREAD=config.knobs.samples_per_thread,
         CACHE_SLOTS=config.knobs.cache_slots,
+        CHECKS_WRAPS=_checks_wraps(program),
         **config.counters.constants,
     )
+
+
+def _checks_wraps(program: Program) -> bool:
+    """A GPU's dispatch could add more than any headroom, but its cache makes the checks few."""
+    return program.is_weighted or not program.device.adapter.is_cpu
 
 
 class DirectKernel:
@@ -38,7 +45,9 @@ class DirectKernel:
         run = self.pipeline.module.default_of("CELLS_IN_A_RUN")
         most_runs = ((MAX_GROUPS * knobs.workgroup_size) >> lane_bits) // run
         runs = range(run * batch.cells.number, samples.direct_cells, run * batch.cells.of)
-        batch.into.forget_headroom()
+        most_added_by_a_run = 2 * LATEST_DIRECT_ESCAPE * run * batch.passes  # With mirror images.
+        if not (checks_wraps := _checks_wraps(samples.program)):
+            most_runs = min(most_runs, HEADROOM // most_added_by_a_run)
         while runs:
             stream.wait_for_a_slot()  # So that the pacer has heard the latest.
             count = min(-(-self._pacer.amount // (run * batch.passes)), most_runs)
@@ -46,6 +55,10 @@ class DirectKernel:
             cells = run * len(taken)
             with stream.submission(partial(self._pace, cells * batch.passes)) as commands:
                 commands.bind(samples.frame, batch.into.uniforms)
+                if checks_wraps:
+                    batch.into.forget_headroom()
+                else:
+                    batch.into.ensure_headroom(commands, most_added_by_a_run * len(taken))
                 commands.dispatch(
                     self.pipeline,
                     (groups_per_cell, -(-(cells << lane_bits) // knobs.workgroup_size)),

@@ -11,7 +11,6 @@ from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE
 from vkbrot.trace.schedule import Schedule
 
 _PASSES = 56_000  # The rest is for the loops of the cache, and of resuming and suspending.
-_LONGEST_CHAIN = 17  # Of plot segments.
 
 
 def within_loop_limit(
@@ -28,16 +27,6 @@ def within_loop_limit(
 
     per_test = (block + 10) * (2 * knobs.orbits_under_test + 2)
     per_plot = (knobs.steps_between_votes + 4) * per_point + 2 * knobs.plot_block
-
-    # A draw's short orbits are finished even if the dispatch's iterations are spent.
-    per_block_in_lockstep = per_test + (block + 4) * per_point
-    most_blocks = _PASSES // 2 // per_block_in_lockstep - _LONGEST_CHAIN - 2
-    lockstep_steps = max(0, min(knobs.lockstep_steps, most_blocks * block))
-    overrun = 0
-    if lockstep_steps:
-        per_plot = max(per_plot, (block + 4) * per_point)
-        overrun = (lockstep_steps // block + _LONGEST_CHAIN + 2) * per_block_in_lockstep
-
-    most_iterations = (_PASSES - overrun) // (per_test + per_plot) - 5
-    lowered = replace(knobs, samples_per_thread=samples_per_thread, lockstep_steps=lockstep_steps)
+    most_iterations = _PASSES // (per_test + per_plot) - 5
+    lowered = replace(knobs, samples_per_thread=samples_per_thread)
     return lowered, min(iterations, most_iterations)

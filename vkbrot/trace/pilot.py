@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vkbrot.gpu.device import Owner
 from vkbrot.gpu.memory import Buffer
-from vkbrot.gpu.stream import MAX_GROUPS, Stream
+from vkbrot.gpu.stream import Stream
 from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
 from vkbrot.trace.canvas import Canvas
 from vkbrot.trace.pacer import Pacer
@@ -20,7 +20,8 @@ MOST_PASSES = 256
 _MOST_STEPS = 16384
 _USUAL_PASSES = 2048  # Of a whole render. The plan may not depend on the real number.
 _WORKGROUP_SIZE = 64
-_CELLS_AT_ONCE = 2**19
+_ROW = 2**20  # Threads along x.
+_CELLS_AT_ONCE = 2**17
 # Hits come in sixteenths, from the three quarters of the passes that do not scout.
 _UNITS = np.array([1, 1 / 12, 2.0**-32])
 
@@ -70,14 +71,15 @@ class Pilot(Owner):
         first, total = 0, passes * len(cells)
         while first < total:
             stream.wait_for_a_slot()
-            count = min(self._pacer.amount, total - first, MAX_GROUPS * _WORKGROUP_SIZE)
+            count = min(self._pacer.amount, total - first)
             with stream.submission(partial(self._pace, count)) as commands:
                 if not first:
                     commands.clear(self._findings, 0, size)
                 commands.bind(self._frame)
                 commands.spread(
                     self._pipeline,
-                    count,
+                    min(count, _ROW),
+                    -(-count // _ROW),
                     cells=self._cells.address,
                     shifts=self._shifts.address,
                     findings=self._findings.address,

@@ -28,7 +28,6 @@ def two_pass_pipeline(program: Program, config: KernelConfig) -> Pipeline:
         VECTOR_WIDTH=knobs.orbits_under_test,
         STEPS_BETWEEN_TESTS=knobs.steps_between_tests,
         STEPS_BETWEEN_VOTES=knobs.steps_between_votes,
-        LOCKSTEP_STEPS=knobs.lockstep_steps,
         PLOT_BLOCK=knobs.plot_block,
         TEST_REFILL_THRESHOLD=knobs.test_refill_threshold,
         PLOT_REFILL_THRESHOLD=knobs.plot_refill_threshold,
@@ -44,7 +43,7 @@ class TwoPassKernel(Owner):
     def __init__(self, samples: Samples, config: KernelConfig) -> None:
         super().__init__()
         self._samples, self._config, self._stream = samples, config, samples.context.stream
-        self._pacer = Pacer(32)
+        self._pacer = Pacer(32 if samples.context.adapter.is_cpu else 128)
         self.seconds = 0.0  # The device's, so far,
         self.busy_seconds = 0.0  # and the same without the wait for a batch's last few orbits.
         self.most_dispatches_at_once = 64  # With 1, `busy_seconds` is exact enough to tune by.

@@ -124,7 +124,6 @@ class Tuner:
         except BaseException:
             accumulator.drop_unsecured()
             raise
-        self._stopwatch.histogram.clear()
         if rounds is not None:
             accumulator.credit(rounds, time.perf_counter() - started)
 
