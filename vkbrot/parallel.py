@@ -13,7 +13,8 @@ from vkbrot.progress import Progress, silent
 A = TypeVar("A")
 B = TypeVar("B")
 
-THREADS = min(os.cpu_count() or 1, 16)  # Each holds tens of megabytes of tiles.
+# For each stage, of which several run at once. More would mostly queue for Python's lock.
+THREADS = min(os.cpu_count() or 1, 8)
 
 
 def result_of(future: Future[B]) -> B:

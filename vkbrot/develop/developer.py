@@ -17,7 +17,6 @@ from vkbrot.parallel import in_order
 from vkbrot.scene.window import TILE, Window
 
 _GRAIN_PATCHES = 9
-_ROWS_IN_THE_CACHE = 256  # Of a block, while it goes through the filters and the tone.
 
 
 class Band(NamedTuple):
@@ -79,15 +78,11 @@ class Developer:
         def develop(task: tuple[Block, Band]) -> Band | None:
             """Gives the band if this is its last block."""
             block, band = task
-            padded = block.with_margin(self._margin, picture)
-            for row in range(0, block.window.height, _ROWS_IN_THE_CACHE):
-                rows = slice(row, row + _ROWS_IN_THE_CACHE)
-                density = self._filtered(padded[:, row : rows.stop + 2 * self._margin], grains)
-                lit = tone_map.light(density)
-                if light:
-                    self._place(lit, band.light[rows], block.window.left)
-                if srgb:
-                    self._place(tone_map.encoded(lit), band.srgb[rows], block.window.left)
+            lit = tone_map.light(self._filtered(block.with_margin(self._margin, picture), grains))
+            if light:
+                self._place(lit, band.light, block.window.left)
+            if srgb:
+                self._place(tone_map.encoded(lit), band.srgb, block.window.left)
             return band if block.window.right == region.right else None
 
         with closing(in_order(develop, with_bands())) as finished:

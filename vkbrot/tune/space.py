@@ -21,7 +21,8 @@ def space_of(samples: Samples, config: KernelConfig, asked: Space | None, pinned
         asked = {
             name: tuple(value for value in knob.choices if value != knob.automatic)
             for name, knob in KNOBS.items()
-            if name not in idle and cells[knob.kernel]
+            # The plain kernel forgives bad values, so a search that finds it early stays with it.
+            if name not in (*idle, "subgroups") and cells[knob.kernel]
         }
     space = {
         name: tuple(value for value in choices if value <= limit_of(adapter, name))

@@ -26,7 +26,7 @@ from vkbrot.tune.stopwatch import Stopwatch
 from vkbrot.tune.studies import StudyOptions, open_study
 from vkbrot.tune.trials import Slices, Trials
 
-_LONGEST_TRIAL_SECONDS = 0.1
+_LONGEST_TRIAL_SECONDS = 0.07
 _BATCHES_IN_A_TUNING = 24
 _CANDIDATES_AHEAD = 4  # On a CPU there are none, since building them would disturb the timing.
 _MOST_LOSSES = 3  # Of the device.
@@ -54,7 +54,10 @@ class Tuner:
         default = resolve(samples.program, samples.canvas.window, brief.pinned)
         self.default = default.tuning
         space = space_of(samples, default, brief.keys.space, brief.pinned)
-        self.base = self.default | brief.start | brief.pinned  # For knobs outside the space.
+        # The first trial, and the values of the knobs outside the space.
+        self.base = resolve(
+            samples.program, samples.canvas.window, brief.start | brief.pinned
+        ).tuning
         self.labels = labels_for(adapter, kind_of(self.recipe))
 
         width, height = self.recipe.width, self.recipe.height
