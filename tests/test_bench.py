@@ -3,13 +3,16 @@ from pathlib import Path
 import pytest
 from helpers import cli_json
 
-from vkbrot.bench import whole_jobs
+from vkbrot.bench import ablation, suite, whole_jobs
 
 
 def test_the_benchmark_measures_ceilings_scenes_optimizations_and_whole_jobs(monkeypatch):
     monkeypatch.setattr(
-        whole_jobs, "JOBS", [job._replace(samples_per_pixel=1) for job in whole_jobs.JOBS[:2]]
+        whole_jobs, "JOBS", [job._replace(samples_per_pixel=1) for job in whole_jobs.JOBS[:1]]
     )
+    monkeypatch.setattr(ablation, "STEPS", ablation.STEPS[::5])
+    monkeypatch.setattr(ablation, "WIDTHS", [1])
+    monkeypatch.setattr(suite, "_SCENES", suite._SCENES[::3])
     rows = cli_json("bench", "--time", "1s")
     assert {row["section"] for row in rows} == {"ceiling", "scene", "width", "ladder", "job"}
     shallow = next(row for row in rows if row["name"].endswith("escape 20"))

@@ -118,7 +118,7 @@ def test_a_folder_that_is_no_film_is_never_removed():
 
 @pytest.mark.parametrize("harm", ["remove", "flip", "truncate", "swap"])
 def test_a_missing_or_damaged_chunk_is_named(harm):
-    film_of(np.arange(2 * 8 * 600).reshape(2, 8, 600))
+    film_of(np.arange(2 * 8 * 2100).reshape(2, 8, 2100))
     chunk = Path("made.film/counts/c.1.0.1")
     data = chunk.read_bytes()
     chunk.unlink()

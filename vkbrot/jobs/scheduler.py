@@ -68,17 +68,21 @@ class Scheduler:
     def executor(self) -> Executor:
         with self._starting:
             if not self._executor:
-                self.cannot_start = True
-                if self.settings.cluster:
-                    if not find_spec("distributed"):
-                        raise InputError("--cluster needs an extra. Install vkbrot[cluster].")
-                    from vkbrot.jobs.cluster import ClusterExecutor
-
-                    self._executor = ClusterExecutor(self.settings, self.stop)
-                else:
-                    self._executor = LocalExecutor(self.settings)
-                self.cannot_start = False
+                try:
+                    self._executor = self._start()
+                except BaseException:
+                    self.cannot_start = True
+                    raise
             return self._executor
+
+    def _start(self) -> Executor:
+        if not self.settings.cluster:
+            return LocalExecutor(self.settings)
+        if not find_spec("distributed"):
+            raise InputError("--cluster needs an extra. Install vkbrot[cluster].")
+        from vkbrot.jobs.cluster import ClusterExecutor
+
+        return ClusterExecutor(self.settings, self.stop)
 
     def plan(self, recipe: Recipe) -> Plan:
         """It needs no turn, so one job plans while another traces."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -94,7 +95,8 @@ def _search(search: Search, default_rate: float | None) -> list[pages.Html]:
         pages.paragraph(f"{cut_short} more trials were so slow that they were cut short."),
     ]
     if len(timed) >= _FEWEST_TRIALS_TO_WEIGH_KNOBS:
-        weights = optuna.importance.get_param_importances(search.study)
+        with warnings.catch_warnings(action="ignore"):  # That equal trials give equal weights.
+            weights = optuna.importance.get_param_importances(search.study)
         chart = charts.bars(weights, "Importance, by Optuna", labelled=lambda x: f"{x:.0%}")
         parts += [pages.heading("Which knobs mattered"), pages.picture(chart, "Importances")]
     by_knob = {
