@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 GLSLC_FLAGS := --target-env=vulkan1.2 -Werror
 KERNELS := $(basename $(wildcard spirv/*.comp))
 # Those that follow orbits are compiled for both precisions. The others work on integers alone.
-ORBIT_KERNELS := $(basename $(shell grep -lE '"(frame|real).glsl"' spirv/*.comp))
+ORBIT_KERNELS := $(basename $(shell grep -lE '"(scene|real).glsl"' spirv/*.comp))
 INTEGER_KERNELS := $(filter-out $(ORBIT_KERNELS),$(KERNELS))
 MODULES := $(sort $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(INTEGER_KERNELS:=.spv))
 SPIRV_SOURCES := $(sort $(wildcard spirv/*.comp spirv/*.glsl))

@@ -23,7 +23,7 @@ uvec2 corner_of(uvec2 cell) {
 
 // Its area, in cells of the finest depth.
 uint weight_of(uvec2 cell) {
-    uint doublings = 2 * (frame.finest_depth - depth_of(cell)) - halvings_of(cell);
+    uint doublings = 2 * (scene.finest_depth - depth_of(cell)) - halvings_of(cell);
     return WEIGHTED ? (1u << doublings) : 1u;
 }
 

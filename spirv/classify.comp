@@ -4,7 +4,7 @@
 //   direct cells provably escape soon and on one segment, so their orbits need no test;
 //   two-pass cells are all the others.
 // Each verdict errs towards two-pass, so inexact arithmetic here cannot change a count.
-#include "frame.glsl"
+#include "scene.glsl"
 #include "orbit.glsl"
 #include "cells.glsl"
 #include "view.glsl"
@@ -48,11 +48,11 @@ bool is_all_in_bulbs(real2 c, real radius) {
 }
 
 bool may_plot(uvec2 cell, real2 z, real2 c, real radius) {
-    real slack = (radius + 4.0 * ROUNDING * (length(z) + 4.0 + length(frame.center))) * SAFETY;
+    real slack = (radius + 4.0 * ROUNDING * (length(z) + 4.0 + length(scene.center))) * SAFETY;
     // A sample that splits its weight may reach this window through its peers, from anywhere in view.
-    if (splits_weight(cell)) return all(lessThanEqual(distances_from_center(z), frame.view_reach + slack));
-    real margin = slack * length(frame.to_column) + 1.0;
-    real2 low = frame.low - margin, high = frame.high + margin;
+    if (splits_weight(cell)) return all(lessThanEqual(distances_from_center(z), scene.view_reach + slack));
+    real margin = slack * length(scene.to_column) + 1.0;
+    real2 low = scene.low - margin, high = scene.high + margin;
     if (is_within(on_canvas(z, c), low, high)) return true;
     return MIRRORED && !FOLDED && is_within(on_canvas(conjugate(z), conjugate(c)), low, high);
 }
@@ -82,11 +82,11 @@ bool is_inside(Bound inner, Bound outer, real spread) {
 uint verdict_on(uvec2 cell) {
     real2 c = middle_of(cell);
     real spread = side_of(cell) * 0.7072 + ROUNDING;
-    if (frame.trapped_segment == DONE && is_all_in_bulbs(c, spread)) return CULLED;
+    if (scene.trapped_segment == DONE && is_all_in_bulbs(c, spread)) return CULLED;
 
-    Bound bound = Bound(frame.start, real2(0.0), 0.0);
-    Bound earlier = Bound(frame.start, real2(0.0), -1.0); // Falling inside it again proves a trap.
-    real bailout = sqrt(frame.bailout_squared);
+    Bound bound = Bound(scene.start, real2(0.0), 0.0);
+    Bound earlier = Bound(scene.start, real2(0.0), -1.0); // Falling inside it again proves a trap.
+    real bailout = sqrt(scene.bailout_squared);
     uint segment = FIRST_SEGMENT;
     uint first_escape_segment = DONE; // The first on which any of the orbits may escape.
     bool plots = false;
@@ -95,7 +95,8 @@ uint verdict_on(uvec2 cell) {
         real size = length(bound.z), radius = radius_of(bound, spread);
         bool says_something = radius < bailout + size && size < 1e15;
         if (!says_something) return TWO_PASS;
-        if (!plots && step >= min(frame.first_point, 2)) {
+        // Not from first_point on: once a trap is proved, these discs stand for all later steps too.
+        if (!plots && step >= min(scene.first_point, 2)) {
             plots = may_plot(cell, bound.z, c, PROJECTED ? (radius + spread) : radius);
         }
 
@@ -111,8 +112,8 @@ uint verdict_on(uvec2 cell) {
         }
 
         if (step == segments[segment].last_step) segment = segments[segment].on_end;
-        if (is_inside(bound, earlier, spread) || segment == frame.trapped_segment) {
-            bool is_wanted = frame.trapped_segment != DONE || first_escape_segment != DONE;
+        if (is_inside(bound, earlier, spread) || segment == scene.trapped_segment) {
+            bool is_wanted = scene.trapped_segment != DONE || first_escape_segment != DONE;
             return (plots && is_wanted) ? TWO_PASS : CULLED;
         }
         if (step >= 32 && passes_power_of_two(step - 1, step)) {

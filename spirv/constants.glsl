@@ -13,6 +13,7 @@ layout(constant_id = 8) const uint MERGE_ADDS = 0;
 layout(constant_id = 9) const uint CELLS_AT_ONCE = 1;
 layout(constant_id = 10) const uint PLOT_BLOCK = 0;
 layout(constant_id = 11) const bool ON_CPU = false;
+layout(constant_id = 12) const uint ORBITS_UNDER_TEST = 1;
 
 // The formula, and the shortcuts that hold for it.
 layout(constant_id = 20) const uint FORMULA = 0;

@@ -1,7 +1,7 @@
 #version 450
 // Traces direct cells. classify.comp has proved which layers want their orbits, so each is plotted as
 // it is computed. Neighbouring lanes take consecutive passes of one cell, and so stay in step.
-#include "frame.glsl"
+#include "scene.glsl"
 #include "orbit.glsl"
 #include "cells.glsl"
 #include "plot.glsl"
@@ -64,7 +64,7 @@ void trace_together(uvec2 cell, uvec4 jitter, Segment segment, uint first_pass) 
         uint pass = first_pass + (v << push.lane_bits);
         is_alive[v] = pass < push.passes;
         c[v] = sample_in(cell, jitter, push.shifts.at[min(pass, push.passes - 1)]);
-        z[v] = frame.start;
+        z[v] = scene.start;
     }
 
     for (uint step = 1;; step++) {

@@ -28,7 +28,7 @@ layout(set = 1, binding = 0, std140) uniform Histogram {
     Page pages[256];
 } histogram;
 
-// Copies that are never changed, for the reason given in frame.glsl.
+// Copies that are never changed, for the reason given in scene.glsl.
 uint pitch = histogram.pitch, plane_size = histogram.plane_size;
 Words first_lows = histogram.pages[0].low, first_highs = histogram.pages[0].high;
 

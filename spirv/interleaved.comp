@@ -5,7 +5,7 @@
 // Each lane has an orbit just drawn, some under test and one being plotted. An orbit that is ready
 // moves on to any lane of the subgroup with an empty slot for it. The subgroup tests, or plots,
 // until too many lanes are idle, and then refills them.
-#include "frame.glsl"
+#include "scene.glsl"
 #include "orbit.glsl"
 #include "plot.glsl"
 #include "batch.glsl"
@@ -17,7 +17,7 @@ layout(constant_id = 140) const uint EXTRA_SLOTS = 2;
 #include "suspend.glsl"
 
 // The state of a lane.
-Orbit drawn, tested[VECTOR_WIDTH], plotted;
+Orbit drawn, tested[ORBITS_UNDER_TEST], plotted;
 Subgroup subgroup;
 bool can_draw;
 int iterations_left; // The same in all lanes of a subgroup.
@@ -37,10 +37,10 @@ bool is_worth_going_on(bool has_work, uint threshold) {
 }
 
 void test_until_refill(uint threshold) {
-    Segment current[VECTOR_WIDTH];
-    uint ends[VECTOR_WIDTH]; // Of an orbit's blocks; 0 once it has escaped or cycled.
-    bool has_cycled[VECTOR_WIDTH];
-    [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
+    Segment current[ORBITS_UNDER_TEST];
+    uint ends[ORBITS_UNDER_TEST]; // Of an orbit's blocks; 0 once it has escaped or cycled.
+    bool has_cycled[ORBITS_UNDER_TEST];
+    [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
         current[v] = segments[tested[v].segment];
         ends[v] = is_testing(tested[v]) ? end_of_blocks(tested[v], current[v]) : 0;
         has_cycled[v] = false;
@@ -49,14 +49,14 @@ void test_until_refill(uint threshold) {
     bool has_work;
     do {
         // The orbits' steps alternate, so that one can run while another waits for its result.
-        real2 ahead[VECTOR_WIDTH];
-        [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) ahead[v] = tested[v].z;
+        real2 ahead[ORBITS_UNDER_TEST];
+        [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) ahead[v] = tested[v].z;
         [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
-            [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) ahead[v] = advance(ahead[v], tested[v].c);
+            [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) ahead[v] = advance(ahead[v], tested[v].c);
         }
 
         has_work = false;
-        [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
+        [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
             if (tested[v].step + STEPS_BETWEEN_TESTS <= ends[v]) {
                 has_cycled[v] = take_block(tested[v], ahead[v], STEPS_BETWEEN_TESTS);
                 if (either(has_cycled[v], has_escaped(ahead[v]))) ends[v] = 0;
@@ -65,7 +65,7 @@ void test_until_refill(uint threshold) {
         }
     } while (is_worth_going_on(has_work, threshold));
 
-    [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
+    [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
         bool is_out_of_blocks = tested[v].step + STEPS_BETWEEN_TESTS > ends[v];
         if (both(is_testing(tested[v]), is_out_of_blocks)) conclude_blocks(tested[v], current[v], has_cycled[v]);
     }
@@ -109,9 +109,9 @@ void refill(inout Orbit slot) {
 }
 
 void trace() {
-    for (iterations_left = batch.iterations; iterations_left > 0;) {
+    for (iterations_left = push.iterations; iterations_left > 0;) {
         uint idle_plotters;
-        [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
+        [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
             idle_plotters = compact(tested[v], is_past_testing(tested[v]), plotted);
         }
 
@@ -119,7 +119,7 @@ void trace() {
         uint testers = 0;
         if (idle_plotters > 0) {
             bool has_work = false;
-            [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
+            [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
                 refill(tested[v]);
                 has_work = either(has_work, !is_done(tested[v]));
             }
@@ -144,8 +144,8 @@ Orbit without_laps(Orbit orbit) {
 void main() {
     drawn = resumed(DRAWN_SLOT);
     plotted = resumed(PLOTTED_SLOT);
-    [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) tested[v] = resumed(EXTRA_SLOTS + v);
-    can_draw = !is_beyond_batch(batch.status.drawn);
+    [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) tested[v] = resumed(EXTRA_SLOTS + v);
+    can_draw = !is_beyond_batch(push.status.drawn);
     start_gathering_hits();
     empty_the_lists();
     subgroup = claim_lane_slots();
@@ -155,6 +155,6 @@ void main() {
     if (!PLOTS_TRAPPED) plotted.cycle_point = NO_POINT;
     suspend(DRAWN_SLOT, restarted(drawn));
     suspend(PLOTTED_SLOT, plotted);
-    [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) suspend(EXTRA_SLOTS + v, without_laps(tested[v]));
+    [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) suspend(EXTRA_SLOTS + v, without_laps(tested[v]));
     close_the_lists();
 }

@@ -16,7 +16,7 @@ const real2 NO_POINT = real2(1e30);
 
 // The constants let the compiler drop the members that a scene has no use for.
 Orbit new_orbit(real2 c, uint segment, uint weight, bool splits_weight) {
-    return Orbit(c, frame.start, NO_POINT, 0, segment, WEIGHTED ? weight : 1, LATTICE_POINTS > 1 && splits_weight, 0, 1);
+    return Orbit(c, scene.start, NO_POINT, 0, segment, WEIGHTED ? weight : 1, LATTICE_POINTS > 1 && splits_weight, 0, 1);
 }
 
 Orbit no_orbit() { return new_orbit(real2(0.0), DONE, 0, false); }
@@ -24,13 +24,13 @@ Orbit no_orbit() { return new_orbit(real2(0.0), DONE, 0, false); }
 Orbit restarted(Orbit orbit) { return new_orbit(orbit.c, orbit.segment, orbit.weight, orbit.splits_weight); }
 
 bool is_done(Orbit orbit) { return orbit.segment == DONE; }
-bool is_past_testing(Orbit orbit) { return orbit.segment >= frame.first_plot_segment; }
+bool is_past_testing(Orbit orbit) { return orbit.segment >= scene.first_plot_segment; }
 bool is_testing(Orbit orbit) { return both(!is_done(orbit), !is_past_testing(orbit)); }
 bool is_deferred(Orbit orbit) { return LATTICE_POINTS > 1 && orbit.segment == DEFERRED; }
 bool is_plotting(Orbit orbit) { return both(is_past_testing(orbit), !is_deferred(orbit)); }
 
 // Also true of an orbit that has overflowed.
-bool has_escaped(real2 z) { return !(norm(z) <= frame.bailout_squared); }
+bool has_escaped(real2 z) { return !(norm(z) <= scene.bailout_squared); }
 
 bool goes_on(Orbit orbit, uint last_step) { return both(orbit.step < last_step, !has_escaped(orbit.z)); }
 

@@ -1,7 +1,7 @@
 #version 450
 // Estimates, for the adaptive plan, what a cell's samples cost and how much they add to the view.
 // The plan decides counts, so this is all exact arithmetic and integer sums, like the tracing.
-#include "frame.glsl"
+#include "scene.glsl"
 #include "orbit.glsl"
 #include "cells.glsl"
 #include "view.glsl"
@@ -46,7 +46,7 @@ Tested test(real2 c) {
         is_trapped = take_block(orbit, ahead, BLOCK);
     }
     if (is_trapped || orbit.step >= push.longest) {
-        bool is_kept = is_trapped ? (frame.trapped_segment != DONE) : push.keeps_undecided;
+        bool is_kept = is_trapped ? (scene.trapped_segment != DONE) : push.keeps_undecided;
         return Tested(orbit.step, is_kept ? push.longest : 0, true);
     }
     test_each_step(orbit, orbit.step + BLOCK);
@@ -82,13 +82,13 @@ void main() {
     Tested tested = test(c);
 
     real spacing = side_of(cell) * power_of_two(-(findMSB(push.passes) / 2)); // Between the passes.
-    real2 z = frame.start, dz_dc = real2(0.0);
+    real2 z = scene.start, dz_dc = real2(0.0);
     uint hits = 0, sixteenths = 0;
     precise float near_misses = 0.0;
     for (uint step = 1; step <= tested.points; step++) {
         dz_dc = next_dz_dc(dz_dc, z, spacing);
         z = advance(z, c);
-        if (step < frame.first_point) continue;
+        if (step < scene.first_point) continue;
         real footprint = norm(dz_dc);
         uint images_seen = uint(in_window(on_canvas(z, c)));
         near_misses += near_miss(z, c, footprint);

@@ -13,7 +13,7 @@ void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit);
 
 void plot_at(real2 place, Deposit deposit) {
     if (!in_window(place)) return;
-    uvec2 pixel = uvec2(ivec2(floor(place)) - frame.origin);
+    uvec2 pixel = uvec2(ivec2(floor(place)) - scene.origin);
     if (BANDED) {
         add_to_pixel(pixel, deposit.planes - 1, deposit);
         return;
@@ -34,7 +34,7 @@ void plot_point(real2 z, real2 c, Deposit deposit) {
 }
 
 bool is_wanted(uint step, Segment segment) {
-    uint first_wanted = (segment.planes != 0) ? frame.first_point : ~0u;
+    uint first_wanted = (segment.planes != 0) ? scene.first_point : ~0u;
     return step >= first_wanted;
 }
 
@@ -43,7 +43,7 @@ bool is_wanted(uint step, Segment segment) {
 void skip_laps(inout Orbit orbit, Segment segment) {
     if (orbit.z == orbit.cycle_point) {
         uint period = orbit.step - orbit.cycle_step;
-        bool is_all_wanted = orbit.step >= frame.first_point;
+        bool is_all_wanted = orbit.step >= scene.first_point;
         uint most_laps = is_all_wanted ? ((1u << 30) / orbit.weight) : 1; // A deposit must fit a word.
         orbit.laps = clamp((segment.last_step - orbit.step) / period, 1, most_laps);
         orbit.step += (orbit.laps - 1) * period;

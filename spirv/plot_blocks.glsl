@@ -52,7 +52,7 @@ bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, S
     z[0] = orbit.z;
     [[unroll]] for (uint k = 1; k <= PLOT_BLOCK; k++) {
         z[k] = advance(z[k - 1], orbit.c);
-        is_hit[k] = both(is_near_view(z[k]), k > 1 || orbit.step + 1 >= frame.first_point);
+        is_hit[k] = both(is_near_view(z[k]), k > 1 || orbit.step + 1 >= scene.first_point);
         count += uint(is_hit[k]);
     }
 

@@ -3,7 +3,7 @@
 // speck. So it splits its weight among its peers: those points of a small lattice around it that come
 // into view too, and would choose the same lattice. Each of them would do the same for it, so the
 // density stays unbiased. All of this belongs to the recipe.
-#include "frame.glsl"
+#include "scene.glsl"
 #include "orbit.glsl"
 #include "plot.glsl"
 #include "derivative.glsl"
@@ -90,7 +90,7 @@ void main() {
     // The lattice is no larger than the cell, and so small that no part of a point is 0.
     int side_bits = findMSB(LATTICE_POINTS) / 2;
     uint side = 1u << side_bits;
-    int cell_height_exponent = 2 - int(frame.finest_depth) + findMSB(heavy.weight) / 2;
+    int cell_height_exponent = 2 - int(scene.finest_depth) + findMSB(heavy.weight) / 2;
     int highest_level = min(cell_height_exponent, -10) - side_bits - FINEST_EXPONENT;
     Orbit orbit = tested(heavy.c);
     int level = level_of(orbit, highest_level);

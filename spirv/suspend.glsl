@@ -1,10 +1,10 @@
 // Orbits left unfinished by a dispatch, for the next to go on with.
 //
-// A thread holds ORBIT_SLOTS orbits. `batch.suspended` has a list for each workgroup and slot, with
+// A thread holds ORBIT_SLOTS orbits. `push.suspended` has a list for each workgroup and slot, with
 // room for an orbit from each thread. The lists are compacted, so that the last orbits of a batch
 // keep few subgroups busy. The kernel declares EXTRA_SLOTS, and the host reads it.
 
-const uint ORBIT_SLOTS = VECTOR_WIDTH + EXTRA_SLOTS;
+const uint ORBIT_SLOTS = ORBITS_UNDER_TEST + EXTRA_SLOTS;
 
 shared uint new_lengths[ORBIT_SLOTS];
 
@@ -23,8 +23,8 @@ Orbit trimmed(Orbit orbit) {
 
 Orbit resumed(uint slot) {
     uint place = gl_LocalInvocationID.x;
-    if (place >= batch.list_lengths.at[list_of(slot)]) return no_orbit();
-    return trimmed(batch.suspended.at[list_of(slot) * gl_WorkGroupSize.x + place]);
+    if (place >= push.list_lengths.at[list_of(slot)]) return no_orbit();
+    return trimmed(push.suspended.at[list_of(slot) * gl_WorkGroupSize.x + place]);
 }
 
 // Every thread calls this once it has resumed its orbits.
@@ -39,7 +39,7 @@ void empty_the_lists() {
 void suspend(uint slot, Orbit orbit) {
     if (is_done(orbit)) return;
     uint place = atomicAdd(new_lengths[slot], 1u);
-    batch.suspended.at[list_of(slot) * gl_WorkGroupSize.x + place] = trimmed(orbit);
+    push.suspended.at[list_of(slot) * gl_WorkGroupSize.x + place] = trimmed(orbit);
 }
 
 // Every thread calls this once it has suspended its orbits.
@@ -48,8 +48,8 @@ void close_the_lists() {
     if (gl_LocalInvocationID.x != 0) return;
     uint change = 0;
     [[unroll]] for (uint slot = 0; slot < ORBIT_SLOTS; slot++) {
-        change += new_lengths[slot] - batch.list_lengths.at[list_of(slot)];
-        batch.list_lengths.at[list_of(slot)] = new_lengths[slot];
+        change += new_lengths[slot] - push.list_lengths.at[list_of(slot)];
+        push.list_lengths.at[list_of(slot)] = new_lengths[slot];
     }
-    if (change != 0) atomicAdd(batch.status.suspended, change);
+    if (change != 0) atomicAdd(push.status.suspended, change);
 }

@@ -4,12 +4,12 @@
 //
 // It uses no subgroup operation, so it runs on any device. interleaved.comp gives the same counts
 // sooner, by keeping more of a GPU's lanes busy.
-#include "frame.glsl"
+#include "scene.glsl"
 #include "orbit.glsl"
 #include "plot.glsl"
 #include "batch.glsl"
 
-layout(constant_id = 140) const uint EXTRA_SLOTS = 0; // A thread has one orbit: VECTOR_WIDTH is 1.
+layout(constant_id = 140) const uint EXTRA_SLOTS = 0; // A thread has one orbit: ORBITS_UNDER_TEST is 1.
 #include "suspend.glsl"
 
 void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
@@ -42,7 +42,7 @@ void main() {
     empty_the_lists();
 
     // A driver kills a dispatch that runs too long, so an orbit may take several.
-    for (int iteration = 0; iteration < batch.iterations; iteration++) {
+    for (int iteration = 0; iteration < push.iterations; iteration++) {
         if (is_done(orbit) && !draw(orbit)) break;
         if (is_testing(orbit)) {
             test_some_steps(orbit);

@@ -4,21 +4,21 @@
 real2 from_center(real2 z, real2 c) {
     precise real2 shown = z;
     if (PROJECTED) {
-        real4 re = frame.shown_re, im = frame.shown_im;
+        real4 re = scene.shown_re, im = scene.shown_im;
         shown.x = (re.x * z.x + re.y * z.y) + (re.z * c.x + re.w * c.y);
         shown.y = (im.x * z.x + im.y * z.y) + (im.z * c.x + im.w * c.y);
     }
-    precise real2 offset = shown - frame.center;
+    precise real2 offset = shown - scene.center;
     return offset;
 }
 
 // Column and row from the picture's centre; the pixel is their floor.
 real2 on_canvas(real2 z, real2 c) {
     real2 offset = from_center(z, c);
-    precise real2 place = offset * real2(frame.to_column.x, frame.to_row.y);
-    if (!ALIGNED) place += offset.yx * real2(frame.to_column.y, frame.to_row.x);
+    precise real2 place = offset * real2(scene.to_column.x, scene.to_row.y);
+    if (!ALIGNED) place += offset.yx * real2(scene.to_column.y, scene.to_row.x);
     if (FOLDED) place.y = abs(place.y);
-    if (ODD_SIDES) place += frame.bias;
+    if (ODD_SIDES) place += scene.bias;
     return place;
 }
 
@@ -26,11 +26,11 @@ bool is_within(real2 place, real2 low, real2 high) {
     return all(bvec4(greaterThanEqual(place, low), lessThan(place, high)));
 }
 
-bool in_window(real2 place) { return is_within(place, frame.low, frame.high); }
+bool in_window(real2 place) { return is_within(place, scene.low, scene.high); }
 
 // For a view that is not projected: how far the point, or its mirror image, is from the centre.
 real2 distances_from_center(real2 z) {
-    real2 center = frame.center;
+    real2 center = scene.center;
     if (MIRRORED) {
         z.y = abs(z.y);
         center.y = abs(center.y);
@@ -39,4 +39,4 @@ real2 distances_from_center(real2 z) {
     return abs(offset);
 }
 
-bool is_near_view(real2 z) { return all(lessThanEqual(distances_from_center(z), frame.view_reach)); }
+bool is_near_view(real2 z) { return all(lessThanEqual(distances_from_center(z), scene.view_reach)); }

@@ -186,6 +186,12 @@ def test_frames_past_a_lowered_number_go_and_other_files_stay():
     assert names_in("f") == ["0000.png", "0001.png", "0009.png", "2024.film", "2024.png"]
 
 
+def test_another_animations_frames_stay_though_their_names_fit_the_pattern():
+    cli("render", scene_file("b.yaml", size=8, animate=TWO, output="f/shot2{frame}.png"))
+    cli("render", scene_file(size=8, animate=TWO, output="f/shot{frame}.png"))
+    assert len(names_in("f")) == 4
+
+
 def test_slow_frames_keep_their_films_and_are_only_moved_aside(monkeypatch):
     monkeypatch.setattr("vkbrot.jobs.frames.CHEAP_SECONDS", 0)
     cli("render", scene_file(animate=TWO | {"frames": 3}, output="f.png"))

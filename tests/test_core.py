@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -9,12 +10,13 @@ import reference
 from helpers import scene
 from tracing import disguised, expected, trace, workload_of
 
+from vkbrot.errors import DeviceError, WorkerError
 from vkbrot.loans import Loans
 from vkbrot.scene.window import Window
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.batch import Slice
 from vkbrot.trace.config import resolve
-from vkbrot.trace.histogram import HEADROOM
+from vkbrot.trace.histogram import HEADROOM, Histogram
 from vkbrot.trace.plan import grid
 from vkbrot.trace.program import Program
 from vkbrot.trace.schedule import DONE, make_schedule
@@ -203,3 +205,29 @@ def test_each_verdict_of_the_classifier_holds_for_the_samples_of_its_cell(contex
     steps = reference.escape_steps(picture, cx, cy, 1000)
     wanted = [next(x.on_escape for x in tests if step <= x.last_step) for step in steps]
     assert DONE not in wanted and np.array_equal(first_segments.repeat(32), wanted)
+
+
+def test_rounds_that_a_worker_holds_are_never_traced_into_it_again(context):
+    with workload_of(context, scene()) as workload, accumulator_of(workload) as accumulator:
+        accumulator.trace([0, 1])
+        with pytest.raises(WorkerError, match="already traced"):
+            accumulator.trace([1, 2])
+        assert accumulator.hand_over() is None
+
+
+@pytest.mark.parametrize("fault", ["half absorbed", "never credited"])
+def test_counts_that_no_round_names_are_never_handed_over(context, monkeypatch, fault):
+    def absorb(into, other, real=Histogram.absorb):
+        real(into, other)
+        raise DeviceError("Out of memory.")
+
+    with workload_of(context, scene()) as workload, accumulator_of(workload) as accumulator:
+        accumulator.trace([0])
+        with workload.tracer({}) as tracer:
+            tracer.trace([1], accumulator.borrow_working_histogram(), Slice(0, 2))
+            tracer.drain()
+        if fault == "half absorbed":
+            monkeypatch.setattr(Histogram, "absorb", absorb)
+        with suppress(WorkerError):
+            accumulator.keep_working_counts()
+        assert accumulator.hand_over() is None

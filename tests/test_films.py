@@ -257,3 +257,8 @@ def test_a_film_in_the_way_stays_until_there_are_counts_to_replace_it():
 def test_an_empty_view_never_meets_a_noise_budget():
     with pytest.raises(InputError, match="no points in view"):
         vkbrot.render(scene(samples=None, noise="1%", view={"center": 100}))
+
+
+def test_a_noise_budget_goes_on_with_a_film_whose_noise_is_not_known_yet():
+    assert vkbrot.render(scene(size=8, samples=70 * 2**17), "a.film").noise is None
+    assert vkbrot.render(scene(size=8, samples=None, noise="5%"), "a.film").noise < 0.05

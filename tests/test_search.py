@@ -10,7 +10,7 @@ import pytest
 
 from vkbrot.knobs import KNOBS
 from vkbrot.tune.race import Race, Runner, student
-from vkbrot.tune.search import Outcome, Search
+from vkbrot.tune.search import Search, TrialOutcome
 from vkbrot.tune.stopwatch import Timing
 from vkbrot.tune.trials import Slices, Trials
 
@@ -21,7 +21,9 @@ START = {name: knob.cpu for name, knob in KNOBS.items()}
 def searched(space, costs, trials, sampler="tpe", seed=0):
     search = Search(optuna.create_study(direction="maximize"), space, START, sampler, seed)
     while search.asked < trials and (trial := search.ask()):
-        search.tell(trial, Outcome("complete", both := costs(trial.params), 1 / sum(both.values())))
+        search.tell(
+            trial, TrialOutcome("complete", both := costs(trial.params), 1 / sum(both.values()))
+        )
     return search
 
 

@@ -40,16 +40,16 @@ def test_an_array_of_structs_has_its_stride_and_ends_in_zeros():
     ("change", "error"),
     [
         ({"segments": [SEGMENT] * 400}, "400 items were given for 329"),
-        ({"frame_values": {"center": [0]}}, "bailout_squared"),
+        ({"scene_values": {"center": [0]}}, "bailout_squared"),
         ({"centre": [0, 0]}, "centre"),
         ({"segments": [{"last_step": 1}]}, "on_end"),
     ],
 )
 def test_values_that_do_not_fit_a_block_are_an_error(change, error):
     module = kernel("direct", "double")
-    frame = module.unpack("Frame", bytes(module.size_of("Frame")))
+    frame = module.unpack("Scene", bytes(module.size_of("Scene")))
     with pytest.raises((KeyError, ValueError), match=error):
-        module.pack("Frame", frame | change)
+        module.pack("Scene", frame | change)
 
 
 def test_a_vector_that_is_too_short_is_an_error():
@@ -64,9 +64,9 @@ def test_a_misspelt_constant_is_an_error():
 
 
 def test_a_kernel_is_specialized_only_by_the_constants_that_it_uses():
-    constants = {"WORKGROUP_SIZE": 96, "VECTOR_WIDTH": 2, "SAMPLES_PER_THREAD": 5, "PLOT_BLOCK": 8}
+    constants = {"WORKGROUP_SIZE": 96, "ORBITS_UNDER_TEST": 2, "SAMPLES_PER_THREAD": 5, "PLOT_BLOCK": 8}
     assert kernel("direct", "single").specialization(constants) == {0: 96, 1: 2, 2: 5}
-    assert kernel("interleaved", "single").specialization(constants) == {0: 96, 1: 2, 10: 8}
+    assert kernel("interleaved", "single").specialization(constants) == {0: 96, 12: 2, 10: 8}
 
 
 def test_float_controls_are_asked_for_only_at_the_widths_that_a_module_uses():

@@ -19,6 +19,7 @@ from vkbrot.trace.tracer import Tracer
 from vkbrot.tune import cache
 from vkbrot.tune.kinds import kind_of
 from vkbrot.tune.stopwatch import Stopwatch, Timing
+from vkbrot.tune.tuner import Tuner
 
 SEARCH = {"space": {"workgroup_size": [32, 64], "cells_at_once": [64, 512]}, "time": 600}
 LONG = 80 * ROUND
@@ -112,6 +113,20 @@ def test_a_leader_that_is_wrong_only_on_a_full_batch_does_not_win(monkeypatch):
         patch.setattr(Tracer, "trace", lambda *x: trace(*x) if len(x) == 4 else real(*x))
         (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=LONG), output="t")
     assert tuned.gain == 0 and "another digest" in Path("t/report.html").read_text()
+    assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
+
+
+def test_a_lap_that_is_given_rounds_traces_all_their_cells(monkeypatch):
+    """After a lost device, a new stopwatch may find a round too slow for a whole lap."""
+    real = Tuner._run_lap
+
+    def run_lap(tuner, *arguments):
+        tuner._stopwatch.race_slices = 2
+        real(tuner, *arguments)
+        tuner._stopwatch.race_slices = 1
+
+    monkeypatch.setattr(Tuner, "_run_lap", run_lap)
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=LONG), trials=2, output="t")
     assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
 
 

@@ -20,7 +20,6 @@ from vkbrot.film import merge as merging
 from vkbrot.film.store import Store
 from vkbrot.gpu.adapter import adapters, choose
 from vkbrot.gpu.context import Context
-from vkbrot.jobs.batch import Batch
 from vkbrot.jobs.checks import checked_jobs, require_shardable
 from vkbrot.jobs.darkness import warn_if_dark
 from vkbrot.jobs.disk import require_disk
@@ -29,6 +28,7 @@ from vkbrot.jobs.forecast import forecast
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.render import render_film
 from vkbrot.jobs.result import Result
+from vkbrot.jobs.run import Run
 from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.settings import Options, Settings, device_wishes
 from vkbrot.progress import Progress, silent
@@ -40,7 +40,7 @@ from vkbrot.trace.selfcheck import counts_correctly
 from vkbrot.tune.results import TuningSource, read_result
 
 if TYPE_CHECKING:
-    from vkbrot.tune.outcome import Tuned
+    from vkbrot.tune.tuned import Tuned
 
 PathName = str | PathLike[str]
 
@@ -166,7 +166,7 @@ def run(
     settings = Settings.read(options)
     jobs = checked_jobs(_listed(scenes), settings, preview=preview, grid=grid)
     with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
-        return Batch(jobs, scheduler, on_result).run()
+        return Run(jobs, scheduler, on_result).results()
 
 
 def check(scenes: Scene | Iterable[Scene], **options: Unpack[Options]) -> list[dict[str, Any]]:

@@ -61,7 +61,8 @@ class Knobs:
     )
     cells_at_once: int = _knob(1, 64, 512, 4096, 32768, gpu=4096, cpu=64)
     merge_adds: int = _knob(0, 1, gpu=1, cpu=0)
-    band_order: int = _knob(0, 1, 2, gpu=0, cpu=0, automatic=0)  # Together; one by one.
+    # 0: by the window's size; 1: all bands together; 2: one test segment at a time.
+    band_order: int = _knob(0, 1, 2, gpu=0, cpu=0, automatic=0)
 
     # For both.
     counter_bits: int = _knob(0, 4, 8, 32, gpu=0, cpu=0, automatic=0)

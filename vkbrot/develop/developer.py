@@ -19,7 +19,7 @@ from vkbrot.scene.window import TILE, Window
 _GRAIN_PATCHES = 9
 
 
-class Band(NamedTuple):
+class TileRow(NamedTuple):
     """Some whole rows of a picture, by row, column and channel. What was not asked for is empty."""
 
     top: int
@@ -40,9 +40,9 @@ class Developer:
         # Densities can be so small that their squares would underflow.
         self._units = [float(plane.mean()) or 1.0 for plane in overview]
         # Only the left half is worked out if the right is its mirror image.
-        is_upright = film.recipe.rotate % 180 == 90
-        is_even = len(film.ledger.regions) == 1 and self.reduction == 1
-        self._is_mirrored = film.recipe.is_folded and is_upright and is_even
+        is_symmetric = film.recipe.is_folded and film.recipe.is_transposed
+        has_same_rounds_everywhere = len(film.ledger.regions) == 1
+        self._is_mirrored = is_symmetric and has_same_rounds_everywhere and self.reduction == 1
 
     @cached_property
     def _tone_map(self) -> ToneMap:
@@ -59,34 +59,34 @@ class Developer:
         srgb = self._tone_map.encoded(self._tone_map.light(np.array(small, np.float32)))
         return np.asarray((np.dstack(list(srgb)) + np.uint32(128)) // 257, np.uint8)
 
-    def bands(self, *, srgb: bool, light: bool) -> Generator[Band, None, None]:
+    def tile_rows(self, *, srgb: bool, light: bool) -> Generator[TileRow, None, None]:
         picture = self.picture
         region = picture._replace(width=-(-picture.width // 2)) if self._is_mirrored else picture
         tone_map, grains = self._tone_map, self._measure_grains() if self._margin else []
 
-        def with_bands() -> Iterator[tuple[Block, Band]]:
+        def with_tile_rows() -> Iterator[tuple[Block, TileRow]]:
             for block in blocks_of(region, self._margin, picture, self._density):
                 if block.window.left == 0:
                     height = block.window.height
-                    band = Band(
+                    tile_row = TileRow(
                         block.window.top,
                         np.empty((height * srgb, picture.width, 3), np.uint16),
                         np.empty((height * light, picture.width, 3), np.float32),
                     )
-                yield block, band
+                yield block, tile_row
 
-        def develop(task: tuple[Block, Band]) -> Band | None:
-            """Gives the band if this is its last block."""
-            block, band = task
+        def develop(task: tuple[Block, TileRow]) -> TileRow | None:
+            """Gives the row of tiles if this is its last block."""
+            block, tile_row = task
             lit = tone_map.light(self._filtered(block.with_margin(self._margin, picture), grains))
             if light:
-                self._place(lit, band.light, block.window.left)
+                self._place(lit, tile_row.light, block.window.left)
             if srgb:
-                self._place(tone_map.encoded(lit), band.srgb, block.window.left)
-            return band if block.window.right == region.right else None
+                self._place(tone_map.encoded(lit), tile_row.srgb, block.window.left)
+            return tile_row if block.window.right == region.right else None
 
-        with closing(in_order(develop, with_bands())) as finished:
-            yield from (band for band in finished if band is not None)
+        with closing(in_order(develop, with_tile_rows())) as finished:
+            yield from (tile_row for tile_row in finished if tile_row is not None)
 
     def _place(self, planes: NDArray[np.generic], rows: NDArray[np.generic], left: int) -> None:
         columns = slice(left, left + planes.shape[2])

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from vkbrot.develop.developer import Band
+from vkbrot.develop.developer import TileRow
 from vkbrot.scene.recipe import Recipe
 
 _LINES_ACROSS = 8
 
 
-def with_grid(bands: Iterable[Band], recipe: Recipe, reduction: int) -> Iterator[Band]:
-    """A preview is small, so it becomes one band."""
-    listed = list(bands)
-    pixels = np.vstack([band.srgb for band in listed])
+def with_grid(tile_rows: Iterable[TileRow], recipe: Recipe, reduction: int) -> Iterator[TileRow]:
+    """A preview is small, so it becomes one row of tiles."""
+    listed = list(tile_rows)
+    pixels = np.vstack([tile_row.srgb for tile_row in listed])
     yield listed[0]._replace(srgb=_drawn_on(pixels, recipe, reduction))
 
 

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from vkbrot.develop import profiles
-from vkbrot.develop.developer import Band, Developer
+from vkbrot.develop.developer import Developer, TileRow
 from vkbrot.develop.formats import npy
 from vkbrot.develop.formats.checks import check_output
 from vkbrot.develop.formats.picture import Picture
@@ -59,24 +59,26 @@ def develop(
         if x.format != "npy"
     ]
 
-    def bands() -> Iterator[Band]:
+    def tile_rows() -> Iterator[TileRow]:
         are_linear = [picture.output.format == "exr" for picture in pictures]
-        with closing(developer.bands(srgb=not all(are_linear), light=any(are_linear))) as developed:
-            for band in (
+        with closing(
+            developer.tile_rows(srgb=not all(are_linear), light=any(are_linear))
+        ) as developed:
+            for tile_row in (
                 with_grid(developed, film.recipe, developer.reduction) if grid else developed
             ):
-                progress("Developing", band.top, height)
-                yield band
+                progress("Developing", tile_row.top, height)
+                yield tile_row
 
     if pictures:
-        broadcast(bands(), [partial(_write, picture) for picture in pictures])
+        broadcast(tile_rows(), [partial(_write, picture) for picture in pictures])
         progress("Developing", height, height)
     return developer
 
 
-def _write(picture: Picture, bands: Iterator[Band]) -> None:
+def _write(picture: Picture, tile_rows: Iterator[TileRow]) -> None:
     output = picture.output
-    rows = (band.light if output.format == "exr" else band.srgb for band in bands)
+    rows = (tile_row.light if output.format == "exr" else tile_row.srgb for tile_row in tile_rows)
     try:
         with replacing(output.path) as draft:
             _writer_of(output).write(draft, picture, rows)

@@ -8,6 +8,7 @@ from operator import or_
 import numpy as np
 from numpy.typing import NDArray
 
+from vkbrot.errors import WorkerError
 from vkbrot.film.rounds import Rounds
 from vkbrot.scene.window import Window
 
@@ -37,4 +38,7 @@ class Partial:
                 part.release()
 
         rounds = reduce(or_, (part.rounds for part in parts))
+        if len(rounds) < sum(len(part.rounds) for part in parts):
+            release()
+            raise WorkerError("Two workers gave counts for the same rounds.")
         return cls(parts[0].window, rounds, max(part.seconds for part in parts), read, release)

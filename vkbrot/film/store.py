@@ -18,7 +18,8 @@ from vkbrot.film.journal import Journal
 from vkbrot.film.ledger import Ledger, Region
 from vkbrot.film.partial import Counts
 from vkbrot.film.rounds import Rounds
-from vkbrot.parallel import in_order
+from vkbrot.parallel import in_order, in_parallel
+from vkbrot.progress import Progress, silent
 from vkbrot.record import reading
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
@@ -234,11 +235,14 @@ class Store:
         density /= np.maximum(weights, 1)
         return density
 
-    def verify(self) -> None:
+    def verify(self, progress: Progress = silent) -> None:
         """Reads every chunk, so that a missing, damaged or misplaced one is named."""
         _ = self.overview, self.plan
-        for _counts in in_order(self.counts, self.picture.pieces()):
+        for _counts in in_parallel(self.counts, self.picture.pieces(), progress, "Checking"):
             pass
+
+    def check(self, progress: Progress = silent) -> None:
+        list(in_parallel(self.check_chunks, self.picture.pieces(), progress, "Checking"))
 
     def check_chunks(self, window: Window) -> None:
         """Much quicker than `verify`, as it unpacks nothing. It misses only a misplaced chunk."""

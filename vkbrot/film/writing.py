@@ -114,9 +114,10 @@ def add(
             overview[:, top : top + height, left : left + width] = tile.overview
             variance, pixels = variance + tile.variance, pixels + tile.pixels
 
+        needs_plan = "plan" in store.layouts and not store.is_saved
         small: dict[str, NDArray[np.integer]] = {"hashes/c.0.0.0.0": hashes}
         small |= {f"overview/c.{n}.0.0": layer for n, layer in enumerate(overview)}
-        small |= {} if plan is None or store.is_saved else {"plan/c.0.0": plan}
+        small |= {"plan/c.0.0": plan} if plan is not None and needs_plan else {}
         checks = store.checks | _write_small(store, small)
         for name, layout in () if store.is_saved else store.layouts.items():
             store.journal.write(f"{name}/zarr.json", chunks.array_metadata(*layout))

@@ -18,20 +18,20 @@ _PATIENT_ROUNDS = 64
 _NEAR_ENOUGH = 0.95
 
 
-class Step(NamedTuple):
-    goal: int  # The rounds that the film must have to be complete.
-    end: int  # Tracing may go on to here,
+class Target(NamedTuple):
+    required_rounds: int  # For the film to be complete.
+    round_limit: int  # Tracing may go on to here,
     seconds: float = math.inf  # for this long.
 
 
-def next_step(scene: Scene, film: Store, *, is_one_window: bool = False) -> Step:
-    """When the film has all the rounds up to the step's end, it is finished."""
+def next_target(scene: Scene, film: Store, *, is_one_window: bool = False) -> Target:
+    """When the film has all the rounds up to the target's limit, it is finished."""
     goal, held = _next_goal(scene, film), film.ledger.end
     if not (scene.time and is_one_window and goal > held):
-        return Step(goal, goal)
-    # One window can simply be traced by the clock. Two halves are needed to tell the noise.
+        return Target(goal, goal)
+    # One window is simply traced until the time is up, in two halves so as to tell the noise.
     seconds = (scene.time - film.seconds) / (1 if held else 2)
-    return Step(held, min(held + _MOST_ROUNDS_BY_THE_CLOCK, MAX_ROUNDS), seconds)
+    return Target(held, min(held + _MOST_ROUNDS_BY_THE_CLOCK, MAX_ROUNDS), seconds)
 
 
 def _next_goal(scene: Scene, film: Store) -> int:
@@ -45,12 +45,12 @@ def _next_goal(scene: Scene, film: Store) -> int:
             return held
         goal = int(held * scene.time / max(film.seconds, 1e-6))
     elif ledger.noise is None:
-        if held >= _PATIENT_ROUNDS:
+        if held >= _PATIENT_ROUNDS and not film.overview.any(axis=(1, 2)).all():
             raise InputError(
                 f"{scene.name}: a layer has no points in view after {held} rounds, so its noise "
                 "is unknown. Change the view or the layer, or give `samples` or `time`."
             )
-        goal = 2 * held
+        goal = held + max(min(held, _PATIENT_ROUNDS), held // 16)  # To compare with the old ones.
     else:
         ratio = (ledger.noise / (scene.noise or 1)) ** 2
         # Noise falls faster than the square root says, so a long way is not gone in one step.

@@ -120,5 +120,5 @@ class ClusterExecutor:
             log.warning("The worker at %s is left out: %s.", address, explain(error).rstrip("."))
             return
         self._admitted[address] = RemoteWorker(
-            self._client, address, session, facts, lambda: address in self._present()
+            self._client, address, session, facts, lambda: address in self._present(), self._stop
         )

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,13 @@ from vkbrot.errors import InputError
 from vkbrot.files import CHEAP_SECONDS, move_aside, real_path
 from vkbrot.film.store import Store
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.result import Result
 from vkbrot.progress import log
 from vkbrot.record.reading import read_record
 
 
-def notes_for(frame: Job) -> dict[str, Any]:
+def notes_for(frame: Job, film: Store) -> dict[str, Any]:
     """What a frame records beside its scene, which has only the samples that its budget came to."""
-    return {"frame": {"time": frame.scene.time}}
+    return {"frame": {"time": frame.scene.time, "seconds": film.seconds, "origin": film.origin}}
 
 
 def is_developed(frame: Job) -> bool:
@@ -56,21 +55,23 @@ def tidy_up(job: Job) -> None:
         job.film.rmdir()  # Only if it is empty.
 
 
-def clear_surplus(job: Job, made: Sequence[Result], inputs: Collection[Path]) -> None:
+def clear_surplus(job: Job, inputs: Collection[Path]) -> None:
     """Frames past the last, from when there were more, would end up in another program's video."""
-    traced, seconds = sum(x.traced for x in made), sum(x.seconds for x in made)
-    cheap_samples = CHEAP_SECONDS * traced / seconds if seconds else 0
-    current = {output.path for frame in job.frames for output in frame.outputs}
+    frames = {output.path for frame in job.frames for output in frame.outputs}
     for pattern in (still.path for still in job.stills):
         for path in _numbered_files(pattern):
-            if path in current or real_path(path) in inputs:
+            if path in frames or real_path(path) in inputs:
                 continue
             with suppress(InputError):  # Then it is no picture of vkbrot's.
-                record = read_record(path)
-                if "frame" in record and record["samples"] <= cheap_samples:
+                notes = read_record(path).get("frame", {})
+                is_its_own = notes.get("origin") == job.scene.origin.mark
+                has_their_digits = len(str(path)) == len(str(job.numbered(pattern, 0)))
+                if not ((is_its_own and has_their_digits) or _follows(path, pattern, frames)):
+                    continue
+                frames.add(path)
+                if is_its_own and notes["seconds"] <= CHEAP_SECONDS:
                     path.unlink()
-                elif "frame" in record or _follows_a_frame(path, pattern, current):
-                    current.add(path)
+                else:
                     _move_into_folder(path, job.film.with_suffix(".surplus"))
 
 
@@ -84,8 +85,8 @@ def _numbered_files(pattern: Path) -> list[Path]:
     return sorted(path for path in found if expression.fullmatch(str(path)))
 
 
-def _follows_a_frame(path: Path, pattern: Path, frames: Collection[Path]) -> bool:
-    """The first release did not mark its frames, so only their numbering tells them."""
+def _follows(path: Path, pattern: Path, frames: Collection[Path]) -> bool:
+    """Whether its number is the next after that of one of the frames."""
     digits = re.findall(r"\d+", str(path)[str(pattern).index("{frame}") :])[0]
     return Path(str(pattern).replace("{frame}", str(int(digits) - 1).zfill(len(digits)))) in frames
 

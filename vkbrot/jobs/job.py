@@ -62,6 +62,10 @@ class Job:
         )
         return Job(scene, self.film / f"{counts}.film", tuple(outputs))
 
+    def without_video_frames(self, stills: tuple[Output, ...]) -> tuple[Output, ...]:
+        """If there is a video, the first still is the frame for it, which no one asked for."""
+        return stills[1:] if self.outputs else stills
+
     def numbered(self, pattern: Path, number: int) -> Path:
         digits = max(4, len(str(self.frame_count - 1)))
         return Path(str(pattern).replace("{frame}", str(number).zfill(digits)))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from operator import getitem
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any
 
 from vkbrot.errors import DeviceLostError, VkbrotError, WorkerError, explain
@@ -18,6 +18,7 @@ from vkbrot.jobs.remote import TILES_PER_PARCEL, DeviceFacts, Packed, Session
 from vkbrot.jobs.work import GivenUpError, Report, WorkItem
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
+from vkbrot.stopping import Stop
 from vkbrot.trace.plan import Plan
 
 
@@ -29,12 +30,14 @@ class RemoteWorker:
         session: Any,
         facts: DeviceFacts,
         is_there: Callable[[], bool],
+        stop: Stop,
     ) -> None:
         self._client, self._address, self._session = client, address, session
-        self._is_there = is_there
+        self._is_there, self._stop = is_there, stop
         self.name, self.memory, self.has_float64 = facts
         self._plan: Plan | None = None  # The one that it has been sent.
         self._layers = 0
+        self._telling: Thread | None = None
 
     def plan(self, recipe: Recipe) -> Plan:
         plan: Plan = self._result(self._submit(Session.plan, self._session, recipe))
@@ -72,6 +75,12 @@ class RemoteWorker:
         return Partial(packed.window, packed.rounds, packed.seconds, read, parcels.clear)
 
     def give_up(self) -> None:
+        """A worker that is frozen would never answer, so this does not wait."""
+        if not (self._telling and self._telling.is_alive()):
+            self._telling = Thread(target=self._tell_it_to_give_up, daemon=True)
+            self._telling.start()
+
+    def _tell_it_to_give_up(self) -> None:
         with suppress(Exception):  # If it has gone, the call that waits for it will say so.
             self._client.run(remote.give_up, self._session.key, workers=[self._address])
 
@@ -86,6 +95,8 @@ class RemoteWorker:
             except (VkbrotError, GivenUpError):
                 raise
             except (Exception, CancelledError) as error:
+                if self._stop.is_urgent:
+                    raise WorkerError(f"The worker at {self._address} was left.") from None
                 if not self._is_there():
                     raise DeviceLostError(f"The worker at {self._address} has gone.") from None
                 if not isinstance(error, TimeoutError) or future.status == "error":

@@ -14,13 +14,12 @@ from vkbrot.film.ledger import Region
 from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.store import Store
-from vkbrot.jobs.budget import Step, next_step
+from vkbrot.jobs.budget import Target, next_target
 from vkbrot.jobs.darkness import warn_if_dark
 from vkbrot.jobs.existing import film_to_go_on_with
 from vkbrot.jobs.scheduler import Pace, Scheduler
 from vkbrot.jobs.work import WorkItem
 from vkbrot.jobs.writer import FilmWriter
-from vkbrot.parallel import in_order
 from vkbrot.progress import log
 from vkbrot.scene.model import Scene
 from vkbrot.scene.units import show_count
@@ -58,9 +57,9 @@ def render_film(
             source = Store.open(twin)
             film = film.with_scene(scene.with_rounds(source.scene.rounds or 1))
             rendered = Rendered(writing.copy(source, film, obstacle))
-        elif film.is_saved and not _missing(film, next_step(scene, film), settings.shard):
-            list(in_order(film.check_chunks, film.picture.pieces()))
-            film = film.with_scene(scene.with_rounds(next_step(scene, film).goal))
+        elif film.is_saved and not _missing(film, next_target(scene, film), settings.shard):
+            film.check(scheduler.stop.cancelling(settings.progress))
+            film = film.with_scene(scene.with_rounds(next_target(scene, film).required_rounds))
             writing.save_scene(film)
             rendered = Rendered(film)
         else:
@@ -71,13 +70,13 @@ def render_film(
     return rendered
 
 
-def _wanted(step: Step, shard: tuple[int, int]) -> Rounds:
+def _wanted(target: Target, shard: tuple[int, int]) -> Rounds:
     index, count = shard
-    return Rounds.of(np.arange(index - 1, step.end, count))
+    return Rounds.of(np.arange(index - 1, target.round_limit, count))
 
 
-def _missing(film: Store, step: Step, shard: tuple[int, int]) -> list[Region]:
-    return film.ledger.missing(film.picture, _wanted(step, shard))
+def _missing(film: Store, target: Target, shard: tuple[int, int]) -> list[Region]:
+    return film.ledger.missing(film.picture, _wanted(target, shard))
 
 
 class _Render:
@@ -93,7 +92,7 @@ class _Render:
         before = self._writer.saved
         try:
             if before.is_saved:
-                before.verify()
+                before.verify(self._stop.cancelling(self._settings.progress))
             self._windows = self._split_into_windows()
             self._plan = self._retrying(self._make_plan)
             self._retrying(self._trace_and_save)
@@ -114,16 +113,18 @@ class _Render:
 
     def _trace_and_save(self) -> None:
         with self._scheduler.turn():
-            while not self._stop.is_asked and (step := self._next_step()):
-                work, seconds = self._next_work(step), min(step.seconds, self._interval())
+            while not self._stop.is_asked and (target := self._next_target()):
+                work, seconds = self._next_work(target), min(target.seconds, self._interval())
                 if work.window not in self._paces:
                     self._paces[work.window] = self._scheduler.new_pace(work)
                 self._scheduler.trace(
                     work,
                     seconds,
                     self._paces[work.window],
-                    on_progress=self._teller(step, work.window),
-                    deliver=partial(self._writer.add, scene=self._scene, goal=step.goal),
+                    on_progress=self._teller(target, work.window),
+                    deliver=partial(
+                        self._writer.add, scene=self._scene, goal=target.required_rounds
+                    ),
                 )
         # The next job traces while this one's last checkpoint is saved.
         if not self._writer.finish().is_saved and not self._stop.is_asked:
@@ -155,17 +156,17 @@ class _Render:
     def _make_plan(self) -> Plan:
         stored = self._writer.saved.plan
         plan = self._scheduler.plan(self._recipe) if stored is None else Plan(stored)
-        self._writer.plan = plan.leaves if self._recipe.sampler == "adaptive" else None
+        self._writer.plan = plan.leaves
         return plan
 
-    def _next_step(self) -> Step | None:
+    def _next_target(self) -> Target | None:
         # Only a saved film tells its noise.
         film = self._writer.finish() if self._scene.noise else self._writer.expected
-        step = next_step(self._scene, film, is_one_window=len(self._windows) == 1)
-        return step if _missing(film, step, self._settings.shard) else None
+        target = next_target(self._scene, film, is_one_window=len(self._windows) == 1)
+        return target if _missing(film, target, self._settings.shard) else None
 
-    def _next_work(self, step: Step) -> WorkItem:
-        ledger, wanted = self._writer.expected.ledger, _wanted(step, self._settings.shard)
+    def _next_work(self, target: Target) -> WorkItem:
+        ledger, wanted = self._writer.expected.ledger, _wanted(target, self._settings.shard)
         part = next(part for window in self._windows for part in ledger.missing(window, wanted))
         tuning = self._settings.tuning_wish(self._scene)
         ahead = max(0, (self._scene.time or 0) - self._writer.expected.seconds)
@@ -179,16 +180,16 @@ class _Render:
         usual = max(least, _TRACING_PER_SAVING * self._writer.seconds_per_save)
         return self._settings.checkpoint or usual
 
-    def _teller(self, step: Step, window: Window) -> Callable[[int, float], None]:
+    def _teller(self, target: Target, window: Window) -> Callable[[int, float], None]:
         """Turns the scheduler's count of rounds in one window into the progress of the film."""
-        film, wanted = self._writer.expected, _wanted(step, self._settings.shard)
-        missing = _missing(film, step, self._settings.shard)
+        film, wanted = self._writer.expected, _wanted(target, self._settings.shard)
+        missing = _missing(film, target, self._settings.shard)
         held = len(wanted) - sum(len(x.rounds) * x.window.area for x in missing) / film.picture.area
 
         def tell(rounds: int, seconds: float) -> None:
             self._writer.raise_if_failed()
             done, total = held + rounds * window.area / film.picture.area, float(len(wanted))
-            if self._scene.time and step.end > step.goal:
+            if self._scene.time and target.round_limit > target.required_rounds:
                 spent = film.seconds + seconds
                 total = done * max(1, self._scene.time / spent) if done and spent else 1
             samples = self._recipe.samples_per_round
@@ -197,7 +198,7 @@ class _Render:
         return tell
 
     def _save_a_film_with_no_rounds(self) -> None:
-        """As a shard is that has none of its own."""
+        """A shard with no rounds of its own still writes a film, so that `merge` finds it."""
         nothing = Partial(Window(0, 0, 1, 1), Rounds(), 0.0, self._writer.saved.counts)
         self._writer.add(nothing, self._scene, self._scene.rounds or 1)
         self._writer.finish()

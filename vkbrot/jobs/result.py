@@ -49,7 +49,7 @@ class Result:
     @classmethod
     def of_animation(cls, job: Job, frames: Sequence["Result"]) -> "Result":
         """`frames` are those that this run made."""
-        asked = (x for frame in job.frames for x in frame.outputs[bool(job.outputs) :])
+        asked = (x for frame in job.frames for x in job.without_video_frames(frame.outputs))
         return replace(
             frames[0] if frames else cls(""),
             name=job.scene.name,

@@ -20,9 +20,10 @@ from vkbrot.jobs.work import BATCH_SECONDS, Executor, GivenUpError, Report, Work
 from vkbrot.scene.recipe import Recipe
 from vkbrot.stopping import Stop, StoppedError
 from vkbrot.trace.plan import Plan, uniform_plan
+from vkbrot.trace.windows import memory_for
 
 _POLL_SECONDS = 0.1
-_FIRST_BATCH_SECONDS = 0.3  # At a rate that is only likely.
+_FIRST_BATCH_SECONDS = 0.3  # Short, because the rate is a guess from the job before.
 _MOST_GROWTH = 256  # Of a worker's batches, from one to the next.
 _SWITCH_SECONDS = 0.0002
 _MOST_WORKERS = 4096
@@ -132,7 +133,7 @@ class Scheduler:
         running: dict[Worker, Future[None]] = {}
         try:
             while not running or not all(future.done() for future in running.values()):
-                for worker in self.executor.workers(work.recipe) if queue.is_open else ():
+                for worker in self._workers_for(work) if queue.is_open else ():
                     if worker not in running:  # One may join at any time.
                         running[worker] = self._threads.submit(queue.keep_busy, worker)
                 if not running:
@@ -152,6 +153,12 @@ class Scheduler:
             deliver(Partial.side_by_side(queue.partials))
         for future in running.values():
             future.result()
+
+    def _workers_for(self, work: WorkItem) -> list[Worker]:
+        """One that joined after the windows were cut may be too small for them."""
+        workers = self.executor.workers(work.recipe)
+        needed = min(memory_for(work.recipe, work.window), max(x.memory for x in workers))
+        return [worker for worker in workers if worker.memory >= needed]
 
 
 def _give_up(running: dict[Worker, Future[None]]) -> None:
@@ -218,7 +225,7 @@ class _RoundQueue:
             count, rates = 1, self._pace.rounds_per_second
             if worker in rates:
                 in_time = round(rates[worker] * min(BATCH_SECONDS, seconds_left))
-                if seconds_left > BATCH_SECONDS:
+                if not 0 < self._work.seconds_ahead < self.elapsed + BATCH_SECONDS:
                     in_time = self._pace.reports[worker].wanted_rounds or in_time
                 fair = math.ceil(len(self._left) * rates[worker] / sum(rates.values()))
                 count = max(1, min(in_time, fair, _MOST_GROWTH * self._pace.last_batch[worker]))

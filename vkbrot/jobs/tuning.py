@@ -33,12 +33,12 @@ from vkbrot.trace.windows import memory_for_counts, split_into_windows
 from vkbrot.tune import cache, report
 from vkbrot.tune.choice import TuningWish
 from vkbrot.tune.kinds import kind_of
-from vkbrot.tune.outcome import Tuned
 from vkbrot.tune.studies import StudyOptions
+from vkbrot.tune.tuned import Tuned
 from vkbrot.tune.tuner import Brief, Tuner
 
 _DEFAULT_SECONDS = 60.0
-_MOST_LOSSES = 6
+_LOSSES_THAT_END_THE_RUN = 6
 _FILES = ("best.yaml", "best.png", "trials.csv", "report.html")
 _STANDARD_SCENES: list[dict[str, Any]] = [
     {"size": 2048},
@@ -146,7 +146,7 @@ class _Tuning:
         window = split_into_windows(self._recipe, memory // 2)[0]
         plan = self._worker.plan(self._recipe)
         if self._writer:
-            self._writer.plan = plan.leaves if self._recipe.sampler == "adaptive" else None
+            self._writer.plan = plan.leaves
         self._item = WorkItem(self._recipe, plan, window, Rounds(), TuningWish(self._scene.tuning))
         losses = 0
         while not self._stop.is_asked:
@@ -157,7 +157,7 @@ class _Tuning:
                 self._step()
             except DeviceLostError:
                 self._uncollected, losses = Rounds(), losses + 1
-                if losses > _MOST_LOSSES:
+                if losses > _LOSSES_THAT_END_THE_RUN:
                     raise
             except KeyboardInterrupt:  # From the caller's own `progress`.
                 self._stop.ask()
@@ -207,7 +207,7 @@ class _Tuning:
             is_blank = (
                 self._writer and not self._writer.expected.ledger.end and not self._uncollected
             )
-            if rounds := missing if is_short else missing[: bool(is_blank)]:
+            if rounds := missing if is_short else missing[:1] if is_blank else []:
                 accumulator.retune(tuner.best_config)
                 accumulator.trace(rounds)
 

@@ -16,7 +16,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.adaptive import make_plan
 from vkbrot.trace.config import resolve
-from vkbrot.trace.plan import Plan, uniform_plan
+from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import Program
 from vkbrot.trace.samples import Samples
 from vkbrot.tune.choice import TuningChooser, TuningWish
@@ -42,7 +42,7 @@ class _OpenDevice(Owner):
     def accumulator_for(self, item: WorkItem, chooser: TuningChooser) -> Accumulator:
         purpose = item.recipe, item.window, item.tuning
         if not self.accumulator or purpose != self._accumulating_for:
-            self._drop_accumulator()
+            self.drop_accumulator()
             samples = self._samples_for(item)
             config = resolve(samples.program, item.window, chooser.choose(item.recipe, item.tuning))
             self.accumulator = Accumulator(samples, item.recipe.seed, config, self.memory)
@@ -58,13 +58,13 @@ class _OpenDevice(Owner):
             self._sampling_for = purpose
         return self._samples
 
-    def _drop_accumulator(self) -> None:
+    def drop_accumulator(self) -> None:
         if self.accumulator:
             self.accumulator.close()
         self.accumulator = None
 
     def _drop_samples(self) -> None:
-        self._drop_accumulator()
+        self.drop_accumulator()
         if self._samples:
             self._samples.close()
         self._samples = None
@@ -79,13 +79,12 @@ class DeviceWorker:
         self._device: _OpenDevice | None = None
         self._opening = Lock()
         self._times_given_up = 0
-        self.is_given_up: Callable[[], bool] = lambda: False  # For a caller with no other thread.
+        # `vkbrot tune` has no second thread to call `give_up`, so it sets this.
+        self.is_given_up: Callable[[], bool] = lambda: False
         self._self_tuning = SelfTuning(self._chooser, TuningWish(), BATCH_SECONDS)
         self._self_tuning_for: object = None
 
     def plan(self, recipe: Recipe) -> Plan:
-        if recipe.sampler == "uniform":
-            return uniform_plan(recipe)
         with (
             self._using() as device,
             device.context.side_stream() as stream,
@@ -121,6 +120,10 @@ class DeviceWorker:
                     return device.accumulator.hand_over() if device.accumulator else None
             except GivenUpError:
                 continue
+            except BaseException:
+                if self._device:  # The scheduler takes the counts for lost, so they must be.
+                    self._device.drop_accumulator()
+                raise
 
     def give_up(self) -> None:
         self._times_given_up += 1

@@ -19,7 +19,7 @@ from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_
 from vkbrot.scene.look import LayerTone, Output, Tone
 from vkbrot.scene.origin import Origin
 from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, MAX_STEPS, RECIPE_VERSION, Recipe, Selection
-from vkbrot.scene.tuning import Search, TuningField
+from vkbrot.scene.tuning import SearchSettings, TuningField
 
 MAX_LAYERS = 8
 
@@ -184,7 +184,7 @@ class Scene(_Framing):
     recipe: Annotated[int, between(1, 1e6, units.count)] = RECIPE_VERSION
     tone: Tone = Tone.model_construct()
     tuning: TuningField = {}  # noqa: RUF012
-    tune: Search = Search.model_construct()
+    tune: SearchSettings = SearchSettings.model_construct()
     output: Annotated[tuple[Output, ...], BeforeValidator(listed)] = ()
     animate: Animation | None = None
 

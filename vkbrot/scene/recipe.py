@@ -113,6 +113,11 @@ class Recipe:
         return self.pixel * (math.hypot(self.width, self.height) * 0.51 + 4)
 
     @property
+    def is_transposed(self) -> bool:
+        """Whether im runs along the picture's rows."""
+        return self.rotate % 180 == 90
+
+    @property
     def is_narrow(self) -> bool:
         """Whether the view is a small part of the plane of z, which most points miss."""
         return self.span < 1 and not any(self.projection)

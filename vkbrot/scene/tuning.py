@@ -51,7 +51,7 @@ _SCHEMA = {"type": "object", "properties": {name: {} for name in KNOBS}}
 TuningField = Annotated[dict[str, int], Read(read_tuning, **_SCHEMA)]
 
 
-class Search(Section):
+class SearchSettings(Section):
     """What `vkbrot tune` tries, and for how long. Knobs left out of a `space` stay at default."""
 
     space: Annotated[dict[str, tuple[int, ...]] | None, Read(_read_space, **_SCHEMA)] = None

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from vkbrot.errors import DeviceLostError, WorkerError
 from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.gpu.device import Owner
@@ -41,6 +42,7 @@ class Accumulator(Owner):
         self._tracer: Tracer | None = None
         self._working: _Counted | None = None
         self._secured: _Counted | None = None
+        self._has_part_of_a_batch = False  # Among the secured counts, which no round names yet.
         self._seconds = 0.0  # Of tracing, since the last hand-over.
         self._unsecured_seconds = self._securing_seconds = 0.0
         self._owned.callback(self.drop_secured)
@@ -48,6 +50,7 @@ class Accumulator(Owner):
 
     def trace(self, rounds: Sequence[int]) -> float:
         """Traces a batch, and gives its seconds."""
+        self._require_new(rounds)
         worth = max(_LEAST_SECONDS_WORTH_SECURING, _TRACING_PER_SECURING * self._securing_seconds)
         if self._unsecured_seconds >= worth:
             self.secure()
@@ -83,13 +86,15 @@ class Accumulator(Owner):
             return False
         started = time.perf_counter()
         self._drain()
-        secured.histogram.absorb(self._working.histogram)
+        self._absorb()
         secured.rounds, self._working.rounds = secured.rounds | self._working.rounds, Rounds()
         self._unsecured_seconds, self._securing_seconds = 0.0, time.perf_counter() - started
         return True
 
     def hand_over(self) -> Partial | None:
         """All the rounds so far, in a histogram that is the taker's from now on."""
+        if self._has_part_of_a_batch:
+            self.drop_secured()
         if self._secured and self._secured.rounds:
             self.secure()
             counted, self._secured = self._secured, None
@@ -115,6 +120,7 @@ class Accumulator(Owner):
         if self._secured:
             self._secured.owner.close()
         self._secured, self._seconds = None, self._unsecured_seconds
+        self._has_part_of_a_batch = False
 
     # For the tuner, which traces into the working histogram by itself.
 
@@ -131,14 +137,32 @@ class Accumulator(Owner):
         return self._working.histogram
 
     def keep_working_counts(self) -> None:
-        """Secures them. Until `credit` names whole rounds for them, nothing may be handed over."""
-        assert self._working and self._secured
-        self._secured.histogram.absorb(self._working.histogram)
+        """Secures them. Unless `credit` then names whole rounds, all that is secured is dropped."""
+        self._absorb()
+        self._has_part_of_a_batch = True
 
     def credit(self, rounds: Sequence[int], seconds: float) -> None:
         assert self._secured
+        self._require_new(rounds)
         self._secured.rounds |= Rounds.of(rounds)
         self._seconds += seconds
+        self._has_part_of_a_batch = False
+
+    def _require_new(self, rounds: Sequence[int]) -> None:
+        held = (x.rounds for x in (self._working, self._secured) if x)
+        if any(Rounds.of(rounds) & some for some in held):
+            self.drop_unsecured()
+            self.drop_secured()
+            raise WorkerError("A worker was given rounds that it had already traced.")
+
+    def _absorb(self) -> None:
+        assert self._working and self._secured
+        try:
+            self._secured.histogram.absorb(self._working.histogram)
+        except Exception as error:  # Neither holds whole rounds now.
+            self.drop_unsecured()
+            self.drop_secured()
+            raise DeviceLostError(str(error)) from error
 
     def _drain(self) -> None:
         started = time.perf_counter()

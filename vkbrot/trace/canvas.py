@@ -1,7 +1,8 @@
 """How a window of the picture lies in the device's memory.
 
-The canvas is the picture with im along its columns' direction, so transposed in the seated view,
-and folded if the picture is its own mirror image. Its coordinates run from the picture's centre.
+The canvas is the picture with im along its columns' direction, so transposed when `rotate` is 90
+or 270, and folded if the picture is its own mirror image. Its coordinates run from the
+picture's centre.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ class Canvas:
 
     @property
     def is_transposed(self) -> bool:
-        return self.recipe.rotate % 180 == 90
+        return self.recipe.is_transposed
 
     def turned(self, pair: tuple[T, T]) -> tuple[T, T]:
         """From the picture's x and y to the canvas's, or back."""
@@ -49,11 +50,12 @@ class Canvas:
     def _folded(self, row: int) -> int:
         return row if row >= 0 else -row if self.has_middle_row else -row - 1
 
-    def frame(self, schedule: Schedule) -> dict[str, Any]:
-        """The members of the kernels' Frame block."""
+    def scene_block(self, schedule: Schedule) -> dict[str, Any]:
+        """The members of the kernels' Scene block."""
         recipe, extent = self.recipe, self.extent
         to_column, to_row = self.turned(recipe.axes)
         shown_re, shown_im = recipe.shown
+        # One `pixel` makes the axes unit vectors, and the other turns pixels into lengths.
         reach, slack = 0.501 * recipe.pixel * recipe.pixel, 2 * recipe.pixel
         values = {
             "shown_re": shown_re,
@@ -76,4 +78,4 @@ class Canvas:
             "first_plot_segment": schedule.first_plot_segment,
             "trapped_segment": schedule.trapped_segment,
         }
-        return {"frame_values": values, "segments": [x._asdict() for x in schedule.segments]}
+        return {"scene_values": values, "segments": [x._asdict() for x in schedule.segments]}

@@ -54,7 +54,7 @@ class DirectKernel:
             taken, runs = runs[:count], runs[count:]
             cells = run * len(taken)
             with stream.submission(partial(self._pace, cells * batch.passes)) as commands:
-                commands.bind(samples.frame, batch.into.uniforms)
+                commands.bind(samples.scene_block, batch.into.uniforms)
                 if checks_wraps:
                     batch.into.forget_headroom()
                 else:

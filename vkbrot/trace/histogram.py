@@ -88,11 +88,12 @@ class Histogram(Owner):
             }
             data = module.pack("Histogram", block)
             self.uniforms = owned.enter_context(Uniforms(context.device, 1, len(data)))
-            with ExitStack() as on_failure:
-                on_failure.callback(context.stream.abandon)
+            try:
                 with context.stream.submission() as commands:
                     commands.write(self.uniforms, data)
                 self.clear()
+            finally:
+                context.stream.abandon()
             self._owned = owned.pop_all()
 
     def _addresses(self, page: Buffer) -> dict[str, int]:

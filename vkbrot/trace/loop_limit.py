@@ -1,7 +1,8 @@
-"""Old lavapipe silently ends a shader's loops after 65535 passes in all, which would lose counts.
+"""Old lavapipe silently ends a shader's loops after 65535 trips in all, which would lose counts.
 
-So on a CPU the host counts the most passes that a dispatch can make, and shortens it to fit. A new
-loop in a kernel must be counted here. The sums assume that the compiler unrolls nothing.
+So on a CPU the host counts the most trips that a dispatch can make, and shortens it to fit. A new
+loop in the direct or a two-pass kernel must be counted here. The sums assume that the compiler
+unrolls nothing.
 """
 
 from dataclasses import replace
@@ -10,7 +11,7 @@ from vkbrot.knobs import Knobs
 from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE
 from vkbrot.trace.schedule import Schedule
 
-_PASSES = 56_000  # The rest is for the loops of the cache, and of resuming and suspending.
+_MOST_TRIPS = 56_000  # The rest is for the loops of the cache, and of resuming and suspending.
 
 
 def within_loop_limit(
@@ -23,10 +24,10 @@ def within_loop_limit(
     per_point = 1 + images * per_image
 
     per_direct_sample = (LATEST_DIRECT_ESCAPE + 3) * (2 + width * per_point)
-    samples_per_thread = min(knobs.samples_per_thread, _PASSES // per_direct_sample)
+    samples_per_thread = min(knobs.samples_per_thread, _MOST_TRIPS // per_direct_sample)
 
     per_test = (block + 10) * (2 * knobs.orbits_under_test + 2)
     per_plot = (knobs.steps_between_votes + 4) * per_point + 2 * knobs.plot_block
-    most_iterations = _PASSES // (per_test + per_plot) - 5
+    most_iterations = _MOST_TRIPS // (per_test + per_plot) - 5
     lowered = replace(knobs, samples_per_thread=samples_per_thread)
     return lowered, min(iterations, most_iterations)

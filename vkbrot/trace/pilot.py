@@ -14,7 +14,7 @@ from vkbrot.trace.canvas import Canvas
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import Cells, shifts
 from vkbrot.trace.program import Program
-from vkbrot.trace.samples import write_frame
+from vkbrot.trace.samples import write_scene_block
 
 MOST_PASSES = 256
 _MOST_STEPS = 16384
@@ -54,7 +54,9 @@ class Pilot(Owner):
                 owned.enter_context(Buffer(stream.device, size))
                 for size in (table.nbytes, 8 * most_cells, self._findings_bytes * most_cells)
             )
-            self._frame = write_frame(stream, program, Canvas(recipe, recipe.picture), owned)
+            self._scene_block = write_scene_block(
+                stream, program, Canvas(recipe, recipe.picture), owned
+            )
             stream.upload(self._shifts, table)
             self._owned = owned.pop_all()
 
@@ -75,7 +77,7 @@ class Pilot(Owner):
             with stream.submission(partial(self._pace, count)) as commands:
                 if not first:
                     commands.clear(self._findings, 0, size)
-                commands.bind(self._frame)
+                commands.bind(self._scene_block)
                 commands.spread(
                     self._pipeline,
                     min(count, _ROW),

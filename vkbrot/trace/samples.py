@@ -16,14 +16,16 @@ LATEST_DIRECT_ESCAPE = 32
 _CLASSIFYING_STEPS = 512
 
 
-def write_frame(stream: Stream, program: Program, canvas: Canvas, owner: ExitStack) -> Uniforms:
-    """The kernels' Frame block for a window."""
-    data = program.module("direct").pack("Frame", canvas.frame(program.schedule))
-    frame = owner.enter_context(Uniforms(stream.device, 0, len(data)))
+def write_scene_block(
+    stream: Stream, program: Program, canvas: Canvas, owner: ExitStack
+) -> Uniforms:
+    """The kernels' Scene block for a window."""
+    data = program.module("direct").pack("Scene", canvas.scene_block(program.schedule))
+    block = owner.enter_context(Uniforms(stream.device, 0, len(data)))
     owner.callback(stream.abandon)
     with stream.submission() as commands:
-        commands.write(frame, data)
-    return frame
+        commands.write(block, data)
+    return block
 
 
 class Samples(Owner):
@@ -36,7 +38,7 @@ class Samples(Owner):
         with ExitStack() as owned:
             self.cells = owned.enter_context(context.buffers.lend(plan.cells * plan.cell_bytes))
             leaves = owned.enter_context(context.buffers.lend(plan.leaves.nbytes))
-            self.frame = write_frame(context.stream, program, self.canvas, owned)
+            self.scene_block = write_scene_block(context.stream, program, self.canvas, owned)
             status = self._classify(plan, leaves)
             self._owned = owned.pop_all()
         self.direct_cells: int = status["direct_cells"]
@@ -57,7 +59,7 @@ class Samples(Owner):
             with stream.submission(listen) as commands:
                 if not first:
                     commands.clear(stream.status)
-                commands.bind(self.frame)
+                commands.bind(self.scene_block)
                 commands.spread(
                     classify,
                     end - first,

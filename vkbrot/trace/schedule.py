@@ -19,7 +19,7 @@ DONE, FIRST_SEGMENT = fact("DONE"), fact("FIRST_SEGMENT")
 
 
 class Segment(NamedTuple):
-    """As in spirv/frame.glsl."""
+    """As in spirv/scene.glsl."""
 
     last_step: int
     planes: int

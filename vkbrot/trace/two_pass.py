@@ -25,7 +25,7 @@ def two_pass_pipeline(program: Program, config: KernelConfig) -> Pipeline:
     return program.pipeline(
         "interleaved" if knobs.subgroups else "two_pass",
         WORKGROUP_SIZE=knobs.two_pass_group_size,
-        VECTOR_WIDTH=knobs.orbits_under_test,
+        ORBITS_UNDER_TEST=knobs.orbits_under_test,
         STEPS_BETWEEN_TESTS=knobs.steps_between_tests,
         STEPS_BETWEEN_VOTES=knobs.steps_between_votes,
         PLOT_BLOCK=knobs.plot_block,
@@ -125,7 +125,7 @@ class TwoPassKernel(Owner):
                 pacer.record(iterations * dispatches, seconds)
 
         with stream.submission(listen) as commands:
-            commands.bind(samples.frame, batch.into.uniforms)
+            commands.bind(samples.scene_block, batch.into.uniforms)
             self._zero(commands, "deferred")
             for _ in range(dispatches):
                 if not config.checks_wraps:

@@ -7,7 +7,7 @@ from vkbrot.gpu.adapter import Adapter
 from vkbrot.knobs import Tuning
 from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
-from vkbrot.scene.tuning import Search
+from vkbrot.scene.tuning import SearchSettings
 from vkbrot.tune import cache as cached
 from vkbrot.tune.kinds import kind_of
 from vkbrot.tune.results import TuningResult, labels_for
@@ -21,7 +21,7 @@ class TuningWish:
     given: TuningResult | None = None  # By --tuning,
     folder: tuple[TuningResult, ...] = ()  # or these to choose from.
     tunes: bool | None = None  # By --tune and --no-tune.
-    search: Search = field(default_factory=Search)
+    search: SearchSettings = field(default_factory=SearchSettings)
 
     @property
     def uses_cache(self) -> bool:

@@ -8,16 +8,14 @@ from vkbrot.progress import log
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.tune.choice import TuningChooser, TuningWish
 from vkbrot.tune.kinds import kind_of
-from vkbrot.tune.outcome import Tuned
+from vkbrot.tune.tuned import Tuned
 
 if TYPE_CHECKING:
     from vkbrot.tune.tuner import Tuner
 
 LONG_RENDER_SECONDS = 60.0
 _FRACTION_ON_WORSE = 0.1
-_FRACTION_IN_ALL = (
-    0.25  # Candidates that beat the start cost nothing, but the best is better still.
-)
+_FRACTION_IN_ALL = 0.25  # Even good candidates delay the winner.
 _MOST_SECONDS = 60.0
 _LEAST_SECONDS_WHEN_ASKED = 10.0
 
@@ -38,7 +36,8 @@ class SelfTuning:
         """Traces a batch, and gives its seconds. The render is to last `seconds_ahead` more."""
         if not self._tuner and not self._is_over and seconds_ahead:
             self._start_if_worth_it(accumulator, seconds_ahead)
-        if not (tuner := self._tuner) or len(rounds) != tuner.batch_rounds:
+        tuner = self._tuner if accumulator.has_room_for_two else None  # Windows differ in size.
+        if not tuner or len(rounds) != tuner.batch_rounds:
             return accumulator.trace(rounds)
         started = time.perf_counter()
         tuner.step(accumulator, rounds)

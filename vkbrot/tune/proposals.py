@@ -9,7 +9,7 @@ import optuna
 
 from vkbrot.gpu.device import Pipeline
 from vkbrot.parallel import result_of
-from vkbrot.tune.search import Outcome, Search
+from vkbrot.tune.search import Search, TrialOutcome
 
 
 class Proposal(NamedTuple):
@@ -34,7 +34,7 @@ class Proposals:
         proposal = result_of(self._asked.popleft()) if self._asked else None
         return proposal.trial if proposal else None
 
-    def tell(self, trial: optuna.Trial, outcome: Outcome) -> None:
+    def tell(self, trial: optuna.Trial, outcome: TrialOutcome) -> None:
         if self._telling and self._telling.done():
             self._telling.result()
         self._telling = self._thread.submit(self._search.tell, trial, outcome)

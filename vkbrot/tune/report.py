@@ -13,10 +13,10 @@ from vkbrot import charts, pages
 from vkbrot.drafts import write_text
 from vkbrot.knobs import Tuning
 from vkbrot.scene.units import show_count
-from vkbrot.tune.outcome import Tuned
 from vkbrot.tune.race import FEWEST_LAPS, Race
 from vkbrot.tune.results import TuningResult
 from vkbrot.tune.search import Search, Trial
+from vkbrot.tune.tuned import Tuned
 from vkbrot.tune.tuner import Tuner
 
 TITLE = "Tuning of "

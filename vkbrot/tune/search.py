@@ -16,7 +16,7 @@ _SMALL_SPACE = 64  # Up to this many points are simply all tried.
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 
 
-class Outcome(NamedTuple):
+class TrialOutcome(NamedTuple):
     status: str  # "complete", "pruned", "wrong" or "failed".
     # For each kernel, its time as a fraction of what the default takes for both. A pruned trial
     # has only a lower bound for the kernel that was cut short, and nothing for one after it.
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 class Trial(NamedTuple):
     number: int
     knobs: dict[str, int]  # Those of the space.
-    outcome: Outcome
+    outcome: TrialOutcome
 
 
 class Search:
@@ -70,7 +70,7 @@ class Search:
         self._in_flight[trial.number] = trial.params
         return trial
 
-    def tell(self, trial: optuna.Trial, outcome: Outcome) -> None:
+    def tell(self, trial: optuna.Trial, outcome: TrialOutcome) -> None:
         for key, value in outcome._asdict().items():
             trial.set_user_attr(key, value)
         if outcome.status == "pruned" and outcome.samples_per_second:
@@ -115,7 +115,9 @@ class Search:
     def _read_trials(self) -> list[Trial]:
         return [
             Trial(
-                x.number, x.params, Outcome(**{key: x.user_attrs[key] for key in Outcome._fields})
+                x.number,
+                x.params,
+                TrialOutcome(**{key: x.user_attrs[key] for key in TrialOutcome._fields}),
             )
             for x in self.study.get_trials(deepcopy=False)
             if x.state.is_finished() and "status" in x.user_attrs

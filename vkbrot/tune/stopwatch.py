@@ -98,8 +98,8 @@ class Stopwatch:
                 histogram.clear()
                 return Timing(tracer.direct.seconds, tracer.two_pass.busy_seconds, True)
         # A whole batch would wait for its last orbits only once.
-        busy, waiting = tracer.two_pass.busy_seconds, tracer.two_pass.seconds
-        return Timing(tracer.direct.seconds, busy + (waiting - busy) / cells.of)
+        busy, total = tracer.two_pass.busy_seconds, tracer.two_pass.seconds
+        return Timing(tracer.direct.seconds, busy + (total - busy) / cells.of)
 
     def digest(self) -> bytes:
         """Of the working histogram."""

@@ -9,7 +9,7 @@ from vkbrot.errors import DeviceError, DeviceLostError, InputError
 from vkbrot.knobs import Tuning
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.batch import Slice
-from vkbrot.tune.search import Outcome
+from vkbrot.tune.search import TrialOutcome
 from vkbrot.tune.stopwatch import Stopwatch, Timing, WrongCountsError
 
 _HOPELESS = 2.5  # Times the leader's cost. A trial is cut short there.
@@ -68,7 +68,7 @@ class Trials:
     def default_rate(self) -> float:
         return self._samples / self._stopwatch.slices / self._mean_default().total
 
-    def run(self, tuning: Tuning, slices: Slices, best: dict[str, float]) -> Outcome:
+    def run(self, tuning: Tuning, slices: Slices, best: dict[str, float]) -> TrialOutcome:
         """`best` is each kernel's least cost so far. A lost device is the caller's to handle."""
         self._since_default += 1
         most_cost = _HOPELESS * min(1, sum(best.values()) or 1)
@@ -83,11 +83,11 @@ class Trials:
                 runs.append(self._time(tuning, slices, most_cost))
             return self._outcome([costs for costs, _ in runs], [timing for _, timing in runs])
         except WrongCountsError as error:
-            return Outcome("wrong", reason=str(error))
+            return TrialOutcome("wrong", reason=str(error))
         except DeviceLostError:
             raise
         except (DeviceError, InputError) as error:
-            return Outcome("failed", reason=str(error))
+            return TrialOutcome("failed", reason=str(error))
 
     def _time(self, tuning: Tuning, slices: Slices, most: float) -> tuple[dict[str, float], Timing]:
         cells = slices.current
@@ -107,12 +107,12 @@ class Trials:
             / scale,
         }
 
-    def _outcome(self, costs: list[dict[str, float]], timings: list[Timing]) -> Outcome:
+    def _outcome(self, costs: list[dict[str, float]], timings: list[Timing]) -> TrialOutcome:
         # Noise only ever flatters a leader, so of two timings the worse counts.
         worse = {kernel: max(run[kernel] for run in costs) for kernel in costs[0]}
         status = "pruned" if any(timing.is_cut_short for timing in timings) else "complete"
         rate = self.default_rate / (sum(worse.values()) or 1)
-        return Outcome(status, worse, rate, tuple(timing.total for timing in timings))
+        return TrialOutcome(status, worse, rate, tuple(timing.total for timing in timings))
 
     def _mean_default(self) -> Timing:
         timings = self._default_timings.values()

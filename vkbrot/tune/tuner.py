@@ -12,15 +12,15 @@ from dataclasses import dataclass, field
 from vkbrot.errors import DeviceError, DeviceLostError, InputError
 from vkbrot.gpu.device import Pipeline
 from vkbrot.progress import log
-from vkbrot.scene.tuning import Search as SearchKeys
+from vkbrot.scene.tuning import SearchSettings
 from vkbrot.trace.accumulator import Accumulator
-from vkbrot.trace.batch import Slice
+from vkbrot.trace.batch import ALL_CELLS, Slice
 from vkbrot.trace.config import KernelConfig, resolve
 from vkbrot.tune.kinds import kind_of
 from vkbrot.tune.proposals import Proposals
 from vkbrot.tune.race import FEWEST_LAPS, Race, Runner
 from vkbrot.tune.results import labels_for
-from vkbrot.tune.search import Outcome, Search
+from vkbrot.tune.search import Search, TrialOutcome
 from vkbrot.tune.space import space_of
 from vkbrot.tune.stopwatch import Stopwatch
 from vkbrot.tune.studies import StudyOptions, open_study
@@ -29,7 +29,7 @@ from vkbrot.tune.trials import Slices, Trials
 _LONGEST_TRIAL_SECONDS = 0.07
 _BATCHES_IN_A_TUNING = 24
 _CANDIDATES_AHEAD = 4  # On a CPU there are none, since building them would disturb the timing.
-_MOST_LOSSES = 3  # Of the device.
+_LOSSES_THAT_END_THE_SEARCH = 3  # Of the device.
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Brief:
 
     seconds: float  # In all.
     batch_seconds: float  # Of a real render.
-    keys: SearchKeys
+    keys: SearchSettings
     pinned: dict[str, int] = field(default_factory=dict)
     start: dict[str, int] = field(default_factory=dict)
     cached: dict[str, int] | None = None
@@ -172,7 +172,7 @@ class Tuner:
         try:
             outcome = self.trials.run(self.base | trial.params, slices, self.search.best_costs())
         except DeviceLostError as error:
-            self._proposals.tell(trial, Outcome("failed", reason=str(error)))
+            self._proposals.tell(trial, TrialOutcome("failed", reason=str(error)))
             raise
         self._proposals.tell(trial, outcome)
         if outcome.reason:
@@ -196,7 +196,11 @@ class Tuner:
         race_seconds = 1.15 * FEWEST_LAPS * lap + 2 * _CANDIDATES_AHEAD * _LONGEST_TRIAL_SECONDS
         has_time = self._seconds_left > race_seconds or not self.search.asked
         has_allowance = self._seconds_on_worse + race_seconds < self._brief.seconds_on_worse
-        return has_time and (has_allowance or not self.search.asked) and self._losses < _MOST_LOSSES
+        return (
+            has_time
+            and (has_allowance or not self.search.asked)
+            and self._losses < _LOSSES_THAT_END_THE_SEARCH
+        )
 
     # The race.
 
@@ -214,7 +218,8 @@ class Tuner:
     def _run_lap(self, race: Race, accumulator: Accumulator, rounds: Sequence[int] | None) -> None:
         """All trace the same rounds. In the first lap each must give the default's digest."""
         started, stopwatch = time.perf_counter(), self._stopwatch
-        batch, cells = rounds or range(stopwatch.rounds), Slice(0, stopwatch.race_slices)
+        batch = rounds or range(stopwatch.rounds)
+        cells = ALL_CELLS if rounds else Slice(0, stopwatch.race_slices)
         samples = len(batch) * self.recipe.samples_per_round / cells.of
         rates: list[tuple[Runner, float]] = []
         digests = {}

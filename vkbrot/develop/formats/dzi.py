@@ -17,14 +17,14 @@ from vkbrot.progress import log
 _PYRAMID_PATH = re.compile(r"\d+(/\d+_\d+\.jpe?g)?|vips-properties\.xml")
 
 
-def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.uint16]]) -> None:
+def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> None:
     """Writes the index to `path`, which is a draft, and puts the tiles in their place."""
     index = picture.output.path
     tiles = real_path(index.with_name(f"{index.stem}_files"))
     with draft_beside(tiles) as draft:
         draft.mkdir()
         options = {"suffix": f".jpg[Q={picture.output.quality}]", "tile_size": 510, "keep": "icc"}
-        save_streamed(picture, bands, lambda image: image.dzsave(str(draft / "new"), **options))
+        save_streamed(picture, tile_rows, lambda image: image.dzsave(str(draft / "new"), **options))
         list(in_order(sync, draft.rglob("*")))
         path.write_bytes((draft / "new.dzi").read_bytes())
 

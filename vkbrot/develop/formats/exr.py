@@ -15,7 +15,7 @@ from vkbrot.record.embedding import EXR_ATTRIBUTE
 _SRGB_CHROMATICITIES = [(0.64, 0.33), (0.3, 0.6), (0.15, 0.06), (0.3127, 0.329)]
 
 
-def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.float32]]) -> None:
+def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.float32]]) -> None:
     header = OpenEXR.Header(picture.width, picture.height)
     header["channels"] = {
         name: Imath.Channel(Imath.PixelType(Imath.PixelType.FLOAT)) for name in "RGB"
@@ -25,9 +25,9 @@ def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.float32]]) ->
     header[EXR_ATTRIBUTE] = json.dumps(picture.record).encode()
     file = OpenEXR.OutputFile(str(path), header)
     try:
-        for band in bands:
-            channels = {name: band[:, :, n].tobytes() for n, name in enumerate("RGB")}
-            file.writePixels(channels, len(band))
+        for tile_row in tile_rows:
+            channels = {name: tile_row[:, :, n].tobytes() for n, name in enumerate("RGB")}
+            file.writePixels(channels, len(tile_row))
     finally:
         file.close()
     if not is_whole(path):  # Closing reports no failure.

@@ -13,12 +13,12 @@ from vkbrot.develop.formats.vips import save_streamed
 from vkbrot.record.embedding import as_xmp
 
 
-def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.uint16]]) -> None:
+def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> None:
     def save(image: Any) -> None:
         image.set_type(pyvips.GValue.blob_type, "xmp-data", as_xmp(picture.record))
         image.jpegsave(str(path), Q=picture.output.quality, subsample_mode="off")
 
-    save_streamed(picture, bands, save)
+    save_streamed(picture, tile_rows, save)
 
 
 def is_whole(path: Path) -> bool:

@@ -37,23 +37,25 @@ class Picture:
     def rows_per_strip(self) -> int:
         return max(1, _STRIP_BYTES // (2 * self.channels * self.width))
 
-    def strips(self, bands: Iterable[NDArray[np.uint16]]) -> Iterator[Strip]:
-        """Bands of 16-bit sRGB as strips of equal height, still of 16 bits, in the profile."""
+    def strips(self, tile_rows: Iterable[NDArray[np.uint16]]) -> Iterator[Strip]:
+        """Rows of 16-bit sRGB as strips of equal height, still of 16 bits, in the profile."""
         top, rows = 0, self.rows_per_strip
         rest = np.empty((0, self.width, self.channels), np.uint16)
-        for band in bands:
+        for tile_row in tile_rows:
             if self.output.profile:
-                band = profiles.converted(band, self.output.profile)
-            while len(rest) + len(band) >= rows:
+                tile_row = profiles.converted(tile_row, self.output.profile)
+            while len(rest) + len(tile_row) >= rows:
                 needed = rows - len(rest)
-                yield Strip(top, np.vstack([rest, band[:needed]]) if len(rest) else band[:rows])
-                top, rest, band = top + rows, rest[:0], band[needed:]
-            rest = np.vstack([rest, band])
+                yield Strip(
+                    top, np.vstack([rest, tile_row[:needed]]) if len(rest) else tile_row[:rows]
+                )
+                top, rest, tile_row = top + rows, rest[:0], tile_row[needed:]
+            rest = np.vstack([rest, tile_row])
         if len(rest):
             yield Strip(top, rest)
 
     def at_depth(self, strip: Strip) -> NDArray[Any]:
-        """8 bits are rounded up or down at random in proportion, so no gradient shows bands."""
+        """8 bits are rounded up or down at random in proportion, so no gradient shows steps."""
         if self.output.bits == 16:
             return strip.pixels
         rows = np.arange(strip.top, strip.top + len(strip.pixels)) % _DITHER_SIDE

@@ -21,7 +21,7 @@ _ZLIB_HEADER, _LAST_DEFLATE_BLOCK = b"\x78\x01", b"\x03\x00"
 _INCHES_IN_A_METRE = 1 / 0.0254
 
 
-def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.uint16]]) -> None:
+def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> None:
     dots = round(picture.dpi * _INCHES_IN_A_METRE)
     metadata = [
         (b"iCCP", b"icc\0\0" + zlib.compress(profiles.bytes_of(picture.output.profile))),
@@ -29,13 +29,13 @@ def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.uint16]]) -> 
         (b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + as_xmp(picture.record)),
     ]
     with path.open("wb") as file:
-        write_stream(file, picture, bands, metadata)
+        write_stream(file, picture, tile_rows, metadata)
 
 
 def write_stream(
     file: IO[bytes],
     picture: Picture,
-    bands: Iterable[NDArray[np.uint16]],
+    tile_rows: Iterable[NDArray[np.uint16]],
     metadata: Iterable[tuple[bytes, bytes]] = (),
 ) -> None:
     def chunks() -> Iterator[tuple[bytes, bytes]]:
@@ -44,7 +44,7 @@ def write_stream(
         yield from metadata
         yield b"IDAT", _ZLIB_HEADER
         checksum = zlib.adler32(b"")
-        for lines, deflated in in_order(lambda x: _deflated(picture, x), picture.strips(bands)):
+        for lines, deflated in in_order(lambda x: _deflated(picture, x), picture.strips(tile_rows)):
             checksum = zlib.adler32(lines, checksum)
             yield b"IDAT", deflated
         yield b"IDAT", _LAST_DEFLATE_BLOCK + struct.pack(">I", checksum)

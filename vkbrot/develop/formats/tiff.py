@@ -18,7 +18,7 @@ _CLASSIC_TIFF_BYTES = 2**32 - 2**28
 _XMP_TAG = 700
 
 
-def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.uint16]]) -> None:
+def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> None:
     def deflated(strip: Strip) -> bytes:
         pixels = picture.at_depth(strip)
         differences = pixels.copy()  # The horizontal predictor.
@@ -29,7 +29,7 @@ def write(path: Path, picture: Picture, bands: Iterable[NDArray[np.uint16]]) -> 
     dtype, xmp = np.dtype(f"uint{picture.output.bits}"), as_xmp(picture.record)
     tifffile.imwrite(
         path,
-        in_order(deflated, picture.strips(bands)),
+        in_order(deflated, picture.strips(tile_rows)),
         shape=shape if picture.channels > 1 else shape[:2],
         dtype=dtype,
         bigtiff=bool(np.prod(shape) * dtype.itemsize > _CLASSIC_TIFF_BYTES),

@@ -18,7 +18,7 @@ _INTERPRETATIONS = {1: "b-w", 3: "srgb", 4: "cmyk"}  # By channels.
 
 
 def save_streamed(
-    picture: Picture, bands: Iterable[NDArray[np.uint16]], save: Callable[[Any], None]
+    picture: Picture, tile_rows: Iterable[NDArray[np.uint16]], save: Callable[[Any], None]
 ) -> None:
     """`save` gets an 8-bit image with its profile, which it can read once, from the top down."""
     pyvips.cache_set_max(0)  # Or libvips keeps the pipe open.
@@ -27,7 +27,7 @@ def save_streamed(
     def feed() -> None:
         # If libvips stops reading, it has its own error to tell.
         with suppress(BrokenPipeError), os.fdopen(writing_end, "wb") as pipe:
-            png.write_stream(pipe, picture, bands)
+            png.write_stream(pipe, picture, tile_rows)
 
     with ThreadPoolExecutor(1) as thread:
         feeding = thread.submit(feed)

@@ -15,7 +15,7 @@ class Tuned:
     tuning: dict[str, int]
     gain: float  # In speed over the default: 0.1 is 10%. It is 0 if the default is kept.
     interval: tuple[float, float] | None
-    real_gain: float | None  # The same, but None if the default is kept.
+    real_gain: float | None  # A released name for `gain`, but None if the default is kept.
     trials: int
     rejected: int
     report: Path | None

@@ -16,7 +16,7 @@ struct Segment {
 const uint MAX_SEGMENTS = 328;
 const uint DEFERRED = MAX_SEGMENTS; // An empty segment, for an orbit that waits for split_weight.comp.
 
-struct FrameValues {
+struct SceneValues {
     real4 shown_re, shown_im; // The point shown, in terms of (z.x, z.y, c.x, c.y).
     real2 center;
     real2 to_column, to_row;  // From an offset in the plane to one in pixels of the canvas.
@@ -32,13 +32,13 @@ struct FrameValues {
     uint trapped_segment;     // Where an orbit that never escapes goes.
 };
 
-layout(set = 0, binding = 0, std140) uniform Frame {
-    FrameValues frame_values;
+layout(set = 0, binding = 0, std140) uniform Scene {
+    SceneValues scene_values;
     Segment segments[MAX_SEGMENTS + 1];
 };
 
 // A copy that is never changed. Inside a branch, lavapipe would fetch a uniform for each lane apart.
-FrameValues frame = frame_values;
+SceneValues scene = scene_values;
 
 // The counts that the host reads after each submission.
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Status {

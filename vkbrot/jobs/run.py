@@ -27,7 +27,7 @@ _PIXELS_IN_HAND = 2**27  # Of all the jobs at once. Two are always allowed.
 _MOST_JOBS_IN_HAND = 8
 
 
-class Batch:
+class Run:
     """With several jobs, one that fails is a Result with an error. A lone job's failure raises."""
 
     def __init__(
@@ -43,10 +43,10 @@ class Batch:
         largest = max((math.prod(job.scene.pixels) for job in jobs), default=1)
         self._in_hand = max(2, min(_PIXELS_IN_HAND // largest, THREADS, _MOST_JOBS_IN_HAND))
 
-    def run(self) -> list[Result]:
+    def results(self) -> list[Result]:
         clear_leftovers(path for job in self._jobs for path in job.paths())
         results = []
-        with closing(self._results()) as finishing:
+        with closing(self._finishing()) as finishing:
             try:
                 for result in finishing:
                     self._on_result(result)
@@ -64,7 +64,7 @@ class Batch:
             self._summary.write(results)
         return results
 
-    def _results(self) -> Generator[Result, None, None]:
+    def _finishing(self) -> Generator[Result, None, None]:
         for is_animation, jobs in groupby(self._jobs, lambda job: bool(job.scene.animate)):
             if is_animation:
                 yield from (self._reporting(job, partial(self._animate, job)) for job in jobs)
@@ -126,12 +126,12 @@ class Batch:
     def _animate(self, job: Job) -> Result:
         assert job.scene.animate
         with ExitStack() as locks:
-            for output in (*job.outputs, *job.stills[bool(job.outputs) :]):
+            for output in (*job.outputs, *job.without_video_frames(job.stills)):
                 locks.enter_context(exclusive(job.numbered(output.path, 0)))
             if job.has_default_output:
                 protect_default_outputs(job.outputs, self._inputs)
             made = self._make_frames(job)
-            frames.clear_surplus(job, made, self._inputs)
+            frames.clear_surplus(job, self._inputs)
             pictures = [frame.outputs[0].path for frame in job.frames]
             for output in job.outputs:
                 mp4.write(pictures, output, job.scene.animate.fps, self._progress)
@@ -172,7 +172,7 @@ class Batch:
 
     def _make_frame(self, frame: Job, *, is_last: bool) -> Result:
         rendered = self._render(frame)
-        notes = frames.notes_for(frame)
+        notes = frames.notes_for(frame, rendered.film)
         outputs.develop(rendered.film, frame.outputs, notes=notes, progress=self._progress)
         if is_last:
             frames.drop_film(rendered.film)
