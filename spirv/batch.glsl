@@ -51,7 +51,7 @@ bool draw(inout Orbit orbit) {
 }
 
 // The step up to which an orbit may go by blocks, with an escape test only after each.
-uint end_of_blocks(Orbit orbit, Segment segment) { return never_returns(orbit.c) ? segment.last_step : 0; }
+uint end_of_blocks(Orbit orbit, Segment segment) { return may_take_blocks(orbit.c) ? segment.last_step : 0; }
 
 // Call this when an orbit under test can take no more blocks. It takes single steps in place of
 // the next block, and follows the schedule from there.

@@ -2,8 +2,6 @@
 // The benchmark's yardsticks: bare steps of an orbit, and bare adds at random places.
 #include "common.glsl"
 #include "real.glsl"
-#include "constants.glsl"
-#include "formula.glsl"
 
 layout(push_constant) uniform Push {
     Words words;
@@ -12,6 +10,12 @@ layout(push_constant) uniform Push {
     uint adds;
     uint salt;
 } push;
+
+// The Mandelbrot set's step, in the six operations that it takes in a render.
+real2 advance(real2 z, real2 c) {
+    precise real2 next = real2((z.x * z.x - z.y * z.y) + c.x, fma(real(2.0), z.x * z.y, c.y));
+    return next;
+}
 
 void main() {
     uint state = scramble(gl_GlobalInvocationID.x + scramble(push.salt));

@@ -48,7 +48,8 @@ bool is_all_in_bulbs(real2 c, real radius) {
 }
 
 bool may_plot(uvec2 cell, real2 z, real2 c, real radius) {
-    real slack = (radius + 4.0 * ROUNDING * (length(z) + 4.0 + length(scene.center))) * SAFETY;
+    real largest_term = length(z) + length(in_source(c)) + length(scene.center) + 2.0;
+    real slack = (radius + 4.0 * ROUNDING * largest_term) * SAFETY;
     // A sample that splits its weight may reach this window through its peers, from anywhere in view.
     if (splits_weight(cell)) return all(lessThanEqual(distances_from_center(z), scene.view_reach + slack));
     real margin = slack * length(scene.to_column) + 1.0;
@@ -67,10 +68,14 @@ struct Bound {
 
 real radius_of(Bound bound, real spread) { return length(bound.dz_dc) * spread * SAFETY + bound.error; }
 
+Bound first_bound(real2 c, real spread) {
+    real3 first = start_bound(arguments(scene.start, c, real2(0.0), spread, 0.0));
+    return Bound(start_of(c), first.xy, first.z);
+}
+
 Bound advanced(Bound bound, real2 c, real spread) {
-    real2 linear = HOLOMORPHIC ? derivative(bound.z, bound.dz_dc) : real2(0.0);
-    real error = grown(bound.z, radius_of(bound, spread)) - length(linear) * spread;
-    return Bound(advance(bound.z, c), linear + real2(1.0, 0.0), error);
+    real3 next = step_bound(arguments(bound.z, c, bound.dz_dc, spread, bound.error));
+    return Bound(advance(bound.z, c), next.xy, next.z);
 }
 
 // Whether, for each c, the one's disc lies inside the other's.
@@ -81,11 +86,12 @@ bool is_inside(Bound inner, Bound outer, real spread) {
 
 uint verdict_on(uvec2 cell) {
     real2 c = middle_of(cell);
-    real spread = side_of(cell) * 0.7072 + ROUNDING;
-    if (scene.trapped_segment == DONE && is_all_in_bulbs(c, spread)) return CULLED;
+    real spread = scaled_to_source(side_of(cell) * 0.7072 + ROUNDING);
+    if (HAS_SOURCE) spread += ROUNDING * length(in_source(c));
+    if (scene.trapped_segment == DONE && is_all_in_bulbs(in_source(c), spread)) return CULLED;
 
-    Bound bound = Bound(scene.start, real2(0.0), 0.0);
-    Bound earlier = Bound(scene.start, real2(0.0), -1.0); // Falling inside it again proves a trap.
+    Bound bound = first_bound(c, spread);
+    Bound earlier = Bound(real2(0.0), real2(0.0), -1.0); // Falling inside it again proves a trap.
     real bailout = sqrt(scene.bailout_squared);
     uint segment = FIRST_SEGMENT;
     uint first_escape_segment = DONE; // The first on which any of the orbits may escape.

@@ -16,11 +16,11 @@ layout(constant_id = 11) const bool ON_CPU = false;
 layout(constant_id = 12) const uint ORBITS_UNDER_TEST = 1;
 
 // The formula, and the shortcuts that hold for it.
-layout(constant_id = 20) const uint FORMULA = 0;
-layout(constant_id = 21) const uint POWER = 2;
+layout(constant_id = 20) const bool CLASSIC = false;     // A step reflects z, raises it and adds c.
+layout(constant_id = 21) const bool HAS_SOURCE = false;  // c is not drawn from the square -2..2.
 layout(constant_id = 22) const bool HAS_BULBS = false;   // The cardioid and the period-2 bulb.
 layout(constant_id = 23) const bool MIRRORED = false;    // A sample stands for its conjugate too.
-layout(constant_id = 24) const bool HOLOMORPHIC = false; // A step has a complex derivative.
+layout(constant_id = 24) const bool MAY_RETURN = true;   // An orbit that has escaped can come back.
 layout(constant_id = 25) const bool FINDS_CYCLES = true;
 
 // The view.
@@ -42,9 +42,6 @@ layout(constant_id = 45) const bool METERED = false;      // Steps are counted, 
 
 // Facts that the host needs too. They are specialization constants only so that it can read them
 // from a compiled module. It never sets them.
-layout(constant_id = 100) const uint MANDELBROT = 0;
-layout(constant_id = 101) const uint BURNING_SHIP = 1;
-layout(constant_id = 102) const uint TRICORN = 2;
 layout(constant_id = 110) const uint DONE = 0;          // The segment of an orbit that has ended,
 layout(constant_id = 111) const uint FIRST_SEGMENT = 1; // and of one that begins.
 layout(constant_id = 120) const uint HALVED = 512;      // The flags of a cell: see cells.glsl.

@@ -64,7 +64,7 @@ void trace_together(uvec2 cell, uvec4 jitter, Segment segment, uint first_pass) 
         uint pass = first_pass + (v << push.lane_bits);
         is_alive[v] = pass < push.passes;
         c[v] = sample_in(cell, jitter, push.shifts.at[min(pass, push.passes - 1)]);
-        z[v] = scene.start;
+        z[v] = start_of(c[v]);
     }
 
     for (uint step = 1;; step++) {

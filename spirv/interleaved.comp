@@ -52,7 +52,9 @@ void test_until_refill(uint threshold) {
         real2 ahead[ORBITS_UNDER_TEST];
         [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) ahead[v] = tested[v].z;
         [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
-            [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) ahead[v] = advance(ahead[v], tested[v].c);
+            [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
+                ahead[v] = advance_in_block(ahead[v], tested[v].c, k == 0);
+            }
         }
 
         has_work = false;

@@ -16,7 +16,7 @@ const real2 NO_POINT = real2(1e30);
 
 // The constants let the compiler drop the members that a scene has no use for.
 Orbit new_orbit(real2 c, uint segment, uint weight, bool splits_weight) {
-    return Orbit(c, scene.start, NO_POINT, 0, segment, WEIGHTED ? weight : 1, LATTICE_POINTS > 1 && splits_weight, 0, 1);
+    return Orbit(c, start_of(c), NO_POINT, 0, segment, WEIGHTED ? weight : 1, LATTICE_POINTS > 1 && splits_weight, 0, 1);
 }
 
 Orbit no_orbit() { return new_orbit(real2(0.0), DONE, 0, false); }
@@ -49,6 +49,16 @@ void take_step(inout Orbit orbit) {
 void test_each_step(inout Orbit orbit, uint last_step) {
     while (either(goes_on(orbit, last_step), orbit.step == 0)) take_step(orbit);
 }
+
+// A step of a block, which has an escape test only at its end. An orbit that might come back by then
+// is held where it escapes. The first step of a block is always taken.
+real2 advance_in_block(real2 z, real2 c, bool is_first) {
+    real2 next = advance(z, c);
+    return (MAY_RETURN && !is_first) ? mix(next, z, bvec2(has_escaped(z))) : next;
+}
+
+// A classic orbit with a large c can come back too, but it escapes so soon that it needs no blocks.
+bool may_take_blocks(real2 c) { return !CLASSIC || norm(in_source(c)) < 3.99; }
 
 // When a count of steps passes a power of two, the cycle point moves on, so that a cycle of any
 // length is found in the end (Brent's method).

@@ -26,7 +26,7 @@ layout(push_constant) uniform Push {
     bool keeps_undecided;   // Whether an orbit that outlives `longest` counts too.
 } push;
 
-const uint BLOCK = 16; // An orbit that leaves and comes back within one is missed, on every device.
+const uint BLOCK = 16; // A classic orbit that leaves and comes back within one is missed, on every device.
 const uint STEPS_PER_DRAW = 30, STEPS_PER_HIT = 16; // What a sample and a hit cost, in steps.
 const uint NEARLY_LONG = 16; // Where orbits last this long, longer ones may lie between samples.
 
@@ -41,7 +41,7 @@ Tested test(real2 c) {
     bool is_trapped = in_bulbs(c);
     while (!is_trapped && orbit.step < push.longest) {
         real2 ahead = orbit.z;
-        [[unroll]] for (uint k = 0; k < BLOCK; k++) ahead = advance(ahead, c);
+        for (uint k = 0; k < BLOCK; k++) ahead = advance_in_block(ahead, c, k == 0);
         if (has_escaped(ahead)) break;
         is_trapped = take_block(orbit, ahead, BLOCK);
     }
@@ -82,11 +82,11 @@ void main() {
     Tested tested = test(c);
 
     real spacing = side_of(cell) * power_of_two(-(findMSB(push.passes) / 2)); // Between the passes.
-    real2 z = scene.start, dz_dc = real2(0.0);
+    real2 z = start_of(c), dz_dc = first_dz_dc(c, spacing);
     uint hits = 0, sixteenths = 0;
     precise float near_misses = 0.0;
     for (uint step = 1; step <= tested.points; step++) {
-        dz_dc = next_dz_dc(dz_dc, z, spacing);
+        dz_dc = next_dz_dc(dz_dc, z, c, spacing);
         z = advance(z, c);
         if (step < scene.first_point) continue;
         real footprint = norm(dz_dc);

@@ -40,6 +40,7 @@ void plot_gathered_hits(Subgroup subgroup, inout uint hits_plotted) {
 
 // Takes a block of steps if the orbit may, and if its hits fit. Tells whether it did. A zoom inside
 // the bailout cannot see an orbit that has escaped, so the steps need no escape test between them.
+// The host turns this off for a formula whose orbits may return.
 bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, Segment segment, bool stays) {
     // Only the first point of a block may be one that no layer wants.
     bool is_wanted_in_time = is_wanted(orbit.step + 2, segment);

@@ -4,12 +4,14 @@
 #ifdef DOUBLE
 #define real double
 #define real2 dvec2
+#define real3 dvec3
 #define real4 dvec4
 const real ROUNDING = 1e-14lf;   // Well above the relative error of one step of an orbit.
 const int FINEST_EXPONENT = -52; // Any c can move exactly by 2 to this power.
 #else
 #define real float
 #define real2 vec2
+#define real3 vec3
 #define real4 vec4
 const real ROUNDING = 1e-6;
 const int FINEST_EXPONENT = -23;
@@ -23,16 +25,6 @@ real norm(real2 z) {
 }
 
 real2 conjugate(real2 z) { return real2(z.x, -z.y); }
-
-real2 square(real2 z) {
-    precise real2 product = real2(z.x * z.x - z.y * z.y, (z.x + z.x) * z.y);
-    return product;
-}
-
-real2 times(real2 a, real2 b) {
-    precise real2 product = real2(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
-    return product;
-}
 
 // Biased by 127, which drops out of a difference.
 int exponent_of(real x) { return floatBitsToInt(float(x)) >> 23; }

@@ -13,6 +13,7 @@ struct Segment {
     uint on_end;    // The segment that follows last_step.
     uint on_escape; // The segment that follows an escape.
 };
+const uint MAX_PARAMETERS = 8;
 const uint MAX_SEGMENTS = 328;
 const uint DEFERRED = MAX_SEGMENTS; // An empty segment, for an orbit that waits for split_weight.comp.
 
@@ -22,9 +23,12 @@ struct SceneValues {
     real2 to_column, to_row;  // From an offset in the plane to one in pixels of the canvas.
     real2 bias;               // Half a pixel along an axis of odd length.
     real2 low, high;          // The window's edges, in pixels from the picture's centre.
-    real2 start;
+    real2 start;              // If it is a plain number.
+    real2 parameters[MAX_PARAMETERS];
+    real2 source_center;
     real2 view_reach;         // No point further from the centre, in re or in im, is in view.
     real bailout_squared;
+    real source_scale;        // Its span over 4.
     ivec2 origin;             // `low` as integers.
     uint finest_depth;        // A cell of this depth has weight 1.
     uint first_point;         // No layer wants the points of earlier steps.

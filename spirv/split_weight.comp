@@ -42,10 +42,10 @@ Orbit tested(real2 c) {
 // The step of an orbit's lattice is 2^level finest ones, by dz/dc at its first point in view.
 int level_of(Orbit escaped, int highest) {
     if (escaped.step > LATEST_SPLIT_ESCAPE) return ALONE;
-    real2 dz_dc = real2(0.0);
+    real2 dz_dc = first_dz_dc(escaped.c, power_of_two(FINEST_EXPONENT));
     for (Orbit orbit = restarted(escaped); !is_done(orbit);) {
         Segment segment = segments[orbit.segment];
-        dz_dc = next_dz_dc(dz_dc, orbit.z, power_of_two(FINEST_EXPONENT));
+        dz_dc = next_dz_dc(dz_dc, orbit.z, orbit.c, power_of_two(FINEST_EXPONENT));
         take_step(orbit);
         if (is_wanted(orbit.step, segment) && is_near_view(orbit.z)) {
             int level = (exponent_of(push.squared_spread) - exponent_of(norm(dz_dc))) >> 1;

@@ -4,6 +4,7 @@
 real2 from_center(real2 z, real2 c) {
     precise real2 shown = z;
     if (PROJECTED) {
+        c = in_source(c);
         real4 re = scene.shown_re, im = scene.shown_im;
         shown.x = (re.x * z.x + re.y * z.y) + (re.z * c.x + re.w * c.y);
         shown.y = (im.x * z.x + im.y * z.y) + (im.z * c.x + im.w * c.y);

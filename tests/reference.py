@@ -1,6 +1,7 @@
 """Recipe 1 in plain NumPy, from docs/reproducibility.md: no bands, no classifying, no suspending.
 
-It takes a scene's values, but nothing that vkbrot derives from them, except an adaptive plan.
+It takes a scene's values, but nothing that vkbrot derives from them, except an adaptive plan,
+and the routines of a formula that is not classic, which tests/test_formulas.py holds to mpmath.
 """
 
 import hashlib
@@ -21,7 +22,35 @@ def scramble(x):
 
 
 def is_mirrored(scene):
-    return scene.formula != "burning-ship" and scene.start[1] == 0
+    if typed := typed_formula(scene):
+        return typed.is_mirrored
+    return scene.formula != "burning-ship" and scene.start[1] == scene.source.center[1] == 0
+
+
+def typed_formula(scene):
+    is_classic = scene.formula in ("mandelbrot", "burning-ship", "tricorn") and not scene.power % 1
+    return None if is_classic and not isinstance(scene.start, str) else scene.to_recipe().formula
+
+
+def run(formula, routine, z, c, **more):
+    compiled = formula.compiled("single" if c[0].dtype == np.float32 else "double")
+    inputs = {"z": z, "c": c, "parameters": [value for _, value in formula.parameters]} | more
+    return [part + np.zeros_like(c[0]) for part in getattr(compiled, routine).run(inputs)]
+
+
+def in_source(scene, cx, cy):
+    """The numbers at these places of the square -2..2."""
+    if (scene.source.center, scene.source.span) == ((0, 0), 4):
+        return cx, cy
+    real, pairs = cx.dtype.type, zip(scene.source.center, (cx, cy), strict=True)
+    parts = (real(center) + part * real(scene.source.span / 4) for center, part in pairs)
+    return [np.where(abs(part) < 2.0**-50, real(2.0**-50), part) for part in parts]
+
+
+def start_of(scene, cx, cy):
+    if typed := typed_formula(scene):
+        return run(typed, "start_value", typed.start_number, in_source(scene, cx, cy))
+    return [np.full(len(cx), part, cx.dtype) for part in scene.start]
 
 
 def uniform_cells(scene, mirrored):
@@ -79,6 +108,9 @@ def raised(scene, x, y, power):
 
 
 def advance(scene, x, y, cx, cy):
+    cx, cy = in_source(scene, cx, cy)
+    if typed := typed_formula(scene):
+        return run(typed, "step_value", (x, y), (cx, cy))
     u, v = raised(scene, x, y, scene.power)
     return u + cx, v + cy
 
@@ -86,7 +118,7 @@ def advance(scene, x, y, cx, cy):
 def orbits(scene, cx, cy, last_steps):
     """Yields each step's number, orbits, points and escapes, until all have ended."""
     real, alive = cx.dtype.type, np.arange(len(cx))
-    x, y = (np.full(len(cx), part, real) for part in scene.start)
+    x, y = start_of(scene, cx, cy)
     step = 0
     while len(alive):
         step += 1
@@ -98,6 +130,7 @@ def orbits(scene, cx, cy, last_steps):
 
 
 def in_bulbs(scene, cx, cy):
+    cx, cy = in_source(scene, cx, cy)
     x, y2 = cx - 0.25, cy * cy
     q = x * x + y2
     inside = (q * (q + x) - 0.25 * y2 < 0) | ((cx + 1) * (cx + 1) + y2 < 0.0625)
@@ -120,7 +153,7 @@ def cos_and_sin(degrees):
 
 class Camera:
     def __init__(self, scene, real, mirrored):
-        self.real, self.view, self.size = real, scene.view, scene.pixels
+        self.scene, self.real, self.view, self.size = scene, real, scene.view, scene.pixels
         self.scale = min(scene.trim) / scene.view.span
         self.turn = cos_and_sin(scene.view.rotate)
         matrix, axes = np.eye(4), ["zr", "zi", "cr", "ci"]
@@ -136,7 +169,7 @@ class Camera:
 
     def pixels(self, x, y, cx, cy):
         """Columns and rows, as floats that may be far outside the picture."""
-        real, (cos, sin) = self.real, self.turn
+        real, (cos, sin), (cx, cy) = self.real, self.turn, in_source(self.scene, cx, cy)
         dx, dy = (
             (m[0] * x + m[1] * y) + (m[2] * cx + m[3] * cy) - real(center)
             for m, center in zip(self.matrix, self.view.center, strict=True)
@@ -176,26 +209,44 @@ def is_near_view(scene, x, y):
     return (abs(x - re) <= reach[0]) & (abs(dy) <= reach[1])
 
 
-def next_dz_dc(scene, u, v, x, y, spacing):
+def first_dz_dc(scene, cx, cy, spacing):
+    if not (typed := typed_formula(scene)):
+        return np.zeros((2, len(cx)), cx.dtype)
+    dc, c = spacing * cx.dtype.type(scene.source.span / 4), in_source(scene, cx, cy)
+    return np.array(run(typed, "start_derivative", typed.start_number, c, dz=(0, 0), dc=dc))
+
+
+def next_dz_dc(scene, u, v, x, y, cx, cy, spacing):
+    dc = spacing * cx.dtype.type(scene.source.span / 4)
+    if typed := typed_formula(scene):
+        p, q = run(typed, "step_derivative", (x, y), in_source(scene, cx, cy), dz=(u, v), dc=dc)
+    else:
+        p, q = classic_derivative(scene, u, v, x, y, dc)
+    return np.where(p * p + q * q > 1e8, [p / 256, q / 256], [p, q])
+
+
+def classic_derivative(scene, u, v, x, y, spacing):
     if scene.formula == "burning-ship":
         u, v = u * np.sign(x), v * np.sign(y)
     if scene.formula == "tricorn":
         v = -v
     a, b = raised(scene, x, y, scene.power - 1)
-    p, q = scene.power * (a * u - b * v) + spacing, scene.power * (a * v + b * u)
-    return np.where(p * p + q * q > 1e8, [p / 256, q / 256], [p, q])
+    return scene.power * (a * u - b * v) + spacing, scene.power * (a * v + b * u)
 
 
 def lattice_levels(scene, cx, cy, lattice_points, highest):
     """The level that each orbit's first plotted point near the view gives, or -1."""
     real, span = cx.dtype.type, scene.view.span
     steps = escape_steps(scene, cx, cy, min(longest_orbit(scene), 2048))
-    levels, (u, v) = np.full(len(cx), -1), np.zeros((2, len(cx)), real)
-    before = [np.full(len(cx), part, real) for part in scene.start]
+    levels, spacing = np.full(len(cx), -1), np.finfo(real).eps
+    u, v = first_dz_dc(scene, cx, cy, spacing)
+    before = start_of(scene, cx, cy)
     soon = np.flatnonzero(steps <= 2048)
     for step, alive, x, y, _ in orbits(scene, cx[soon], cy[soon], steps[soon]):
         i = soon[alive]
-        u[i], v[i] = next_dz_dc(scene, u[i], v[i], before[0][i], before[1][i], np.finfo(real).eps)
+        u[i], v[i] = next_dz_dc(
+            scene, u[i], v[i], before[0][i], before[1][i], cx[i], cy[i], spacing
+        )
         before[0][i], before[1][i] = x, y
         wanted = [
             (low <= steps[i]) & (steps[i] <= high) & (first <= step <= last)

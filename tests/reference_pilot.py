@@ -9,24 +9,28 @@ from reference import (
     draw_passes,
     escape_steps,
     exponent,
+    first_dz_dc,
     in_bulbs,
     is_mirrored,
     longest_orbit,
     next_dz_dc,
     selections,
+    start_of,
+    typed_formula,
 )
 
 
 def outcomes(scene, cx, cy, longest):
     """The steps that the test takes, in blocks of 16, and whether each orbit escaped."""
-    x, y = (np.full(len(cx), part, cx.dtype) for part in scene.start)
+    x, y = start_of(scene, cx, cy)
     earlier = np.full((2, len(cx)), 1e30, cx.dtype)
     steps, cycled = np.zeros(len(cx), int), in_bulbs(scene, cx, cy)
     escaped = np.zeros(len(cx), bool)
     for done in range(16, longest + 16, 16):
         running = ~cycled & ~escaped
-        for _ in range(16):
-            x, y = advance(scene, x, y, cx, cy)
+        for step in range(16):  # Only a classic orbit can come back unnoticed.
+            is_held = (x * x + y * y > scene.bailout**2) & bool(step and typed_formula(scene))
+            x, y = np.where(is_held, [x, y], advance(scene, x, y, cx, cy))
         steps[running] = done
         escaped |= running & ~(x * x + y * y <= scene.bailout**2)
         cycled |= running & ~escaped & (x == earlier[0]) & (y == earlier[1])
@@ -63,12 +67,12 @@ def findings(scene, cells, passes, precision):
     spacing = np.repeat(2 * half / 2 ** ((passes.bit_length() - 1) // 2), passes).astype(real)
     camera = Camera(scene, real, is_mirrored(scene))
     signs = (1, -1) if is_mirrored(scene) and camera.folded_axis is None else (1,)
-    x, y = (np.full(len(cx), part, real) for part in scene.start)
-    u, v = np.zeros((2, len(cx)), real)
+    x, y = start_of(scene, cx, cy)
+    u, v = first_dz_dc(scene, cx, cy, spacing)
     hits, sixteenths, near = *np.zeros((2, len(cx)), int), np.zeros(len(cx), np.float32)
     with np.errstate(all="ignore"):
         for step in range(1, points.max() + 1):
-            u, v = next_dz_dc(scene, u, v, x, y, spacing)
+            u, v = next_dz_dc(scene, u, v, x, y, cx, cy, spacing)
             x, y = advance(scene, x, y, cx, cy)
             counts = (step <= points) & (step >= min(first for _, _, first, _ in layers))
             extent = np.minimum(u * u + v * v, 1) + view_area

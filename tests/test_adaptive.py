@@ -35,8 +35,9 @@ def test_the_plan_tiles_the_half_plane_whatever_the_seed_and_the_budget(context)
             "view": {"center": -1, "span": 0.4},
             "layers": [{"trapped": 50, "points": [4, 50]}],
         },
+        {"formula": "z^2/(z - 1.5) + c", "start": "c/3", "source": {"span": 3}, "bailout": 3},
     ],
-    ids=["mirrored", "folded, double", "ship, trapped"],
+    ids=["mirrored", "folded, double", "ship, trapped", "typed"],
 )
 def test_the_pilot_finds_what_its_reference_finds(context, keys):
     picture = scene(**ZOOM | keys)

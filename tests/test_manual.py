@@ -10,7 +10,7 @@ from helpers import ROOT, cli
 
 from vkbrot import Scene, api
 from vkbrot.knobs import KNOBS
-from vkbrot.scene import loading, model
+from vkbrot.scene import loading, sections
 from vkbrot.scene.look import Output, Tone
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -66,7 +66,7 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 
 def test_every_key_knob_and_preset_is_in_the_manual():
-    sections = model.Scene, model.View, model.Projection, model.Layer, model.Animation, Tone, Output
-    keys = {key for section in sections for key in section.model_fields}
+    groups = sections.View, sections.Projection, sections.Layer, sections.Animation
+    keys = {key for section in (Scene, *groups, Tone, Output) for key in section.model_fields}
     for page, names in ("scenes.md", keys), ("tuning.md", KNOBS), ("gallery.md", loading.presets()):
         assert set(names) <= set(re.findall(r"[\w-]+", " ".join(text_of(page).split("`")[1::2])))

@@ -64,7 +64,13 @@ def test_a_misspelt_constant_is_an_error():
 
 
 def test_a_kernel_is_specialized_only_by_the_constants_that_it_uses():
-    constants = {"WORKGROUP_SIZE": 96, "ORBITS_UNDER_TEST": 2, "SAMPLES_PER_THREAD": 5, "PLOT_BLOCK": 8}
+    constants = {
+        "WORKGROUP_SIZE": 96,
+        "VECTOR_WIDTH": 2,
+        "ORBITS_UNDER_TEST": 2,
+        "SAMPLES_PER_THREAD": 5,
+        "PLOT_BLOCK": 8,
+    }
     assert kernel("direct", "single").specialization(constants) == {0: 96, 1: 2, 2: 5}
     assert kernel("interleaved", "single").specialization(constants) == {0: 96, 12: 2, 10: 8}
 

@@ -23,6 +23,7 @@ from vkbrot.gpu.context import Context
 from vkbrot.jobs.checks import checked_jobs, require_shardable
 from vkbrot.jobs.darkness import warn_if_dark
 from vkbrot.jobs.disk import require_disk
+from vkbrot.jobs.edges import warn_of_edges
 from vkbrot.jobs.existing import protect_default_outputs
 from vkbrot.jobs.forecast import forecast
 from vkbrot.jobs.job import Job
@@ -141,6 +142,7 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
     try:
         require_writable(path)
         require_disk([Job(scene, path, ())])
+        warn_of_edges([scene])
         clear_leftovers([path])
         inputs = set(map(real_path, scene.origin.files))
         with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:

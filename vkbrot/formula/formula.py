@@ -1,26 +1,157 @@
-"""A scene's formula."""
+"""A scene's formula: its step, its start, its source of c, and the shortcuts that hold for them."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-NAMES = ("mandelbrot", "burning-ship", "tricorn")
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.formula import growth, symmetry, tree
+from vkbrot.formula.line import TINY
+from vkbrot.formula.named import NAMED, classic_steps, name_of
+from vkbrot.formula.routines import Compiled, compile_formula
+from vkbrot.formula.tree import Node, Point
+
+SHORTCUTS = ("mirror", "bulbs")  # Those that change counts.
+
+Points = list[NDArray[Any]]  # Their real parts, and their imaginary parts.
+
+_WITNESSES = (0.3137, -0.8291), (0.4713, 0.1579)  # Two values of c.
+_WITNESSED_STEPS = 4
+
+
+class Source(NamedTuple):
+    """The square from which c is drawn."""
+
+    center: Point = (0.0, 0.0)
+    span: float = 4.0
+
+    @property
+    def largest_c(self) -> float:
+        return math.hypot(*(abs(part) + self.span / 2 for part in self.center))
 
 
 @dataclass(frozen=True)
 class Formula:
-    """The step z -> reflected(z)^power + c. A shortcut is off unless it is proved."""
+    """A shortcut is off unless it is proved."""
 
-    name: str
-    power: int
+    step: Node
+    start: Node
+    parameters: tuple[tuple[str, Point], ...]
+    source: Source
+    bailout: float
     is_mirrored: bool = False  # The orbit of c's conjugate is the conjugate of c's orbit.
     has_bulbs: bool = False  # No c in the main cardioid or the period-2 bulb escapes.
-    is_holomorphic: bool = False  # The step has a complex derivative.
 
     @classmethod
-    def named(cls, name: str, power: int, start: tuple[float, float]) -> "Formula":
-        return cls(
-            name,
-            power,
-            is_mirrored=name != "burning-ship" and start[1] == 0,
-            has_bulbs=(name, power, start) == ("mandelbrot", 2, (0, 0)),
-            is_holomorphic=name == "mandelbrot",
+    def of(
+        cls,
+        step: Node,
+        start: Node,
+        parameters: Mapping[str, Point],
+        source: Source,
+        bailout: float,
+        allowed: Collection[str] = SHORTCUTS,
+    ) -> "Formula":
+        step, start = (
+            tree.with_numbers(x, parameters, only_as_exponents=True) for x in (step, start)
         )
+        values = tuple((name, _tamed(parameters[name])) for name in sorted(parameters))
+        plain = cls(step, start, values, source, bailout)
+        is_mandelbrot = (step, start) == (NAMED["mandelbrot"].step(2), tree.number(0))
+        return replace(
+            plain,
+            is_mirrored="mirror" in allowed and _is_mirrored(plain),
+            has_bulbs="bulbs" in allowed and is_mandelbrot,
+        )
+
+    def differences(self, other: "Formula") -> list[str]:
+        """The scene keys in which they differ."""
+        keys = [
+            x
+            for x in ("start", "parameters", "source", "bailout")
+            if vars(self)[x] != vars(other)[x]
+        ]
+        if self.step != other.step:
+            names = [(name_of(x.step) or ("",))[0] for x in (self, other)]
+            keys.insert(0, "power" if names[0] and names[0] == names[1] else "formula")
+        return keys or ["shortcuts"] * (self != other)
+
+    @property
+    def shortcuts(self) -> list[str]:
+        return ["mirror"] * self.is_mirrored + ["bulbs"] * self.has_bulbs
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether a step reflects z, raises it to a whole power, and adds c."""
+        return self.step in classic_steps()
+
+    @property
+    def start_number(self) -> Point:
+        """0 if the start is an expression."""
+        number: Point = self.start.value if self.start.kind == "number" else (0.0, 0.0)
+        return number if self.is_classic else _tamed(number)
+
+    def compiled(self, precision: str) -> Compiled:
+        """The same for all values of the parameters, of the source and of a plain start."""
+        return self._compiled(precision)[0]
+
+    def may_return(self, precision: str) -> bool:
+        """Whether an escaped orbit might come back. A classic one can only if |c| > 2."""
+        if self.is_classic:
+            return False
+        _, clamps = self._compiled(precision)
+        parameters, largest_c = dict(self.parameters), 1.1 * self.source.largest_c
+        return clamps or not growth.only_grows(self.step, parameters, self.bailout, largest_c)
+
+    def _compiled(self, precision: str) -> tuple[Compiled, bool]:
+        start = tree.name("z") if self.start.kind == "number" else self.start
+        names = tuple(name for name, _ in self.parameters)
+        largest_z = max(self.bailout, *map(abs, self.start_number))
+        return compile_formula(start, self.step, names, precision, not self.is_classic, largest_z)
+
+    # With NumPy, in the precision of c.
+
+    def first(self, c: Points) -> Points:
+        return self._run("start_value", self.start_number, c)
+
+    def next(self, z: Points, c: Points) -> Points:
+        return self._run("step_value", z, c)
+
+    def _run(self, name: str, z: Points | Point, c: Points) -> Points:
+        routine = getattr(self.compiled("single" if c[0].dtype == np.float32 else "double"), name)
+        inputs = {"z": z, "c": c, "parameters": [value for _, value in self.parameters]}
+        return [np.broadcast_to(part, c[0].shape) for part in routine.run(inputs)]
+
+
+def _tamed(point: Point) -> Point:
+    re, im = (0.0 if abs(part) < 2 * TINY["single"] else part for part in point)
+    return re, im
+
+
+@lru_cache(64)
+def _is_mirrored(formula: Formula) -> bool:
+    nodes, parameters = (formula.step, formula.start), dict(formula.parameters)
+    if formula.source.center[1] or not all(
+        symmetry.mirrors_by_its_form(x, parameters) for x in nodes
+    ):
+        return False
+    if not symmetry.has_a_branch_cut(*nodes):
+        return True
+    # With no fold, a value lies on a cut for next to no c, or else for all, as log(-2) does.
+    return not symmetry.has_a_fold(*nodes) and _mirrors_the_witnesses(formula)
+
+
+def _mirrors_the_witnesses(formula: Formula) -> bool:
+    re, im = _WITNESSES
+    c = [np.tile(re, 2), np.outer([1, -1], im).ravel()]
+    z = formula.first(c)
+    for _ in range(_WITNESSED_STEPS):
+        z = formula.next([np.clip(part, -formula.bailout, formula.bailout) for part in z], c)
+        (x, mirrored_x), (y, mirrored_y) = (part.reshape(2, -1) for part in z)
+        if not np.allclose([x, y], [mirrored_x, -mirrored_y], rtol=1e-6, atol=1e-9):
+            return False
+    return True

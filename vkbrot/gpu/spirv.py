@@ -3,6 +3,7 @@
 import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -13,9 +14,12 @@ _SUBGROUP_CAPABILITIES = range(61, 69)
 class Op(IntEnum):
     NAME = 5
     MEMBER_NAME = 6
+    EXT_INST_IMPORT = 11
+    EXT_INST = 12
     ENTRY_POINT = 15
     EXECUTION_MODE = 16
     CAPABILITY = 17
+    TYPE_BOOL = 20
     TYPE_INT = 21
     TYPE_FLOAT = 22
     TYPE_VECTOR = 23
@@ -30,8 +34,27 @@ class Op(IntEnum):
     SPEC_CONSTANT_COMPOSITE = 51
     SPEC_CONSTANT_OP = 52
     FUNCTION = 54
+    FUNCTION_END = 56
     DECORATE = 71
     MEMBER_DECORATE = 72
+    COMPOSITE_CONSTRUCT = 80
+    COMPOSITE_EXTRACT = 81
+    CONVERT_F_TO_S = 110
+    CONVERT_S_TO_F = 111
+    F_CONVERT = 115
+    BITCAST = 124
+    S_NEGATE = 126
+    F_NEGATE = 127
+    I_ADD = 128
+    F_ADD = 129
+    F_SUB = 131
+    F_MUL = 133
+    SELECT = 169
+    F_ORD_LESS_THAN = 184
+    SHIFT_RIGHT_ARITHMETIC = 195
+    SHIFT_LEFT_LOGICAL = 196
+    LABEL = 248
+    RETURN_VALUE = 254
 
 
 class Decoration(IntEnum):
@@ -60,15 +83,15 @@ class Module:
 
     def __init__(self, code: bytes) -> None:
         words = struct.unpack(f"<{len(code) // 4}I", code)
-        self._header = words[:_HEADER_WORDS]
-        self._instructions = list(_instructions_in(words))
+        self.header = words[:_HEADER_WORDS]
+        self.instructions = list(_instructions_in(words))
         self._names: dict[int, str] = {}
         self._types: dict[int, Instruction] = {}
         self._members: dict[int, dict[str, int]] = defaultdict(dict)
         self._decorations: dict[tuple[int, ...], int] = {}
         self._values: dict[int, int] = {}
         self._derived_from: dict[int, tuple[int, ...]] = {}
-        for instruction in self._instructions:
+        for instruction in self.instructions:
             self._note(instruction)
 
         self._constants = {
@@ -105,8 +128,8 @@ class Module:
 
     def _find_used_ids(self) -> set[int]:
         """Those that the code or an array's length depends on. A literal may pass for one too."""
-        start = next(n for n, (op, _) in enumerate(self._instructions) if op == Op.FUNCTION)
-        used = {word for _, operands in self._instructions[start:] for word in operands}
+        start = next(n for n, (op, _) in enumerate(self.instructions) if op == Op.FUNCTION)
+        used = {word for _, operands in self.instructions[start:] for word in operands}
         used |= {operands[1] for op, operands in self._types.values() if op == Op.TYPE_ARRAY}
         for target, sources in reversed(self._derived_from.items()):
             if target in used:
@@ -132,8 +155,20 @@ class Module:
 
     @property
     def uses_subgroups(self) -> bool:
-        capabilities = (operands[0] for op, operands in self._instructions if op == Op.CAPABILITY)
+        capabilities = (operands[0] for op, operands in self.instructions if op == Op.CAPABILITY)
         return any(capability in _SUBGROUP_CAPABILITIES for capability in capabilities)
+
+    def id_of_function(self, name: str) -> int | None:
+        return next((x for x, known in self._names.items() if known.startswith(f"{name}(")), None)
+
+    def number_of_member(self, struct_type: int, member: str) -> int:
+        return self._members[struct_type][member]
+
+    def with_code(self, header: Sequence[int], instructions: Sequence[Instruction]) -> "Module":
+        """They must have the same constants and structs."""
+        changed = copy(self)
+        changed.header, changed.instructions = tuple(header), list(instructions)
+        return changed
 
     def code(self, rounds_to_even: Collection[int], keeps_infinities: Collection[int]) -> bytes:
         """The module, made to ask for these float controls at the widths that it uses."""
@@ -141,7 +176,7 @@ class Module:
         wanted = [(_ROUND_TO_EVEN, width) for width in sorted(widths.intersection(rounds_to_even))]
         wanted += [(_KEEP_INFINITIES, x) for x in sorted(widths.intersection(keeps_infinities))]
         instructions = [Instruction(Op.CAPABILITY, (x.capability,)) for x, _ in wanted]
-        for instruction in self._instructions:
+        for instruction in self.instructions:
             instructions.append(instruction)
             if instruction.op == Op.ENTRY_POINT:
                 entry = instruction.operands[1]
@@ -149,7 +184,7 @@ class Module:
                     Instruction(Op.EXECUTION_MODE, (entry, control.execution_mode, width))
                     for control, width in wanted
                 ]
-        return assemble(self._header, instructions)
+        return assemble(self.header, instructions)
 
     # Structs and blocks.
 

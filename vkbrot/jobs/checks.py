@@ -7,6 +7,7 @@ from vkbrot.develop.formats.checks import check_output
 from vkbrot.errors import InputError
 from vkbrot.files import real_path, require_writable
 from vkbrot.jobs.disk import require_disk
+from vkbrot.jobs.edges import warn_of_edges
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.settings import Settings
 from vkbrot.scene.animation import Timeline
@@ -29,6 +30,7 @@ def checked_jobs(
             Timeline(job.scene).check()
     _require_distinct_paths(jobs)
     require_disk(jobs)
+    warn_of_edges(job.scene for job in jobs)
     return jobs
 
 

@@ -3,6 +3,7 @@
 import math
 
 from vkbrot.film.store import Store
+from vkbrot.formula.probe import STEPS, probe
 from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
 
@@ -17,11 +18,16 @@ def warn_if_dark(film: Store) -> None:
 
 
 def _likely_cause(recipe: Recipe) -> str:
-    if math.hypot(*recipe.center) - recipe.view_radius > recipe.bailout:
+    if math.hypot(*recipe.center) - recipe.view_radius > recipe.formula.bailout:
         return (
-            f"The view lies outside the figure, which is within {recipe.bailout:g} of 0. Check "
-            "view.center."
+            f"The view lies outside the figure, which is within {recipe.formula.bailout:g} of 0. "
+            "Check view.center."
         )
+    if not recipe.formula.is_classic and (escapes := probe(recipe.formula).escape).size:
+        if escapes.min() > STEPS:
+            return "No orbit seems to escape. Check `start`, or give a layer `trapped`."
+    elif not recipe.formula.is_classic:
+        return "Every orbit escapes at its first step. Check `start`, or raise `bailout`."
     if min(layer.escape[0] if layer.escape else 0 for layer in recipe.layers) > _RARE_ESCAPE:
         return "Orbits as long as the layers ask for are rare. Lower `escape`, or raise `samples`."
     if recipe.span < _TOO_DEEP_A_SPAN:

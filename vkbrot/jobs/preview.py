@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from vkbrot.develop.outputs import as_preview
 from vkbrot.progress import log
 from vkbrot.scene.look import Output
-from vkbrot.scene.model import Layer, Scene
+from vkbrot.scene.model import Scene
+from vkbrot.scene.sections import Layer
 
 _SIDE = 1000
 _MOST_SAMPLES = 2 * 10**8  # A scene that asks for more is previewed for a time instead.

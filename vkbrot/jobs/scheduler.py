@@ -111,7 +111,7 @@ class Scheduler:
 
     def new_pace(self, work: WorkItem) -> Pace:
         recipe = work.recipe
-        kind = recipe.formula, recipe.layers, recipe.sampler, recipe.precision, work.window
+        kind = recipe.formula.step, recipe.layers, recipe.sampler, recipe.precision, work.window
         before = self._latest_pace.get(kind, Pace())
         self._latest_pace = {kind: Pace(likely_rounds_per_second=before.rounds_per_second)}
         return self._latest_pace[kind]

@@ -17,7 +17,8 @@ FILM_PENDING = "pending"  # A manifest in this folder is the newer one: see film
 # What a film or a picture keeps of its scene.
 STORED_KEYS = (
     *("recipe", "size", "dpi", "bleed", "view", "samples", "seed", "layers"),
-    *("formula", "power", "bailout", "start", "precision", "sampler", "tone"),
+    *("formula", "power", "parameters", "bailout", "start", "source", "shortcuts"),
+    *("precision", "sampler", "tone"),
 )
 
 

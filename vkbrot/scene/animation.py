@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from vkbrot.scene.model import Animation, Scene
+from vkbrot.scene.model import Scene
+from vkbrot.scene.sections import Animation
 
 Track = list[tuple[float, Any]]  # A key's values, with their moments.
 
@@ -42,7 +43,7 @@ def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 def _tracks(scene: Scene, animation: Animation) -> dict[str, Track]:
     """A key that the keyframes set starts from the scene's own value, unless they set it at 0."""
-    start = dict(_flattened(scene.model_dump(mode="json", include={"view", "tone"})))
+    start = dict(_flattened(scene.model_dump(mode="json", include={"view", "tone", "parameters"})))
     tracks: dict[str, Track] = {}
     for keyframe in animation.keys:
         for key, value in _flattened(keyframe.given()):
@@ -61,6 +62,7 @@ def _value(tracks: dict[str, Track], key: str, moment: float) -> Any:
             return float(f"{a * (b / a) ** part:.12g}")
         if key == "view.center":
             part = _part_of_zoom(tracks, begin, moment, end) or part
+        if key == "view.center" or key.startswith("parameters."):
             return [x + (y - x) * part for x, y in zip(a, b, strict=True)]
         return a + (b - a) * part if isinstance(a, float) else a
     return tracks[key][-1][1]

@@ -30,6 +30,7 @@ class Loaded(NamedTuple):
     name: str
     tree: Tree
     files: tuple[Path, ...]  # Its own, and those that it extends.
+    document: int  # Its number in the file. The scenes of a sweep have the same.
     swept: tuple[str, ...] = ()
 
 
@@ -70,7 +71,7 @@ def load_trees(source: str, changes: Mapping[str, Any], resolve: Resolver) -> It
         name = path.stem if len(trees) == 1 else f"{path.stem}-{number}"
         tree, files = _extended(tree, (path,))
         tree = with_changes(tree, changes)
-        planned.append((Loaded(name, tree, files), _sweep_of(tree, changes, str(path))))
+        planned.append((Loaded(name, tree, files, number), _sweep_of(tree, changes, str(path))))
     jobs = sum(math.prod(map(len, sweep.values())) for _, sweep in planned)
     if jobs > MAX_JOBS:
         raise InputError(f"{path}: this makes {jobs} jobs; the limit is {MAX_JOBS}. Split it up.")
@@ -129,7 +130,7 @@ def _sweep_of(tree: Tree, changes: Mapping[str, Any], source: str) -> dict[str, 
 
 
 def _swept(loaded: Loaded, sweep: dict[str, list[Any]], resolve: Resolver) -> Iterator[Loaded]:
-    name, tree, files, _ = loaded
+    name, tree, *_ = loaded
     for values in itertools.product(*sweep.values()):
         changes = dict(zip(sweep, values, strict=True))
         one = with_changes(without(tree, ["sweep"]), changes)
@@ -139,7 +140,7 @@ def _swept(loaded: Loaded, sweep: dict[str, list[Any]], resolve: Resolver) -> It
             one["output"] = [
                 _filled(x, one, labels | {"name": name}, resolve) for x in listed(one["output"])
             ]
-        yield Loaded(full_name, one, files, tuple(sweep))
+        yield loaded._replace(name=full_name, tree=one, swept=tuple(sweep))
 
 
 def _label(value: Any) -> str:

@@ -1,9 +1,7 @@
 """A scene: everything that a YAML document says about one render."""
 
-import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from itertools import pairwise
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -11,154 +9,28 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, PrivateAttr, model_validator
 
 from vkbrot.errors import InputError
-from vkbrot.formula.formula import NAMES, Formula
+from vkbrot.formula.formula import SHORTCUTS, Formula, Source
+from vkbrot.progress import log
 from vkbrot.record.reading import STORED_KEYS
-from vkbrot.scene import colors, loading, pairs, sizes, units
+from vkbrot.scene import colors, formulas, framing, loading, sizes, units
 from vkbrot.scene.changes import DEFAULT_LAYERS, with_changes
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.look import LayerTone, Output, Tone
 from vkbrot.scene.origin import Origin
-from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, MAX_STEPS, RECIPE_VERSION, Recipe, Selection
+from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
+from vkbrot.scene.sections import Animation, Layer, View, ViewHinting
 from vkbrot.scene.tuning import SearchSettings, TuningField
 
 MAX_LAYERS = 8
 
 _PALETTE = ("red", "lime", "blue", "orange", "cyan", "magenta", "yellow", "white")
-_steps = between(1, MAX_STEPS, units.count)
-Angle = Annotated[float, between(-1e6, 1e6, units.degrees)]
-
-
-def _point_within(limit: float) -> Read:
-    def read(value: object) -> tuple[float, float]:
-        point = pairs.point(value)
-        if max(map(abs, point)) > limit:
-            raise ValueError(f"{list(point)} is too far out. Keep both parts within {limit:g}.")
-        return point
-
-    return Read(read, type=["array", "string", "number"])
-
-
-def _step_range(first: int) -> Read:
-    def read(value: object) -> tuple[int, int]:
-        if isinstance(value, str):
-            value = pairs.range_in(value)
-        if not isinstance(value, list | tuple):
-            value = [first, value]
-        if len(value) != 2:
-            raise ValueError("expected a maximum or [minimum, maximum], such as [20, 1000].")
-        low, high = max(1, between(0, MAX_STEPS, units.count).reader(value[0])), value[1]
-        if low > (high := _steps.reader(high)):
-            raise ValueError(
-                f"the minimum, {low}, is above the maximum, {high}. Write [{high}, {low}]."
-            )
-        return low, high
-
-    return Read(read, type=["array", "string", "number"])
-
-
-def _hint_about_the_view(key: str, value: object) -> str | None:
-    """For the keys by which other programs give a view."""
-    if key in ("zoom", "magnification", "magn", "mag"):
-        example = "0.01"
-        with suppress(ValueError, ZeroDivisionError):
-            example = f"{4 / units.real(value):.3g}"
-        return (
-            "A view is its center and its span, the width of its shorter side, which is about 4 "
-            f"over the zoom. Write view: {{center: [-0.75, 0.1], span: {example}}}."
-        )
-    if re.fullmatch(r"(x|y|re|im|real|imag)_?(min|max)|(min|max)_?(x|y|re|im|real|imag)", key):
-        return (
-            "A view is its center and its span, the width of its shorter side. For x from -2 to 1 "
-            "and y from -1.5 to 1.5, write view: {center: [-0.5, 0], span: 3}."
-        )
-    return None
-
-
-class _Framing(Section):
-    @classmethod
-    def hint_for(cls, key: str, value: Any) -> str:
-        return _hint_about_the_view(key, value) or super().hint_for(key, value)
-
-
-class Projection(Section):
-    """Turns of (z, c) about the origin, in degrees, made in this order."""
-
-    zr_cr: Angle = 0.0
-    zi_ci: Angle = 0.0
-    zr_ci: Angle = 0.0
-    zi_cr: Angle = 0.0
-    cr_ci: Angle = 0.0
-
-
-class View(_Framing):
-    """The part of the plane that the picture shows."""
-
-    center: Annotated[tuple[float, float], _point_within(1e6)] = (-0.4, 0.0)
-    span: Annotated[float, between(1e-30, 1e7, units.ratio)] = 3.2
-    rotate: Angle = 90.0
-    projection: Projection = Projection.model_construct()
-
-
-class Layer(Section):
-    """Which points of which orbits to count, and their colour."""
-
-    escape: Annotated[tuple[int, int] | None, _step_range(first=1)] = None
-    trapped: Annotated[int | None, _steps] = None
-    points: Annotated[tuple[int, int] | None, _step_range(first=2)] = None
-    color: Annotated[str | None, Read(colors.color, type="string")] = None
-    gain: Annotated[float, between(0, 1e6)] = 1.0
-    tone: LayerTone | None = None
-
-    @property
-    def escape_range(self) -> tuple[int, int] | None:
-        return None if self.trapped else self.escape or (1, 1000)
-
-    @property
-    def point_range(self) -> tuple[int, int]:
-        first, last = self.points or (2, MAX_STEPS)
-        return first, min(last, self.trapped or (self.escape_range or (0, 0))[1])
-
-    @model_validator(mode="after")
-    def _counts_something(self) -> Self:
-        if self.escape and self.trapped:
-            raise KeyedError("trapped", "a layer takes escape or trapped. Remove one of them.")
-        first, last = self.point_range
-        if first > last:
-            raise KeyedError(
-                "points" if self.points else "trapped" if self.trapped else "escape",
-                f"the layer is empty: its points start at step {first} and its orbits end by "
-                f"step {last}. Let the orbits run longer, or start the points earlier.",
-            )
-        return self
-
-
-class Keyframe(Section):
-    """Values of the view and the tone at one moment, from 0 (the start) to 1 (the end)."""
-
-    at: Annotated[float, between(0, 1, units.fraction)]
-    view: View | None = None
-    tone: Tone | None = None
-
-
-class Animation(Section):
-    """Frames that pass through keyframes."""
-
-    frames: Annotated[int, between(1, 100_000, units.count)] = 240
-    fps: Annotated[float, between(0.01, 1000, units.ratio)] = 30.0
-    keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)]
-
-    @model_validator(mode="after")
-    def _keys_are_in_order(self) -> Self:
-        if not self.keys or any(a.at >= b.at for a, b in pairwise(self.keys)):
-            raise KeyedError("keys", "give keyframes whose `at` rises, such as 0, 0.5 and 1.")
-        return self
 
 
 def _write_samples(samples: units.Samples) -> int | str:
     return str(samples) if samples.per_pixel else int(samples.amount)
 
 
-class Scene(_Framing):
+class Scene(ViewHinting):
     """One picture, or one animation. Every key has a default; docs/scenes.md describes them."""
 
     size: Annotated[
@@ -175,10 +47,13 @@ class Scene(_Framing):
     layers: Annotated[tuple[Layer, ...], BeforeValidator(listed)] = tuple(
         map(Layer.model_validate, DEFAULT_LAYERS)
     )
-    formula: Annotated[str, one_of(*NAMES, mandelbar="tricorn")] = "mandelbrot"
-    power: Annotated[int, between(2, 8, units.count)] = 2
+    formula: formulas.FormulaField = "mandelbrot"
+    power: formulas.PowerField = 2
+    parameters: formulas.ParametersField = {}  # noqa: RUF012
     bailout: Annotated[float, between(2, 1e6)] = 2.0
-    start: Annotated[tuple[float, float], _point_within(100)] = (0.0, 0.0)
+    start: formulas.StartField = (0.0, 0.0)
+    source: formulas.SourceKeys = formulas.SourceKeys.model_construct()
+    shortcuts: formulas.ShortcutsField = None
     precision: Annotated[str, one_of("auto", "single", "double")] = "auto"
     sampler: Annotated[str, one_of("auto", "uniform", "adaptive")] = "auto"
     recipe: Annotated[int, between(1, 1e6, units.count)] = RECIPE_VERSION
@@ -203,15 +78,31 @@ class Scene(_Framing):
         cls, source: str | PathLike[str], changes: Mapping[str, Any] | None = None
     ) -> list["Scene"]:
         """Every scene of a source: one for each document and each combination of a sweep."""
-        trees = loading.load_trees(
+        loaded = loading.load_trees(
             str(source), changes or {}, lambda tree, place: cls.read(tree, place).resolved(1)
         )
-        return [cls.read(x.tree, str(x.files[0])).named(x.name, x.files, x.swept) for x in trees]
+        scenes = []
+        for _, of_one_sweep in groupby(loaded, lambda x: x.document):
+            scenes += _framed(
+                [
+                    cls._unframed(x.tree, str(x.files[0])).named(x.name, x.files, x.swept)
+                    for x in of_one_sweep
+                ]
+            )
+        return scenes
+
+    @classmethod
+    def read(cls, tree: Any, source: str) -> "Scene":
+        return _framed([cls._unframed(tree, source)])[0]
+
+    @classmethod
+    def _unframed(cls, tree: Any, source: str) -> "Scene":
+        return super().read(tree, source)
 
     def changed(self, changes: Mapping[str, Any]) -> "Scene":
         """This scene with dotted keys set, as `--set` does it."""
         scene = Scene.read(with_changes(self.given(), changes), self.name)
-        return scene.named(self.name, self._origin.files)
+        return scene.named(self.name, self._origin.files, self._origin.swept)
 
     @property
     def name(self) -> str:
@@ -263,13 +154,24 @@ class Scene(_Framing):
             rotate=view.rotate % 360,
             projection=tuple(angle % 360 for _, angle in view.projection),
             layers=tuple(Selection(x.escape_range, x.trapped, x.point_range) for x in self.layers),
-            formula=Formula.named(self.formula, self.power, self.start),
-            bailout=self.bailout,
-            start=self.start,
+            formula=self._formula_with(self.parameters),
             precision=self.precision,
             sampler=self.sampler,
             seed=self.seed,
         ).settled()
+
+    @property
+    def _step(self) -> formulas.Step:
+        return formulas.read_step(self.formula, self.power, frozenset(self.parameters))
+
+    def _formula_with(self, parameters: Mapping[str, tuple[float, float]]) -> Formula:
+        start = formulas.read_start(self.start, frozenset(parameters))
+        source = Source(self.source.center, self.source.span)
+        allowed = SHORTCUTS if self.shortcuts is None else self.shortcuts
+        try:
+            return Formula.of(self._step.node, start, parameters, source, self.bailout, allowed)
+        except ValueError as error:
+            raise KeyedError("parameters", f"with these values, {error}.") from None
 
     def color_of(self, index: int) -> str:
         default = _PALETTE[index] if len(self.layers) > 1 else "white"
@@ -291,16 +193,57 @@ class Scene(_Framing):
             "samples": max(1, rounds) * recipe.samples_per_round,
             "precision": recipe.precision,
             "sampler": recipe.sampler,
+            "formula": self._step.name or self.formula,
+            "power": self._step.power,
+            "shortcuts": recipe.formula.shortcuts,
         }
+        # A scene that could have been written for the first release is stored as it was then.
+        is_plain = recipe.formula.is_classic and recipe.formula.start.kind == "number"
+        if (
+            is_plain
+            and recipe.formula.source == Source()
+            and not self.parameters
+            and self.shortcuts is None
+        ):
+            del tree["parameters"], tree["source"], tree["shortcuts"]
         for index, layer in enumerate(self.layers):
             tree["layers"][index] = layer.given() | {"color": self.color_of(index)}
             if layer.escape_range:
                 tree["layers"][index]["escape"] = list(layer.escape_range)
-        return {key: tree[key] for key in STORED_KEYS}
+        return {key: tree[key] for key in STORED_KEYS if key in tree}
 
     def with_rounds(self, rounds: int) -> "Scene":
         """The resolved scene, with this budget."""
         return Scene.read(self.resolved(rounds), self.name).named(self.name, self._origin.files)
+
+    @model_validator(mode="after")
+    def _take_the_formulas_defaults(self) -> Self:
+        """They stay unset, so that they follow when the formula is changed."""
+        for key, default in formulas.defaults_of(self._step).items():
+            own = vars(self)[key]
+            if isinstance(own, Section):
+                given = {name: vars(own)[name] for name in own.model_fields_set}
+                vars(self)[key] = own.model_construct(own.model_fields_set, **default | given)
+            elif key == "parameters":
+                vars(self)[key] = {**default, **own}
+            elif key not in self.model_fields_set:
+                vars(self)[key] = default
+        return self
+
+    @model_validator(mode="after")
+    def _names_are_used(self) -> Self:
+        start = formulas.read_start(self.start, frozenset(self.parameters))
+        used = self._step.node.names | start.names
+        if "c" not in used:
+            raise KeyedError("formula", "it has no c, so all orbits are one. Add c, or start: c.")
+        if unused := sorted(self.parameters.keys() - used):
+            raise KeyedError("parameters", f"neither the formula nor its start has {unused[0]}.")
+        for key in self.animate.keys if self.animate else ():
+            if unknown := sorted(key.parameters.keys() - self.parameters.keys()):
+                raise KeyedError(
+                    "animate", f"a key sets {unknown[0]}, which is not in `parameters`."
+                )
+        return self
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -328,3 +271,35 @@ class Scene(_Framing):
             limit = MAX_ROUNDS * recipe.samples_per_round
             raise KeyedError("samples", f"that is over the limit for this scene, {limit:.3g}.")
         return self
+
+
+def _framed(scenes: list[Scene]) -> list[Scene]:
+    """Those whose formula comes with no view get one view, which fits them all."""
+    lacking = {id(scene): keys for scene in scenes if (keys := _lacking_in_the_view(scene))}
+    if not (unframed := [scene for scene in scenes if id(scene) in lacking]):
+        return scenes
+    found = []
+    for scene in unframed:
+        parameters = scene.parameters
+        for changes in [
+            {},
+            *(key.parameters for key in (scene.animate.keys if scene.animate else ())),
+        ]:
+            found.append(scene._formula_with(parameters := parameters | changes))
+    shows_trapped = all(layer.trapped for layer in unframed[0].layers)
+    center, span = framing.view_for(found, shows_trapped=shows_trapped)
+    view = {"center": list(center), "span": span}
+    settled = ", ".join(f"{key}: {view[key]}" for key in lacking[id(unframed[0])])
+    log.info("The formula comes with no view, so a probe has settled on view: {%s}.", settled)
+    return [
+        scene.changed({f"view.{key}": view[key] for key in lacking[id(scene)]})
+        if id(scene) in lacking
+        else scene
+        for scene in scenes
+    ]
+
+
+def _lacking_in_the_view(scene: Scene) -> list[str]:
+    if "view" in formulas.defaults_of(scene._step):
+        return []
+    return [key for key in ("center", "span") if key not in scene.view.model_fields_set]

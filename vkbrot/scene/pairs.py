@@ -6,9 +6,11 @@ likely. The exception is a space, which was taken out: that value is refused.
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from vkbrot.errors import quoted
 from vkbrot.scene.document import warn_of_two_meanings
+from vkbrot.scene.fields import Read
 from vkbrot.scene.units import real, text_of
 
 
@@ -60,3 +62,14 @@ def point(value: object) -> tuple[float, float]:
     signs = [sign.start() for sign in re.finditer(r"(?<=[^e])[-+]", text)] or [0]
     re_part, im_part = text[: signs[-1]], text[signs[-1] : -1]
     return real(re_part or 0), real(im_part + "1" if im_part in ("", "+", "-") else im_part)
+
+
+def point_within(value: object, limit: float) -> tuple[float, float]:
+    found = point(value)
+    if max(map(abs, found)) > limit:
+        raise ValueError(f"{list(found)} is too far out. Keep both parts within {limit:g}.")
+    return found
+
+
+def point_field(limit: float) -> Read:
+    return Read(partial(point_within, limit=limit), type=["array", "string", "number"])

@@ -21,6 +21,7 @@ MAX_STEPS = 100_000_000
 MAX_ROUNDS = 2**24
 
 _FEWEST_VALUES_IN_A_PIXEL = 128
+_FEWEST_VALUES_IN_A_SOURCE = 2**20  # Along a side, or the same orbits would be drawn again.
 _ZOOM_AREA = 0.4  # In a view smaller than this, the adaptive sampler pays.
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 _PLANES = [(0, 2), (1, 3), (0, 3), (1, 2), (2, 3)]  # Of (zr, zi, cr, ci), in Projection's order.
@@ -50,8 +51,6 @@ class Recipe:
     projection: tuple[float, ...]
     layers: tuple[Selection, ...]
     formula: Formula
-    bailout: float
-    start: tuple[float, float]
     precision: str
     sampler: str
     seed: int
@@ -60,7 +59,9 @@ class Recipe:
         """With a choice made for each `auto`."""
         precision, sampler, pixel = self.precision, self.sampler, self.pixel
         if precision == "auto":
-            precision = "single" if self._resolves_pixels(mantissa_bits=24) else "double"
+            precision = (
+                "single" if self._resolves_pixels(24) and self._resolves_source(24) else "double"
+            )
         if sampler == "auto":
             area = self.width * self.height * pixel * pixel
             sampler = "adaptive" if area < _ZOOM_AREA else "uniform"
@@ -82,8 +83,7 @@ class Recipe:
                 keys += ["size"] * (self.trim != other.trim)
                 keys += ["bleed"] * (self.bleed != other.bleed)
             elif name == "formula":
-                keys += ["formula"] * (self.formula.name != other.formula.name)
-                keys += ["power"] * (self.formula.power != other.formula.power)
+                keys += self.formula.differences(other.formula)
             elif getattr(self, name) != getattr(other, name):
                 keys.append(_KEY_OF_FIELD.get(name, name))
         return list(dict.fromkeys(keys))
@@ -132,6 +132,12 @@ class Recipe:
         reach = max(max(map(abs, self.center)) + self.pixel * side / 2, 0.5)
         step = math.ldexp(1, math.frexp(reach)[1] - mantissa_bits)
         return self.pixel / step >= _FEWEST_VALUES_IN_A_PIXEL
+
+    def _resolves_source(self, mantissa_bits: int) -> bool:
+        source = self.formula.source
+        reach = max(*map(abs, source.center), 0.5) + source.span / 2
+        step = math.ldexp(1, math.frexp(reach)[1] - mantissa_bits)
+        return source.span / step >= _FEWEST_VALUES_IN_A_SOURCE
 
     @property
     def axes(self) -> tuple[tuple[float, float], tuple[float, float]]:

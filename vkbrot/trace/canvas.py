@@ -52,7 +52,7 @@ class Canvas:
 
     def scene_block(self, schedule: Schedule) -> dict[str, Any]:
         """The members of the kernels' Scene block."""
-        recipe, extent = self.recipe, self.extent
+        recipe, formula, extent = self.recipe, self.recipe.formula, self.extent
         to_column, to_row = self.turned(recipe.axes)
         shown_re, shown_im = recipe.shown
         # One `pixel` makes the axes unit vectors, and the other turns pixels into lengths.
@@ -67,12 +67,15 @@ class Canvas:
             "low": (extent.left, extent.top),
             "high": (extent.right, extent.bottom),
             "origin": (extent.left, extent.top),
-            "start": recipe.start,
+            "start": formula.start_number,
+            "parameters": [value for _, value in formula.parameters],
+            "source_center": formula.source.center,
+            "source_scale": formula.source.span / 4,
             "view_reach": [
                 (abs(right) * recipe.width + abs(down) * recipe.height) * reach + slack
                 for right, down in zip(*recipe.axes, strict=True)
             ],
-            "bailout_squared": recipe.bailout * recipe.bailout,
+            "bailout_squared": formula.bailout * formula.bailout,
             "finest_depth": recipe.finest_depth,
             "first_point": schedule.first_point,
             "first_plot_segment": schedule.first_plot_segment,

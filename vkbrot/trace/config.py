@@ -100,8 +100,9 @@ def idle_knobs(recipe: Recipe, *, uses_subgroups: bool, is_paged: bool) -> dict[
     if is_weighted or recipe.has_trapped_layer:
         idle["band_order"] = _TOGETHER
     reach = math.hypot(*recipe.center) + recipe.view_radius
-    is_zoom_inside_bailout = recipe.is_narrow and reach < 0.999 * recipe.bailout
-    if not is_zoom_inside_bailout or recipe.has_trapped_layer:
+    is_zoom_inside_bailout = recipe.is_narrow and reach < 0.999 * recipe.formula.bailout
+    may_return = recipe.formula.may_return(recipe.precision)
+    if not is_zoom_inside_bailout or may_return or recipe.has_trapped_layer:
         idle["zoom_stride"] = 0
     if not uses_subgroups:
         idle |= {"merge_adds": 0, "zoom_stride": 0, "orbits_under_test": 1}

@@ -4,11 +4,14 @@ from vkbrot.gpu.adapter import Adapter
 from vkbrot.knobs import KNOBS
 from vkbrot.scene.recipe import Recipe
 
+_OPERATIONS_IN_A_BLOCK = 768
+
 
 def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
     tuning = {name: knob.cpu if adapter.is_cpu else knob.gpu for name, knob in KNOBS.items()}
     if not adapter.is_cpu:
         tuning |= _for_the_scene(recipe)
+    tuning |= _for_a_costly_formula(recipe, tuning)
     return {name: min(value, limit_of(adapter, name)) for name, value in tuning.items()}
 
 
@@ -20,6 +23,15 @@ def _for_the_scene(recipe: Recipe) -> dict[str, int]:
     if recipe.sampler == "adaptive":
         return {"zoom_stride": 8}
     return {}
+
+
+def _for_a_costly_formula(recipe: Recipe, tuning: dict[str, int]) -> dict[str, int]:
+    """A block's steps are written out, which would take long to compile and gain nothing."""
+    cost = max(1, recipe.formula.compiled(recipe.precision).step_value.cost)
+    if recipe.formula.is_classic or cost * tuning["steps_between_tests"] <= _OPERATIONS_IN_A_BLOCK:
+        return {}
+    steps = max(4, 1 << (max(1, _OPERATIONS_IN_A_BLOCK // cost).bit_length() - 1))
+    return {"steps_between_tests": steps, "vector_width": 1, "zoom_stride": 0}
 
 
 def limit_of(adapter: Adapter, knob: str) -> int:

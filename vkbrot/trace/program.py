@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from vkbrot.errors import DeviceError
+from vkbrot.formula.formula import Source
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.device import Device, Pipeline
 from vkbrot.gpu.spirv import Module
 from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
-from vkbrot.trace.kernels import fact, kernel
+from vkbrot.trace.kernels import kernel
 from vkbrot.trace.schedule import make_schedule
+from vkbrot.trace.splice import spliced
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,11 @@ class Program:
         is_off_axis = is_narrow and abs(recipe.center[1]) > recipe.view_radius
         formula = recipe.formula
         self._constants = {
-            "FORMULA": fact(formula.name.upper().replace("-", "_")),
-            "POWER": formula.power,
+            "CLASSIC": formula.is_classic,
+            "HAS_SOURCE": formula.source != Source(),
             "HAS_BULBS": formula.has_bulbs,
             "MIRRORED": formula.is_mirrored,
-            "HOLOMORPHIC": formula.is_holomorphic,
+            "MAY_RETURN": formula.may_return(recipe.precision),
             "FINDS_CYCLES": switches.finds_cycles,
             "FOLDED": recipe.is_folded,
             "ALIGNED": recipe.rotate % 90 == 0 and not is_general,
@@ -70,7 +72,8 @@ class Program:
         }
 
     def module(self, name: str) -> Module:
-        return kernel(name, self.recipe.precision)
+        precision = self.recipe.precision
+        return spliced(kernel(name, precision), self.recipe.formula.compiled(precision))
 
     def pipeline(self, name: str, **constants: int) -> Pipeline:
         return self.device.pipeline(self.module(name), self._constants | constants)

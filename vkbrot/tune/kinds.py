@@ -1,5 +1,8 @@
 """Scenes of one kind are held back by the same thing, and so want the same tuning."""
 
+import hashlib
+
+from vkbrot.formula.named import name_of
 from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.histogram import BYTES_PER_COUNTER
 from vkbrot.trace.windows import memory_for
@@ -17,10 +20,11 @@ def kind_of(recipe: Recipe) -> str:
         words = ["poster"]
     else:
         words = ["screen"]
-    formula = recipe.formula
     words += ["trapped"] * recipe.has_trapped_layer
     words += ["projected"] * any(recipe.projection)
-    words += [formula.name] * (formula.name != "mandelbrot")
-    words += [f"power{formula.power}"] * (formula.power != 2)
+    mark = hashlib.sha256(repr(recipe.formula.step).encode()).hexdigest()[:6]
+    name, power = name_of(recipe.formula.step) or (f"formula{mark}", 2)
+    words += [name] * (name != "mandelbrot")
+    words += [f"power{power:g}"] * (power != 2)
     words += ["double"] * (recipe.precision == "double")
     return "-".join(words)

@@ -1,0 +1,129 @@
+"""Bounds where a formula takes a disc of z and a disc of c, rounding included.
+
+Each part of the formula is bounded by its value at the discs' centres, plus a term that is linear
+in the offsets from them, plus a rest. Keeping the linear term apart lets it cancel, as it does in
+the orbits themselves. The bound only saves work, so it need not be exact, only never too small.
+"""
+
+from typing import NamedTuple
+
+from vkbrot.formula.line import HUGE, Real
+from vkbrot.formula.slopes import slope_of
+from vkbrot.formula.tree import FOLDS, Point
+from vkbrot.formula.values import Complex, Values
+
+_ROUNDING = {"single": 1e-6, "double": 1e-14}  # Well above the relative error of a product.
+_SAFETY = 1.0001
+_LARGEST = HUGE / 32  # Nearer to where numbers are clamped, nothing is claimed.
+
+
+class Disc(NamedTuple):
+    center: Complex
+    by_z: Complex  # The linear term's factors.
+    by_c: Complex
+    rest: Real
+    varies: Real  # 1, or 0 if all orbits have this very value, and so round it alike.
+
+
+def size(a: Complex) -> Real:
+    if a.x.constant == 0 or a.y.constant == 0:
+        return abs(a.x + a.y)
+    return (a.x * a.x + a.y * a.y).inexact_root()
+
+
+class Discs:
+    """z is within `error` of its centre plus dz_dc times c's offset, which is at most `spread`."""
+
+    def __init__(self, values: Values, dz_dc: Complex, error: Real, spread: Real) -> None:
+        self._values, self._dz_dc, self._error, self._spread = values, dz_dc, error, spread
+        self._radius = size(dz_dc) * spread + error
+        self._rounding = _ROUNDING[values.line.precision]
+        self._zero = self._doubt = values.line.constant(0)  # With any doubt, the bound is void.
+
+    def result(self, disc: Disc) -> tuple[Complex, Real]:
+        """The next dz_dc and error."""
+        error = (size(disc.by_z) * self._error + disc.rest) * _SAFETY
+        error = error.if_less(HUGE, error, HUGE)  # Also in place of an overflow.
+        return disc.by_z * self._dz_dc + disc.by_c, self._zero.if_less(self._doubt, HUGE, error)
+
+    def number(self, value: Point) -> Disc:
+        zero = self._values.zero
+        return Disc(self._values.number(value), zero, zero, self._zero, self._zero)
+
+    def name(self, name: str) -> Disc:
+        one, fixed = self._values.one, self.number((0, 0))._replace(center=self._values.name(name))
+        if name == "z":
+            return fixed._replace(by_z=one, varies=self._zero.if_less(self._radius, 1, 0))
+        return fixed._replace(by_c=one, varies=one.x) if name == "c" else fixed
+
+    def add(self, a: Disc, b: Disc) -> Disc:
+        varies = a.varies.at_least(b.varies)
+        total = Disc(a.center + b.center, a.by_z + b.by_z, a.by_c + b.by_c, a.rest + b.rest, varies)
+        return self._rounded(total, self._farthest(a) + self._farthest(b))
+
+    def multiply(self, a: Disc, b: Disc) -> Disc:
+        product = Disc(
+            center=a.center * b.center,
+            by_z=a.by_z * b.center + a.center * b.by_z,
+            by_c=a.by_c * b.center + a.center * b.by_c,
+            rest=size(a.center) * b.rest
+            + size(b.center) * a.rest
+            + self._reach(a) * self._reach(b),
+            varies=a.varies.at_least(b.varies),
+        )
+        return self._rounded(product, self._farthest(a) * self._farthest(b))
+
+    def whole_power(self, a: Disc, exponent: int) -> Disc:
+        farthest, reach, lower = self._farthest(a), self._reach(a), self._values.one.x
+        for _ in range(exponent - 2):
+            lower = lower * farthest
+        bend = lower * reach * reach * (exponent * (exponent - 1) / 2)
+        slope = (a.center ** (exponent - 1)).scaled(exponent)
+        power = self._mapped(a, a.center**exponent, slope, bend)
+        return self._rounded(power, lower * farthest * farthest * (exponent - 1))
+
+    def apply(self, function: str, a: Disc) -> Disc:
+        values, reach = self._values, self._reach(a)
+        center = values.apply(function, a.center)
+        if function in FOLDS:  # None of them moves two points further apart.
+            folded = Disc(center, values.zero, values.zero, reach, a.varies)
+            return self._rounded(folded, self._farthest(a) * 2) if function == "cabs" else folded
+        slope = slope_of(function, a.center, values)
+        if function == "neg":
+            return self._mapped(a, center, slope, self._zero)
+        mapped = self._mapped(a, center, slope, self._bend(function, a, size(center), size(slope)))
+        return self._rounded(mapped, (size(center) + size(slope) * (self._farthest(a) + 1)) * 16)
+
+    def _bend(self, function: str, a: Disc, value: Real, slope: Real) -> Real:
+        """A bound on the terms of second and higher order, while the disc is small enough."""
+        reach = self._reach(a)
+        if function in ("exp", "sin", "cos"):
+            self._require(reach, at_most=1)
+            return (value + slope) * reach * reach
+        self._require(reach, at_most=size(a.center) * 0.5)
+        if function == "reciprocal":
+            return (reach * value) * (reach * value) * value * 2
+        to_the_cut = a.center.x.if_less(0, abs(a.center.y), HUGE)
+        self._require(reach * 2, at_most=to_the_cut)
+        squared = (reach * slope) * (reach * slope)
+        return squared if function == "log" else squared * slope * 2
+
+    def _mapped(self, a: Disc, center: Complex, slope: Complex, bend: Real) -> Disc:
+        return Disc(center, slope * a.by_z, slope * a.by_c, size(slope) * a.rest + bend, a.varies)
+
+    def _rounded(self, disc: Disc, magnitude: Real) -> Disc:
+        """The small floor covers what taming sets to 0."""
+        if self._values.line.tames:
+            largest = magnitude + size(disc.by_z) + size(disc.by_c)
+            self._require(self._zero.if_less(disc.varies, largest, 0), at_most=_LARGEST)
+        rounding = (magnitude + 0.01) * self._rounding
+        return disc._replace(rest=disc.rest + self._zero.if_less(disc.varies, rounding, 0))
+
+    def _require(self, value: Real, at_most: Real | float) -> None:
+        self._doubt = (self._zero + at_most).if_less(value, 1, self._doubt)
+
+    def _reach(self, a: Disc) -> Real:
+        return (size(a.by_z) * self._radius + size(a.by_c) * self._spread + a.rest) * _SAFETY
+
+    def _farthest(self, a: Disc) -> Real:
+        return size(a.center) + self._reach(a)

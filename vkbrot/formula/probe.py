@@ -1,0 +1,48 @@
+"""A few orbits, followed on the host, to tell where a formula's figure lies.
+
+A view that is settled from them decides counts, so they use the formula's own exact arithmetic.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.formula.formula import Formula
+
+STEPS = 96
+_SIDE = 64
+_EDGE = 2  # Rows of samples.
+_OFFSETS = (0.381966, 0.707107)  # In a cell, so that no c lies on an axis or a diagonal.
+
+
+class Probe(NamedTuple):
+    """For each point of each orbit."""
+
+    re: NDArray[np.float32]
+    im: NDArray[np.float32]
+    step: NDArray[np.int64]
+    escape: NDArray[np.int64]  # The step at which its orbit escapes. STEPS + 1 if it does not.
+    is_from_the_edge: NDArray[np.bool_]  # Of the source.
+
+
+@lru_cache(16)
+def probe(formula: Formula) -> Probe:
+    places = np.indices((_SIDE, _SIDE)).reshape(2, -1)
+    c = [
+        (center + ((place + offset) / _SIDE - 0.5) * formula.source.span).astype(np.float32)
+        for center, place, offset in zip(formula.source.center, places, _OFFSETS, strict=True)
+    ]
+    orbits, escapes = np.arange(_SIDE**2), np.full(_SIDE**2, STEPS + 1)
+    z, points = formula.first(c), []
+    with np.errstate(all="ignore"):
+        for step in range(1, STEPS + 1):
+            z = formula.next(z, c)
+            is_inside = z[0] * z[0] + z[1] * z[1] <= formula.bailout * formula.bailout
+            escapes[orbits[~is_inside]] = step
+            orbits, z, c = orbits[is_inside], [x[is_inside] for x in z], [x[is_inside] for x in c]
+            points.append((*z, np.full(len(orbits), step), orbits))
+    re, im, steps, owners = map(np.concatenate, zip(*points, strict=True))
+    is_at_the_edge = np.minimum(places, _SIDE - 1 - places).min(axis=0) < _EDGE
+    return Probe(re, im, steps, escapes[owners], is_at_the_edge[owners])

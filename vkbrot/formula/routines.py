@@ -1,0 +1,88 @@
+"""A formula's routines: what the kernels call, and what NumPy runs.
+
+Their inputs are the members of Arguments in spirv/formula.glsl.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from vkbrot.formula.discs import Discs
+from vkbrot.formula.line import HUGE, Line, Routine
+from vkbrot.formula.slopes import Slopes
+from vkbrot.formula.tree import Node, evaluate
+from vkbrot.formula.values import Complex, Values
+
+MAX_PARAMETERS = 8
+LARGEST_PARAMETER = 1e6
+LARGEST_SOURCE = 1e3  # For its centre's parts, and for its span.
+
+
+class Routines:
+    """Of one expression. `largest_z` only tells which clamps can be left out."""
+
+    def __init__(
+        self, node: Node, parameters: tuple[str, ...], precision: str, tames: bool, largest_z: float
+    ) -> None:
+        self._node, self._line = node, Line(precision, tames=tames)
+        self._values = Values(
+            self._line,
+            {
+                "z": self._input("z", most=largest_z),
+                "c": self._input("c", most=2 * LARGEST_SOURCE),
+                **{
+                    name: self._input("parameters", number, most=LARGEST_PARAMETER)
+                    for number, name in enumerate(parameters)
+                },
+            },
+        )
+        value = evaluate(node, self._values).tamed()
+        self.value = self._line.finish(value.x, value.y)
+        self.largest_value = max(value.x.most, value.y.most)
+        self.clamps = self._line.has_clamped
+
+    def derivative(self) -> Routine:
+        """The offset in the value, from the offsets dz and dc."""
+        dc = Complex(self._line.input("dc", most=HUGE, is_tame=False), self._values.zero.y)
+        slopes = Slopes(self._values, {"z": self._dz(), "c": dc.tamed()})
+        offset = evaluate(self._node, slopes).offset.tamed()
+        return self._line.finish(offset.x, offset.y)
+
+    def bound(self) -> Routine:
+        """The next dz_dc and error of a disc, for c within dc of its centre."""
+        error, spread = (self._line.input(x, most=HUGE, is_tame=False) for x in ("error", "dc"))
+        discs = Discs(self._values, self._dz(), error, spread)
+        dz_dc, error = discs.result(evaluate(self._node, discs))
+        return self._line.finish(dz_dc.x, dz_dc.y, error)
+
+    def _dz(self) -> Complex:
+        return self._input("dz", most=HUGE, is_tame=False).tamed()
+
+    def _input(self, *place: str | int, most: float, is_tame: bool = True) -> Complex:
+        return Complex(*(self._line.input(*place, n, most=most, is_tame=is_tame) for n in (0, 1)))
+
+
+class Compiled(NamedTuple):
+    """Each routine has the name of the function that it replaces in spirv/formula.glsl."""
+
+    start_value: Routine
+    start_derivative: Routine
+    start_bound: Routine
+    step_value: Routine
+    step_derivative: Routine
+    step_bound: Routine
+
+
+@lru_cache(64)
+def compile_formula(
+    start: Node,
+    step: Node,
+    parameters: tuple[str, ...],
+    precision: str,
+    tames: bool,
+    largest_z: float,
+) -> tuple[Compiled, bool]:
+    """Also tells whether the step clamps. In `start`, z stands for a plain number."""
+    first = Routines(start, parameters, precision, True, largest_z)
+    later = Routines(step, parameters, precision, tames, max(largest_z, first.largest_value))
+    routines = (y for x in (first, later) for y in (x.value, x.derivative(), x.bound()))
+    return Compiled(*routines), later.clamps

@@ -1,0 +1,87 @@
+"""Gives some of a SPIR-V module's functions new bodies, with no compiler."""
+
+import struct
+from collections.abc import Sequence
+
+from vkbrot.gpu.spirv import Instruction, Module, Op
+
+_ID_BOUND = 3  # Its place in the header.
+_NO_CONTRACTION = 42
+
+
+class Rewriter:
+    """Call `begin`, emit a function's instructions, and `end`. A value is known by its ID."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._bound: int = module.header[_ID_BOUND]
+        self._code = list(module.instructions)
+        self._declarations: list[Instruction] = []
+        self._decorations: list[Instruction] = []
+        self._body: list[Instruction] = []
+        self._types = {
+            (op, operands[1:]): operands[0]
+            for op, operands in self._code
+            if Op.TYPE_BOOL <= op <= Op.TYPE_FLOAT
+        }
+        self._glsl = self._code[self._find(Op.EXT_INST_IMPORT)].operands[0]
+
+    def begin(self, function: str) -> bool:
+        """Tells whether the module has it. It must take one `const` struct, and have no locals."""
+        if (target := self._module.id_of_function(function)) is None:
+            return False
+        start = next(
+            n for n, x in enumerate(self._code) if x.op == Op.FUNCTION and x.operands[1] == target
+        )
+        self._result_type = self._code[start].operands[0]
+        self._argument_type, self._argument = self._code[start + 1].operands
+        self._old_body = slice(self._find(Op.LABEL, start) + 1, self._find(Op.FUNCTION_END, start))
+        return True
+
+    def end(self, results: Sequence[int]) -> None:
+        """The function returns them as a vector."""
+        vector = self.emit(Op.COMPOSITE_CONSTRUCT, self._result_type, *results)
+        self._code[self._old_body] = [*self._body, Instruction(Op.RETURN_VALUE, (vector,))]
+        self._body = []
+
+    def finish(self) -> Module:
+        for op, added in (Op.FUNCTION, self._declarations), (Op.DECORATE, self._decorations):
+            place = self._find(op)
+            self._code[place:place] = added
+        header = list(self._module.header)
+        header[_ID_BOUND] = self._bound
+        return self._module.with_code(header, self._code)
+
+    def type(self, op: Op, *operands: int) -> int:
+        if (op, operands) not in self._types:
+            self._types[op, operands] = new = self._new_id()
+            self._declarations.append(Instruction(op, (new, *operands)))
+        return self._types[op, operands]
+
+    def constant(self, kind: int, data: bytes) -> int:
+        new, words = self._new_id(), struct.unpack(f"<{len(data) // 4}I", data)
+        self._declarations.append(Instruction(Op.CONSTANT, (kind, new, *words)))
+        return new
+
+    def argument(self, kind: int, member: str, *indices: int) -> int:
+        number = self._module.number_of_member(self._argument_type, member)
+        return self.emit(Op.COMPOSITE_EXTRACT, kind, self._argument, number, *indices)
+
+    def emit(self, op: Op, kind: int, *operands: int) -> int:
+        self._body.append(Instruction(op, (kind, new := self._new_id(), *operands)))
+        return new
+
+    def emit_glsl(self, function: int, kind: int, *operands: int) -> int:
+        """A call of one of GLSL's built-in functions, by its number in GLSL.std.450."""
+        return self.emit(Op.EXT_INST, kind, self._glsl, function, *operands)
+
+    def precise(self, value: int) -> int:
+        self._decorations.append(Instruction(Op.DECORATE, (value, _NO_CONTRACTION)))
+        return value
+
+    def _new_id(self) -> int:
+        self._bound += 1
+        return self._bound - 1
+
+    def _find(self, op: Op, start: int = 0) -> int:
+        return next(n for n in range(start, len(self._code)) if self._code[n].op == op)

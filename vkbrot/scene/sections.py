@@ -1,0 +1,135 @@
+"""The groups of keys in a scene that say what is drawn: the view, the layers and the animation."""
+
+import re
+from contextlib import suppress
+from itertools import pairwise
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from vkbrot.scene import colors, formulas, pairs, units
+from vkbrot.scene.fields import KeyedError, Read, Section, between, listed
+from vkbrot.scene.look import LayerTone, Tone
+from vkbrot.scene.recipe import MAX_STEPS
+
+_steps = between(1, MAX_STEPS, units.count)
+Angle = Annotated[float, between(-1e6, 1e6, units.degrees)]
+
+
+def _step_range(first: int) -> Read:
+    def read(value: object) -> tuple[int, int]:
+        if isinstance(value, str):
+            value = pairs.range_in(value)
+        if not isinstance(value, list | tuple):
+            value = [first, value]
+        if len(value) != 2:
+            raise ValueError("expected a maximum or [minimum, maximum], such as [20, 1000].")
+        low, high = max(1, between(0, MAX_STEPS, units.count).reader(value[0])), value[1]
+        if low > (high := _steps.reader(high)):
+            raise ValueError(
+                f"the minimum, {low}, is above the maximum, {high}. Write [{high}, {low}]."
+            )
+        return low, high
+
+    return Read(read, type=["array", "string", "number"])
+
+
+def _hint_about_the_view(key: str, value: object) -> str | None:
+    """For the keys by which other programs give a view."""
+    if key in ("zoom", "magnification", "magn", "mag"):
+        example = "0.01"
+        with suppress(ValueError, ZeroDivisionError):
+            example = f"{4 / units.real(value):.3g}"
+        return (
+            "A view is its center and its span, the width of its shorter side, which is about 4 "
+            f"over the zoom. Write view: {{center: [-0.75, 0.1], span: {example}}}."
+        )
+    if re.fullmatch(r"(x|y|re|im|real|imag)_?(min|max)|(min|max)_?(x|y|re|im|real|imag)", key):
+        return (
+            "A view is its center and its span, the width of its shorter side. For x from -2 to 1 "
+            "and y from -1.5 to 1.5, write view: {center: [-0.5, 0], span: 3}."
+        )
+    return None
+
+
+class ViewHinting(Section):
+    """A section in which users may try the keys of other programs for a view."""
+
+    @classmethod
+    def hint_for(cls, key: str, value: Any) -> str:
+        return _hint_about_the_view(key, value) or super().hint_for(key, value)
+
+
+class Projection(Section):
+    """Turns of (z, c) about the origin, in degrees, made in this order."""
+
+    zr_cr: Angle = 0.0
+    zi_ci: Angle = 0.0
+    zr_ci: Angle = 0.0
+    zi_cr: Angle = 0.0
+    cr_ci: Angle = 0.0
+
+
+class View(ViewHinting):
+    """The part of the plane that the picture shows."""
+
+    center: Annotated[tuple[float, float], pairs.point_field(1e6)] = (-0.4, 0.0)
+    span: Annotated[float, between(1e-30, 1e7, units.ratio)] = 3.2
+    rotate: Angle = 90.0
+    projection: Projection = Projection.model_construct()
+
+
+class Layer(Section):
+    """Which points of which orbits to count, and their colour."""
+
+    escape: Annotated[tuple[int, int] | None, _step_range(first=1)] = None
+    trapped: Annotated[int | None, _steps] = None
+    points: Annotated[tuple[int, int] | None, _step_range(first=2)] = None
+    color: Annotated[str | None, Read(colors.color, type="string")] = None
+    gain: Annotated[float, between(0, 1e6)] = 1.0
+    tone: LayerTone | None = None
+
+    @property
+    def escape_range(self) -> tuple[int, int] | None:
+        return None if self.trapped else self.escape or (1, 1000)
+
+    @property
+    def point_range(self) -> tuple[int, int]:
+        first, last = self.points or (2, MAX_STEPS)
+        return first, min(last, self.trapped or (self.escape_range or (0, 0))[1])
+
+    @model_validator(mode="after")
+    def _counts_something(self) -> Self:
+        if self.escape and self.trapped:
+            raise KeyedError("trapped", "a layer takes escape or trapped. Remove one of them.")
+        first, last = self.point_range
+        if first > last:
+            raise KeyedError(
+                "points" if self.points else "trapped" if self.trapped else "escape",
+                f"the layer is empty: its points start at step {first} and its orbits end by "
+                f"step {last}. Let the orbits run longer, or start the points earlier.",
+            )
+        return self
+
+
+class Keyframe(Section):
+    """Values of the view, the tone and the parameters at one moment, from 0 to 1."""
+
+    at: Annotated[float, between(0, 1, units.fraction)]
+    view: View | None = None
+    tone: Tone | None = None
+    parameters: formulas.ParametersField = {}  # noqa: RUF012
+
+
+class Animation(Section):
+    """Frames that pass through keyframes."""
+
+    frames: Annotated[int, between(1, 100_000, units.count)] = 240
+    fps: Annotated[float, between(0.01, 1000, units.ratio)] = 30.0
+    keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)]
+
+    @model_validator(mode="after")
+    def _keys_are_in_order(self) -> Self:
+        if not self.keys or any(a.at >= b.at for a, b in pairwise(self.keys)):
+            raise KeyedError("keys", "give keyframes whose `at` rises, such as 0, 0.5 and 1.")
+        return self

@@ -1,0 +1,85 @@
+"""Writes a formula's routines over the stubs of spirv/formula.glsl, in a compiled kernel."""
+
+import struct
+from functools import lru_cache
+
+from vkbrot.formula.line import RECIPROCAL_MAGIC, Operation, Routine
+from vkbrot.formula.routines import Compiled
+from vkbrot.gpu.rewriting import Rewriter
+from vkbrot.gpu.spirv import Module, Op
+
+_ARITHMETIC = {"add": Op.F_ADD, "subtract": Op.F_SUB, "multiply": Op.F_MUL, "twice": Op.F_ADD}
+_GLSL = {"abs": 4, "floor": 8, "root": 31, "min": 37, "max": 40, "fma": 50}
+
+
+@lru_cache(64)
+def spliced(module: Module, compiled: Compiled) -> Module:
+    rewriter = Rewriter(module)
+    for stub, routine in compiled._asdict().items():
+        if rewriter.begin(stub):
+            rewriter.end(_Translation(rewriter, routine).results)
+    return rewriter.finish()
+
+
+class _Translation:
+    def __init__(self, rewriter: Rewriter, routine: Routine) -> None:
+        self._out, self._operations = rewriter, routine.operations
+        self._is_double = routine.precision == "double"
+        self._real = rewriter.type(Op.TYPE_FLOAT, 64 if self._is_double else 32)
+        self._float, self._int = rewriter.type(Op.TYPE_FLOAT, 32), rewriter.type(Op.TYPE_INT, 32, 1)
+        self._ids: list[int] = []
+        for operation in routine.operations:
+            self._ids.append(self._translate(operation))
+        self.results = [self._ids[number] for number in routine.outputs]
+
+    def _translate(self, operation: Operation) -> int:
+        out, real, name = self._out, self._real, operation.name
+        operands = [self._ids[number] for number in operation.operands]
+        match name:
+            case "input":
+                return out.argument(real, *operation.value)
+            case "constant":
+                return self._constant(operation.value)
+            case "add" if fused := self._fused_doubling(operation):
+                return fused
+            case "add" | "subtract" | "multiply" | "twice":
+                return out.precise(out.emit(_ARITHMETIC[name], real, operands[0], operands[-1]))
+            case "negate":
+                return out.emit(Op.F_NEGATE, real, *operands)
+            case "if less":
+                is_less = out.emit(Op.F_ORD_LESS_THAN, out.type(Op.TYPE_BOOL), *operands[:2])
+                return out.emit(Op.SELECT, real, is_less, *operands[2:])
+            case "exponent":
+                biased = self._on_ints(Op.SHIFT_RIGHT_ARITHMETIC, self._bits_of(*operands), 23)
+                return out.emit(Op.CONVERT_S_TO_F, real, self._on_ints(Op.I_ADD, biased, -127))
+            case "power of two":
+                whole = out.emit(Op.CONVERT_F_TO_S, self._int, *operands)
+                biased = self._on_ints(Op.I_ADD, whole, 127)
+                return self._from_bits(self._on_ints(Op.SHIFT_LEFT_LOGICAL, biased, 23))
+            case "rough reciprocal":
+                negated = out.emit(Op.S_NEGATE, self._int, self._bits_of(*operands))
+                return self._from_bits(self._on_ints(Op.I_ADD, negated, RECIPROCAL_MAGIC))
+        return out.emit_glsl(_GLSL[name], real, *operands)
+
+    def _fused_doubling(self, addition: Operation) -> int | None:
+        """Doubling is exact, so fusing it with an addition changes nothing but the speed."""
+        for doubled, other in addition.operands, addition.operands[::-1]:
+            if (doubling := self._operations[doubled]).name == "twice":
+                operands = self._constant(2), self._ids[doubling.operands[0]], self._ids[other]
+                return self._out.precise(self._out.emit_glsl(_GLSL["fma"], self._real, *operands))
+        return None
+
+    def _constant(self, value: float) -> int:
+        return self._out.constant(self._real, struct.pack("<d" if self._is_double else "<f", value))
+
+    def _on_ints(self, op: Op, value: int, number: int) -> int:
+        constant = self._out.constant(self._int, struct.pack("<i", number))
+        return self._out.emit(op, self._int, value, constant)
+
+    def _bits_of(self, value: int) -> int:
+        single = self._out.emit(Op.F_CONVERT, self._float, value) if self._is_double else value
+        return self._out.emit(Op.BITCAST, self._int, single)
+
+    def _from_bits(self, bits: int) -> int:
+        single = self._out.emit(Op.BITCAST, self._float, bits)
+        return self._out.emit(Op.F_CONVERT, self._real, single) if self._is_double else single
