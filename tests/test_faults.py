@@ -56,7 +56,7 @@ def test_a_render_killed_at_random_moments_has_the_digest_of_an_unbroken_one():
     assert names_in() == ["a.film", "a.yaml"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_film_and_says_how_to_go_on(number):
     process = spawn(
         "render", scene_file(samples=10**6 * ROUND), "-o", "a.film", "--checkpoint", "0.2s"
@@ -81,7 +81,7 @@ def tracing(**keys):
     return process
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_that_is_sent_twice_at_once_still_saves_the_film(number):
     process = tracing(samples=10**6 * ROUND)
     time.sleep(1)

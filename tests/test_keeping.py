@@ -12,6 +12,7 @@ from helpers import ROOT, ROUND, cli, cli_json, film_of, names_in, scene, scene_
 
 import vkbrot
 from vkbrot import Film
+from vkbrot.develop.formats import dzi
 from vkbrot.drafts import draft_beside
 
 
@@ -157,3 +158,31 @@ def test_a_film_with_no_counts_is_warned_of_with_its_cause(keys, cause):
 def test_merge_takes_a_lone_path_as_one_film():
     film = vkbrot.render(scene(), "a.film")
     assert vkbrot.merge("a.film", "m.film").digest == film.digest
+
+
+def test_a_film_with_a_users_file_in_it_is_only_moved_aside():
+    cli("render", scene_file(size=8), "-o", "a.film")
+    Path("a.film/notes.txt").write_text("mine")
+    cli("render", scene_file(size=8, seed=2), "-o", "a.film")
+    assert Path("a.old1.film/notes.txt").read_text() == "mine"
+
+
+def test_a_pyramid_whose_tiles_were_not_all_written_replaces_nothing(monkeypatch):
+    film_of(np.ones((1, 8, 8))).develop("a.dzi")
+    before, real = Path("a_files/0/0_0.jpg").read_bytes(), dzi.save_streamed
+
+    def on_a_full_disk(*arguments):
+        real(*arguments)
+        next(Path().glob(".draft-*/*/0/0_0.jpg")).write_bytes(b"")
+
+    monkeypatch.setattr(dzi, "save_streamed", on_a_full_disk)
+    assert "disk full" in cli("develop", "made.film", "-o", "a.dzi", status=1).stderr
+    assert Path("a_files/0/0_0.jpg").read_bytes() == before
+
+
+def test_a_videos_slow_frames_are_moved_aside_before_others_take_their_place(monkeypatch):
+    monkeypatch.setattr("vkbrot.jobs.frames.CHEAP_SECONDS", 0)
+    animate = {"frames": 2, "keys": [{"at": 1, "view": {"span": 2}}]}
+    for seed in 1, 2:
+        cli("render", scene_file(size=16, samples=1, seed=seed, animate=animate), "-o", "a.mp4")
+    assert vkbrot.info("a.replaced.frames/0001.png")["scene"]["seed"] == 1

@@ -290,3 +290,10 @@ def test_scenes_that_want_different_tunings_are_of_different_kinds():
     ]
     scenes = [*map(vkbrot.Scene.load, names), scene(size="A0"), scene(power=3)]
     assert len({kind_of(each.to_recipe()) for each in scenes}) == len(scenes)
+
+
+def test_pinned_knobs_and_a_race_that_tells_nothing_leave_the_cache_as_it_was(context):
+    cache.save(context.adapter, "screen", {"walk_quorum": 50})
+    for pinned in {}, {"step_budget": 256}:
+        (tuned,) = vkbrot.autotune(scene(tune=SEARCH, tuning=pinned), trials=1)
+        assert tuned.gain == 0 and cache.load(context.adapter, "screen") == {"walk_quorum": 50}

@@ -35,6 +35,7 @@ from vkbrot.jobs.settings import Options, Settings, device_wishes
 from vkbrot.progress import Progress, silent
 from vkbrot.record import reading
 from vkbrot.scene.document import Text
+from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
 from vkbrot.stopping import orderly_stop
 from vkbrot.trace.selfcheck import counts_correctly
@@ -124,6 +125,9 @@ class Film:
 
         return imageio.imwrite("<bytes>", Developer(self._store).thumbnail(768), extension=".png")
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def __repr__(self) -> str:
         width, height = self.scene.pixels
         return f"<Film {width}x{height}, {self.samples} samples, digest {self.digest[:12]}>"
@@ -193,6 +197,8 @@ def info(path: PathName) -> dict[str, Any]:
     if not reading.holds_a_scene(source):
         raise InputError(f"{source} is not a film, or a .png, .tif, .jpg or .exr picture.")
     record = reading.read_record(source)
+    if not outputs.is_whole(Output(path=source)):
+        raise InputError(f"{source} is cut short. Render or develop it again.")
     scene = Scene.read(record["scene"], str(source))
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
     return facts | {"scene": scene.resolved(scene.rounds or 1)}

@@ -22,6 +22,7 @@ class Stop:
 
     def __init__(self) -> None:
         self._asked_at: float | None = None
+        self._interrupted_at: float | None = None  # By the first Ctrl-C.
         self.is_urgent = False  # Then nothing more is saved.
 
     def ask(self, *, urgent: bool = False) -> None:
@@ -39,9 +40,11 @@ class Stop:
 
     def hear(self, number: int) -> None:
         """Raises KeyboardInterrupt at a deliberate second Ctrl-C."""
-        if number == signal.SIGINT and self._seconds_since() > _ECHO_SECONDS:
-            self.is_urgent = True
-            raise KeyboardInterrupt
+        if number == signal.SIGINT:
+            self._interrupted_at = self._interrupted_at or time.monotonic()
+            if time.monotonic() - self._interrupted_at > _ECHO_SECONDS:
+                self.is_urgent = True
+                raise KeyboardInterrupt
         self.ask()
 
     def cancelling(self, progress: Progress, *, only_if_urgent: bool = False) -> Progress:
@@ -58,6 +61,13 @@ class Stop:
         return time.monotonic() - self._asked_at if self._asked_at else 0.0
 
 
+def _signals() -> list[int]:
+    """A closed terminal's too, unless nohup has turned it off."""
+    hang_up = getattr(signal, "SIGHUP", None)
+    hears_it = hang_up and signal.getsignal(hang_up) != signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([hang_up] if hang_up and hears_it else [])]
+
+
 @contextmanager
 def orderly_stop() -> Iterator[Stop]:
     """Inside, a signal only sets the flag. A StoppedError comes out as a KeyboardInterrupt."""
@@ -70,7 +80,7 @@ def orderly_stop() -> Iterator[Stop]:
         stop.hear(number)
 
     has_signals = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if has_signals else ()
+    numbers = _signals() if has_signals else []
     before = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield stop
@@ -93,5 +103,5 @@ def interrupt_once() -> None:
         if is_first:
             raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _signals():
         signal.signal(number, handle)

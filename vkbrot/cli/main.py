@@ -36,7 +36,9 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
             console.warn(explain(error), "red")
             raise typer.Exit(getattr(error, "exit_status", 1)) from None
         except KeyboardInterrupt as stop:
-            console.warn(str(stop) or "Stopped. What was saved is whole; run again to go on.")
+            console.warn(
+                str(stop) or "Stopped. Any film or picture on disk is whole; run again to go on."
+            )
             raise typer.Exit(_INTERRUPTED) from None
 
     return run

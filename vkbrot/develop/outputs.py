@@ -37,6 +37,7 @@ def develop(
     preview: bool = False,
     grid: bool = False,
     notes: Mapping[str, Any] | None = None,
+    may_be_incomplete: bool = False,
     progress: Progress = silent,
 ) -> Developer:
     """Writes the outputs with the tone of the film's scene. `notes` go into their records."""
@@ -44,7 +45,7 @@ def develop(
         if output.format in ("film", "mp4"):
             raise InputError(f"{output.path}: only `vkbrot render` writes a .{output.format}.")
         check_output(output, *(film.overview.shape[:0:-1] if preview else film.scene.pixels))
-    if outputs and not film.is_complete:
+    if outputs and not film.is_complete and not may_be_incomplete:
         fraction = film.ledger.mean_rounds / (film.scene.rounds or 1)
         log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * fraction)
     for output in outputs:
@@ -103,8 +104,13 @@ def record_of(output: Output) -> dict[str, Any] | None:
     with suppress(InputError, OSError):
         if output.format != "film" and reading.holds_a_scene(output.path):
             record = reading.read_record(output.path)
-            return record if _writer_of(output).is_whole(output.path) else None
+            return record if is_whole(output) else None
     return None
+
+
+def is_whole(output: Output) -> bool:
+    """Whether a picture with a record has its end."""
+    return bool(_writer_of(output).is_whole(output.path))
 
 
 def is_current(output: Output, summary: dict[str, Any], found: dict[str, Any] | None) -> bool:

@@ -23,7 +23,8 @@ def check(output: Output) -> None:
         converted(np.zeros((1, 1, 3), np.uint16), profile)
     except pyvips.Error:
         raise InputError(
-            f"{profile} is not an ICC profile that colours can be converted to."
+            f"{profile} is not an ICC profile that colours can be converted to. Use a whole "
+            "one for RGB, CMYK or grey."
         ) from None
     if (space := _space_of(profile)) not in _CHANNELS:
         raise InputError(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -234,6 +235,12 @@ class Store:
         density = self.overview.astype(np.float32)
         density /= np.maximum(weights, 1)
         return density
+
+    def holds_other_files(self) -> bool:
+        arrays = "|".join(self.layouts)
+        ours = rf"({reading.FILM_PENDING}/?)?(({arrays})/?)?(zarr\.json.*|c(\.\d+)+)?"
+        names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*"))
+        return not all(re.fullmatch(ours, name) for name in names)
 
     def verify(self, progress: Progress = silent) -> None:
         """Reads every chunk, so that a missing, damaged or misplaced one is named."""

@@ -15,6 +15,11 @@ def warn_if_dark(film: Store) -> None:
     if film.samples and not film.overview.any():
         cause = _likely_cause(film.recipe)
         log.warning("%s has no counts at all, so its picture is blank. %s", film.path, cause)
+    elif film.samples and not (is_lit := film.overview.any(axis=(1, 2))).all():
+        message = (
+            "Layer %d of %s has no counts. Check its `escape` and `points`, or raise `samples`."
+        )
+        log.warning(message, is_lit.argmin(), film.path)
 
 
 def _likely_cause(recipe: Recipe) -> str:

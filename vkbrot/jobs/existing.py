@@ -43,6 +43,8 @@ def film_to_go_on_with(
     what = f"held other counts (it differs in {', '.join(keys)})"
     if real_path(path) in inputs:
         return blank, Obstacle(f"is an input, {what}")
+    if film.holds_other_files():
+        return blank, Obstacle(f"holds files that are not a film's, {what}")
     is_this_scenes = film.origin == blank.origin
     return blank, Obstacle(what, force or (is_this_scenes and film.seconds <= CHEAP_SECONDS))
 

@@ -1,8 +1,9 @@
 """An animation's frames on disk: which are finished, and what is cleared away after them."""
 
+import math
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,24 @@ def is_developed(frame: Job) -> bool:
     return False
 
 
+def protect_video_frames(job: Job, stale: Sequence[Job]) -> None:
+    """No one named these files, and they are all that is left of their tracing."""
+    found = [x.outputs[0].path for x in stale if job.outputs and x.outputs[0].path.exists()]
+    if sum(map(_seconds_to_trace, found)) > CHEAP_SECONDS:
+        (aside := job.film.with_suffix(".replaced.frames")).mkdir(exist_ok=True)
+        log.warning(
+            "%d frames of %s held other pictures, and are now in %s.", len(found), job.film, aside
+        )
+        for path in found:
+            _move_into(aside, path)
+
+
+def _seconds_to_trace(frame: Path) -> float:
+    with suppress(InputError, LookupError, TypeError):
+        return float(read_record(frame)["frame"]["seconds"])
+    return math.inf
+
+
 def drop_film(film: Store) -> None:
     if film.seconds <= CHEAP_SECONDS:
         discard(real_path(film.path))
@@ -72,7 +91,7 @@ def clear_surplus(job: Job, inputs: Collection[Path]) -> None:
                 if is_its_own and notes["seconds"] <= CHEAP_SECONDS:
                     path.unlink()
                 else:
-                    _move_into_folder(path, job.film.with_suffix(".surplus"))
+                    _set_aside_as_surplus(path, job.film.with_suffix(".surplus"))
 
 
 def _numbered_files(pattern: Path) -> list[Path]:
@@ -91,10 +110,14 @@ def _follows(path: Path, pattern: Path, frames: Collection[Path]) -> bool:
     return Path(str(pattern).replace("{frame}", str(int(digits) - 1).zfill(len(digits)))) in frames
 
 
-def _move_into_folder(path: Path, folder: Path) -> None:
+def _set_aside_as_surplus(path: Path, folder: Path) -> None:
     if not folder.exists():
         log.warning("Frames past the last one are moved to %s.", folder)
     folder.mkdir(exist_ok=True)
+    _move_into(folder, path)
+
+
+def _move_into(folder: Path, path: Path) -> None:
     if (target := folder / path.name).exists():
         move_aside(target)
     shutil.move(path, target)

@@ -142,10 +142,12 @@ class Run:
 
     def _make_frames(self, job: Job) -> list[Result]:
         by_film: dict[Path, list[Job]] = {}  # Frames that differ only in tone have one film.
-        for frame in job.frames:
-            if not frames.is_developed(frame):
-                by_film.setdefault(frame.film, []).append(frame)
-        missing, made = sum(map(len, by_film.values())), list[Result]()
+        stale = [frame for frame in job.frames if not frames.is_developed(frame)]
+        if not self._scheduler.settings.force:
+            frames.protect_video_frames(job, stale)
+        for frame in stale:
+            by_film.setdefault(frame.film, []).append(frame)
+        missing, made = len(stale), list[Result]()
         failures: list[BaseException] = []
         telling = Lock()
 

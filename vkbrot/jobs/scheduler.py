@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -36,6 +37,7 @@ class Pace:
     rounds_per_second: dict[Worker, float] = field(default_factory=dict)
     last_batch: dict[Worker, int] = field(default_factory=dict)
     reports: dict[Worker, Report] = field(default_factory=dict)  # The latest.
+    batches: Counter[Worker] = field(default_factory=Counter)
     # The rates in a job before that differed only in its view or its seed, as frames do.
     likely_rounds_per_second: dict[Worker, float] = field(default_factory=dict)
 
@@ -209,6 +211,7 @@ class _RoundQueue:
                 self._pace.rounds_per_second[worker] = len(rounds) / max(report.seconds, 1e-9)
                 self._pace.last_batch[worker] = len(rounds)
                 self._pace.reports[worker] = report
+                self._pace.batches[worker] += 1
                 self.traced += len(rounds)
                 self.elapsed = max(self.elapsed, elapsed)
             if report.wants_checkpoint:
@@ -243,7 +246,8 @@ class _RoundQueue:
             rates, last = self._pace.rounds_per_second, self._pace.reports.get(worker)
             if not len(self._left):
                 return BATCH_SECONDS
-            is_telling = last and last.seconds > BATCH_SECONDS / 4
+            is_warm = self._pace.batches[worker] > 1  # The first may have waited for a compiler.
+            is_telling = is_warm and last and last.seconds > BATCH_SECONDS / 4
             return (len(self._left) + in_hand) / sum(rates.values()) if is_telling else 0.0
 
     def _collect(self, worker: Worker) -> None:

@@ -219,7 +219,9 @@ class _Tuning:
         _protect_foreign_files(folder)
         png = None
         if film and film.is_saved:
-            developer = outputs.develop(film, [Output(path=folder / "best.png")])
+            developer = outputs.develop(
+                film, [Output(path=folder / "best.png")], may_be_incomplete=True
+            )
             Image.fromarray(developer.thumbnail(900)).save(
                 file := io.BytesIO(), "PNG", compress_level=1
             )

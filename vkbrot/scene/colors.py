@@ -24,8 +24,11 @@ def color(value: object) -> str:
     if re.fullmatch(r"rgb ?\(.*\)", text):
         return _from_channels(value, numbers)
     if len(numbers) > 1 and not re.search("[a-z#]", text):
+        scale = "255"
+        if all(re.fullmatch(r"0?\.\d+|0|1(\.0*)?", number) for number in numbers):
+            scale, numbers = "1", [f"{100 * float(number):g}%" for number in numbers]
         raise ValueError(
-            f"{quoted(value)} is not a colour as it stands. With channels from 0 to 255, write "
+            f"this is not a colour as it stands. With channels from 0 to {scale}, write "
             f"rgb({', '.join(numbers)})."
         )
     text = re.sub(r"[-_ ]", "", text)

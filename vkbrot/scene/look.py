@@ -77,6 +77,10 @@ class Output(Section):
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
+        if str(value).lower().startswith("path:"):
+            raise ValueError(
+                f"{quoted(value)} has two meanings. Put a space after path:, or ./ before."
+            )
         return {"path": value}
 
     @property

@@ -41,6 +41,8 @@ def range_in(value: str) -> object:
 def point(value: object) -> tuple[float, float]:
     """A point of the plane, from [re, im] or re+imi."""
     if isinstance(value, list | tuple):
+        if len(value) == 1:
+            raise ValueError("expected [re, im], with a comma between the two.")
         if len(value) != 2:
             raise ValueError(f"expected [re, im], not {len(value)} values. Write 0.5, not 0,5.")
         return real(value[0]), real(text_of(value[1]).rstrip("ij"))

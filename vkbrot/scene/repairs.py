@@ -84,7 +84,7 @@ def _literal_spans(text: str, under: Sequence[str]) -> Iterator[tuple[int, int]]
             levels.append(["", True if isinstance(event, yaml.MappingStartEvent) else None])
         elif isinstance(event, yaml.ScalarEvent) and not is_key:
             is_a_file = FILE_KEYS.intersection([*under, *(key for key, _ in levels)])
-            if event.style or (is_a_file and not event.value.lower().startswith("path:")):
+            if event.style or is_a_file:
                 start, end = event.start_mark.index, event.end_mark.index  # type: ignore[union-attr]
                 typed = text[start:end]
                 yield end - len(typed.lstrip(_BLANKS)), start + len(typed.rstrip(_BLANKS))

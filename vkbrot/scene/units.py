@@ -112,6 +112,8 @@ def fraction(value: object) -> float:
 
 def duration(value: object) -> float:
     """Seconds, from 90, 10m or 1h30m."""
+    if ":" in text_of(value):
+        raise ValueError(f"{quoted(value)} has two meanings. Write a value such as 1h30m or 1m30s.")
     terms = re.findall(r".+?[a-z]+(?![-+]?\d+$)(?<!\de)|.+", text_of(value))
     if len(terms) > 1 and not all(term.rstrip()[-1].isalpha() for term in terms):
         raise ValueError(f"{quoted(value)} lacks a unit. Write a value such as 1h30m.")

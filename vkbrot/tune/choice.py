@@ -42,7 +42,9 @@ class TuningChooser:
         given = wish.given.tuning if wish.given else {}
         if wish.given:
             self._warn_of_a_mismatch(wish.given, kind)
-        if wish.pinned or given:
+        if wish.given and wish.given.labels:
+            origin = f"the tuning in {wish.given.source}"
+        elif wish.pinned or given:
             origin += ", but for the values given"
         self._tell("Tracing on %s, with %s.", self._adapter.name, origin)
         return found | wish.pinned | given

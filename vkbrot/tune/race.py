@@ -64,6 +64,10 @@ class Race:
         is_sure = best is not self.default and self.interval(best)[0] > 0
         return best if is_sure and self.gain(best) >= _WORTHWHILE_GAIN else self.default
 
+    def is_surely_slower(self, runner: Runner) -> bool:
+        """Than the default. One that was rejected is."""
+        return bool(runner.rejection) or (self.laps >= FEWEST_LAPS and self.interval(runner)[1] < 0)
+
     @property
     def is_decided(self) -> bool:
         """Whether more laps would hardly change the winner."""

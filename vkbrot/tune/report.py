@@ -92,7 +92,9 @@ def _search(search: Search, default_rate: float | None) -> list[pages.Html]:
     parts = [
         pages.heading("The search"),
         pages.picture(charts.progress(numbers, rates, best, default_rate), "Samples/s by trial"),
-        pages.paragraph(f"{cut_short} more trials were so slow that they were cut short."),
+        pages.paragraph(
+            f"Trials that were so slow that they were cut short, and are not shown: {cut_short}."
+        ),
     ]
     if len(timed) >= _FEWEST_TRIALS_TO_WEIGH_KNOBS:
         with warnings.catch_warnings(action="ignore"):  # That equal trials give equal weights.

@@ -12,6 +12,7 @@ from vkbrot.errors import InputError
 from vkbrot.files import user_path
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.knobs import KNOBS
+from vkbrot.progress import log
 from vkbrot.scene import document
 from vkbrot.scene.fields import Section
 from vkbrot.scene.tuning import LABELS, TuningField
@@ -75,5 +76,9 @@ def read_folder(folder: Path) -> tuple[TuningResult, ...]:
 
 
 def _is_labelled(path: Path) -> bool:
-    tree: Any = next(filter(None, document.read(path)), {})
+    try:
+        tree: Any = next(filter(None, document.read(path)), {})
+    except InputError as error:
+        log.warning("%s It is passed over.", error)
+        return False
     return isinstance(tree, dict) and {"device", "kind"} <= tree.keys()

@@ -73,8 +73,14 @@ class Stopwatch:
     def build(self, tuning: Tuning) -> tuple[Pipeline, ...]:
         return start_building(self._samples.program, self.config(tuning))
 
+    def warm_up(self, tuning: Tuning) -> None:
+        """lavapipe compiles a kernel at its first use, and counts that as the device's time."""
+        self.time(tuning, range(1), Slice(0, 2**20))
+
     def check(self, tuning: Tuning, most_seconds: float) -> Timing:
         """Traces a thin, fixed slice. Raises WrongCountsError unless it matches the default's."""
+        if self._samples.context.adapter.is_cpu:
+            self.warm_up(tuning)
         timing = self.time(tuning, *self._probe, most_seconds=most_seconds)
         if not timing.is_cut_short and self.histogram.checksum() != self._checksum:
             raise WrongCountsError("its counts have another checksum")
@@ -121,7 +127,7 @@ class Stopwatch:
     def _size_a_batch(self, seconds: float) -> tuple[int, float]:
         """Its rounds, and the time that it really takes."""
         rounds, parts = 1, _FIRST_PARTS
-        self.time(self.default, range(1), Slice(0, 2**20))  # Some drivers build at the first use.
+        self.warm_up(self.default)
         while True:
             taken = max(self.time(self.default, range(rounds), Slice(0, parts)).total, 1e-6)
             per_round = taken * parts / rounds

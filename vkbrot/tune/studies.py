@@ -113,4 +113,5 @@ def _journal(path: Path) -> BaseStorage:
         lock = JournalFileOpenLock(str(path), grace_period=3)
         return JournalStorage(JournalFileBackend(str(path), lock))
     except (ValueError, LookupError, TypeError, AssertionError):
-        raise InputError(f"{path} is not an Optuna journal, or it is damaged.") from None
+        hint = f" For a database, write sqlite:///{path}." * data.startswith(b"SQLite")
+        raise InputError(f"{path} is not an Optuna journal, or it is damaged.{hint}") from None

@@ -51,7 +51,8 @@ class Tuned:
 
     @property
     def verdict(self) -> str:
-        trials = f"{self.trials} trials" + f", {self.rejected} rejected" * bool(self.rejected)
+        trials = f"{self.trials} trial{'s' * (self.trials != 1)}"
+        trials += f", {self.rejected} rejected" * bool(self.rejected)
         if self.samples_per_second is None:
             return f"stopped before a winner was proved ({trials})."
         if not self.interval:

@@ -27,6 +27,7 @@ from vkbrot.tune.studies import StudyOptions, open_study
 from vkbrot.tune.trials import Slices, Trials
 
 _LONGEST_TRIAL_SECONDS = 0.07
+_CACHED = "the cached tuning"
 _BATCHES_IN_A_TUNING = 24
 _CANDIDATES_AHEAD = 4  # On a CPU there are none, since building them would disturb the timing.
 _LOSSES_THAT_END_THE_SEARCH = 3  # Of the device.
@@ -209,7 +210,7 @@ class Tuner:
         leader, cached = self.search.leader(), self._brief.cached
         tunings = {
             "the default": self.default,
-            "the cached tuning": None if cached is None else cached | self._brief.pinned,
+            _CACHED: None if cached is None else cached | self._brief.pinned,
             "the search's best": None if leader is None else self.base | leader,
         }
         resolved = {name: self._stopwatch.config(x) for name, x in tunings.items() if x is not None}
@@ -225,6 +226,8 @@ class Tuner:
         digests = {}
         for runner in (order := race.order()):
             try:
+                if not race.laps:
+                    stopwatch.warm_up(runner.tuning)
                 timing = stopwatch.time(runner.tuning, batch, cells)
             except DeviceError as error:
                 if runner is race.default:
@@ -255,6 +258,10 @@ class Tuner:
         return self._stopwatch.config(self.best)
 
     def tuning_to_cache(self) -> dict[str, int]:
-        """Only what differs from the default, so that the rest follows each scene of the kind."""
-        plain = self._stopwatch.config({}).tuning
-        return {knob: value for knob, value in self.best.items() if value != plain[knob]}
+        """Only what the race has won, so that the rest follows each scene of the kind."""
+        race, cached, pinned = self.race, self._brief.cached, self._brief.pinned
+        if race and race.winner() is not race.default:
+            return {knob: x for knob, x in self.best.items() if x != self.default[knob]}
+        runners = race.runners if race and not pinned else []
+        has_lost = race and any(x.name == _CACHED and race.is_surely_slower(x) for x in runners)
+        return {} if cached is None or has_lost else cached

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from vkbrot.develop.formats import jpeg
 from vkbrot.develop.formats.picture import Picture
 from vkbrot.develop.formats.vips import save_streamed
 from vkbrot.drafts import discard, draft_beside
@@ -25,6 +26,10 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]])
         draft.mkdir()
         options = {"suffix": f".jpg[Q={picture.output.quality}]", "tile_size": 510, "keep": "icc"}
         save_streamed(picture, tile_rows, lambda image: image.dzsave(str(draft / "new"), **options))
+        # libvips misses a write that fails only when its file is closed.
+        are_whole = all(map(jpeg.is_whole, draft.rglob("*.jpg")))
+        if not (are_whole and (draft / "new.dzi").read_bytes().rstrip().endswith(b"</Image>")):
+            raise OSError("its tiles are cut short")
         list(in_order(sync, draft.rglob("*")))
         path.write_bytes((draft / "new.dzi").read_bytes())
 

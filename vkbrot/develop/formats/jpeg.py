@@ -19,6 +19,8 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]])
         image.jpegsave(str(path), Q=picture.output.quality, subsample_mode="off")
 
     save_streamed(picture, tile_rows, save)
+    if not is_whole(path):  # libvips misses a write that fails only when the file is closed.
+        raise OSError("the file is cut short")
 
 
 def is_whole(path: Path) -> bool:
