@@ -10,7 +10,11 @@ import vkbrot
 from vkbrot.scene.loading import presets
 
 FIXTURES = ROOT / "tests" / "fixtures"
-DIGESTS = json.loads((FIXTURES / "digests.json").read_text())
+DIGESTS = {
+    name: entry
+    for path in sorted(FIXTURES.glob("*digests.json"))
+    for name, entry in json.loads(path.read_text()).items()
+}
 
 
 def small(name):
@@ -22,6 +26,12 @@ def test_a_preset_keeps_its_digest_on_every_device(name):
     film = vkbrot.render(small(name))
     assert film.counts().any() and film.digest == DIGESTS[name]["digest"]
     assert vkbrot.Scene.read(DIGESTS[name]["scene"], name).to_recipe() == small(name).to_recipe()
+
+
+@pytest.mark.parametrize("name", sorted(DIGESTS.keys() - {"format-1", *presets()}))
+def test_a_stored_scene_keeps_its_digest_on_every_device(name):
+    film = vkbrot.render(vkbrot.Scene.read(DIGESTS[name]["scene"], "stored"))
+    assert film.digest == DIGESTS[name]["digest"]
 
 
 def test_a_film_of_format_1_opens_develops_and_extends():

@@ -34,13 +34,12 @@ NAMED = {
     "tricorn": Named("conj(z)^power + c", _SEATED),
     "celtic": Named("abs(real(z^power)) + i*imag(z^power) + c", (-0.4, 0, 3.4, 90)),
     "perpendicular": Named("(abs(real(z)) - i*imag(z))^power + c", (-0.4, 0, 3.2, 90)),
-    "buffalo": Named("abs(z^power) + c", (-0.4, -0.4, 3.4, 180)),
-    "lambda": Named("c*z*(1 - z)", (0.5, 0, 2.6, 90), 16, (0.5, 0), (1, 0, 6.4)),
-    "magnet": Named("((z^2 + c - 1)/(2z + c - 2))^2", (0.5, 0, 9, 90), 100, source=(1.5, 0, 6)),
-    "sine": Named("c*sin(z)", (0, 0, 9, 0), 50, "pi/2", (0, 0, 9)),
-    "cosine": Named("cos(z) + c", (0, 0, 9, 90), 50, source=(0, 0, 8)),
-    "mcmullen": Named("z^3 + c/z^3", (0, 0, 3, 0), 4, "c^(1/6)", (0, 0, 0.6)),
-    "julia": Named("z^2 + a", (0, 0, 3.2, 0), 2, "c", parameters={"a": (-0.75, 0.11)}),
+    "buffalo": Named("abs(z^power) + c", (-0.3, -0.2, 3.6, 180)),
+    "lambda": Named("c*z*(1 - z)", (0.25, 0, 1.8, 90), 16, (0.5, 0), (1, 0, 6.4)),
+    "magnet": Named("((z^2 + c - 1)/(2z + c - 2))^2", (-0.1, 0, 4.2, 90), 100, source=(1.5, 0, 6)),
+    "sine": Named("c*sin(z)", (0, 0, 7.5, 0), 50, "pi/2", (0, 0, 9)),
+    "cosine": Named("cos(z) + c", (1.2, 0, 7, 90), 50, source=(0, 0, 8)),
+    "julia": Named("z^2 + a", (0, 0, 2.8, 0), 2, "c", parameters={"a": (-0.4, 0.6)}),
 }
 # fmt: on
 # With whole powers these are not tamed: adding c absorbs every denormal, and an overflow escapes.

@@ -16,7 +16,6 @@ _LONG_ENOUGH = (
     2,
 )  # Short orbits are a wide haze, so they count only if there are no others.
 _FEWEST_POINTS = 500
-_OUTLIERS = 100  # One point in so many is left out on each side.
 _MARGIN = 1.25
 
 
@@ -38,12 +37,24 @@ def _box_of(formula: Formula, shows_trapped: bool) -> tuple[Point, Point]:
     shown = _shown_points(found, shows_trapped)
     if not shown.any():
         return (-formula.bailout,) * 2, (formula.bailout,) * 2
-    re, im = np.sort(found.re[shown]), np.sort(found.im[shown])
-    first = len(re) // _OUTLIERS
-    bottom, top = im[first], im[-1 - first]
-    if formula.is_mirrored:
-        bottom, top = -max(-bottom, top), max(-bottom, top)
-    return (re[first], bottom), (re[-1 - first], top)
+    re, im = found.re[shown], found.im[shown]
+    (left, right), (bottom, top) = (
+        _extent(re),
+        _extent(np.append(im, -im) if formula.is_mirrored else im),
+    )
+    return (left, bottom), (right, top)
+
+
+def _extent(values: NDArray[np.float32]) -> Point:
+    """All but a hundredth on each side, and not much more than all but a tenth."""
+    ordered = np.sort(values).tolist()
+    low, high, inner_low, inner_high = (
+        ordered[place]
+        for part in (100, 10)
+        for place in (len(ordered) // part, -1 - len(ordered) // part)
+    )
+    slack = inner_high - inner_low
+    return max(low, inner_low - slack), min(high, inner_high + slack)
 
 
 def _shown_points(found: Probe, shows_trapped: bool) -> NDArray[np.bool_]:

@@ -1,0 +1,8 @@
+# A typed formula: a compass rose, round a fixed point that neither attracts nor repels.
+formula: z^5 - z + c
+view: {center: 0, span: 2.3, rotate: 0}
+layers:
+  - {color: "#ffb020", escape: [60, 1000]}
+  - {color: "#ff1850", escape: [16, 100]}
+  - {color: "#2838ff", escape: [5, 20]}
+tone: {gamma: 1, white: 99.5, denoise: 0.3}
