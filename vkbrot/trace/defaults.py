@@ -4,7 +4,7 @@ from vkbrot.gpu.adapter import Adapter
 from vkbrot.knobs import KNOBS
 from vkbrot.scene.recipe import Recipe
 
-_OPERATIONS_IN_A_BLOCK = 768
+_OPERATIONS_IN_A_BLOCK = 1024
 
 
 def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:

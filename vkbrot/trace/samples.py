@@ -13,7 +13,8 @@ from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import Program
 
 LATEST_DIRECT_ESCAPE = 32
-_CLASSIFYING_STEPS = 512
+_CLASSIFYING_STEPS = 8192  # Few discs last so long, but theirs are the costliest samples.
+_CELLS_AT_ONCE_PER_CORE = 2**13
 
 
 def write_scene_block(
@@ -53,7 +54,7 @@ class Samples(Owner):
             status.update(classify.module.unpack("Status", data))
 
         stream.upload(leaves, plan.leaves)
-        at_once = 2**17 if self.context.adapter.is_cpu else 2**21
+        at_once = _CELLS_AT_ONCE_PER_CORE * self.context.adapter.cores
         for first in range(0, plan.cells, at_once):
             end = min(first + at_once, plan.cells)
             with stream.submission(listen) as commands:
