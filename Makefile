@@ -4,10 +4,10 @@ INSTALLED := .venv/installed
 
 GLSLC_FLAGS := --target-env=vulkan1.2 -Werror
 KERNELS := $(basename $(wildcard spirv/*.comp))
-# Those that follow orbits are compiled for both precisions. The others work on integers alone.
+# Those that follow orbits are compiled for each precision. The others work on integers alone.
 ORBIT_KERNELS := $(basename $(shell grep -lE '"(scene|real).glsl"' spirv/*.comp))
 INTEGER_KERNELS := $(filter-out $(ORBIT_KERNELS),$(KERNELS))
-MODULES := $(sort $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(INTEGER_KERNELS:=.spv))
+MODULES := $(sort spirv/splitting.extended.spv $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(INTEGER_KERNELS:=.spv))
 SPIRV_SOURCES := $(sort $(wildcard spirv/*.comp spirv/*.glsl))
 SPIRV_HASH = (echo '$(GLSLC_FLAGS)'; cat $(SPIRV_SOURCES) $(MODULES)) \
 	| $(PYTHON) -c 'import hashlib, sys; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest())'
@@ -46,6 +46,7 @@ spirv:
 		glslc $(GLSLC_FLAGS) $$kernel.comp -o $$kernel.single.spv && \
 		glslc $(GLSLC_FLAGS) -DDOUBLE $$kernel.comp -o $$kernel.double.spv || exit; \
 	done
+	glslc $(GLSLC_FLAGS) -DEXTENDED spirv/splitting.comp -o spirv/splitting.extended.spv
 	@$(SPIRV_HASH) > spirv/built.sha256
 
 check-spirv:

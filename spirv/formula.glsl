@@ -24,9 +24,11 @@ struct Arguments {
 // Stubs. The host writes the scene's formula over their bodies: see formula/routines.py.
 real2 start_value(const Arguments given) { return given.z; }
 real2 start_derivative(const Arguments given) { return given.z; }
+real2 start_derivative_along_im(const Arguments given) { return given.z; }
 real3 start_bound(const Arguments given) { return given.z.xyy; }
 real2 step_value(const Arguments given) { return given.z; }
 real2 step_derivative(const Arguments given) { return given.z; }
+real2 step_derivative_along_im(const Arguments given) { return given.z; }
 real3 step_bound(const Arguments given) { return given.z.xyy; }
 
 Arguments arguments(real2 z, real2 c, real2 dz, real dc, real error) {

@@ -7,22 +7,22 @@ from tracing import workload_of
 
 from vkbrot import Film, Scene
 from vkbrot.film.noise import block_sums
-from vkbrot.trace.adaptive import make_plan
 from vkbrot.trace.pilot import Pilot
 from vkbrot.trace.plan import grid, half_sides
+from vkbrot.trace.samplers import make_plan
 
 ZOOM = {"size": 32, "view": {"center": [-1.15, 0.25], "span": 0.1}, "layers": [{"escape": 300}]}
 
 
 def test_the_plan_tiles_the_half_plane_whatever_the_seed_and_the_budget(context):
     recipe = scene(**ZOOM).to_recipe()
-    cells = make_plan(context.stream, recipe).leaves
+    cells = make_plan(context, context.stream, recipe).leaves
     sides = 2 * half_sides(cells).astype(object)
     assert len(np.unique(cells, axis=0)) == recipe.cells
     assert (sides**2 >> (cells[:, 1] >> 9 & 1).astype(object)).sum() == 2**63
     assert sides.min() < sides.max() / 8
     other = scene(**ZOOM, seed=9, samples="1e9").to_recipe()
-    assert np.array_equal(make_plan(context.stream, other).leaves, cells)
+    assert np.array_equal(make_plan(context, context.stream, other).leaves, cells)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_the_pilot_finds_what_its_reference_finds(context, keys):
 def test_the_plan_is_the_one_in_a_released_film(context):
     film = Film.open(ROOT / "tests" / "fixtures" / "format-1.film")
     stored = zarr.open(film.path, mode="r")["plan"][:]
-    assert np.array_equal(make_plan(context.stream, film.scene.to_recipe()).leaves, stored)
+    assert np.array_equal(make_plan(context, context.stream, film.scene.to_recipe()).leaves, stored)
 
 
 def test_the_pilot_sees_the_sliver_of_long_orbits_in_a_cells_corner(context):
@@ -64,7 +64,7 @@ def test_the_pilot_sees_the_sliver_of_long_orbits_in_a_cells_corner(context):
 
 
 def test_a_small_copy_under_the_view_gets_its_share_of_the_cells(context):
-    plan = make_plan(context.stream, Scene.load("zoom-spark", {"size": 128}).to_recipe())
+    plan = make_plan(context, context.stream, Scene.load("zoom-spark", {"size": 128}).to_recipe())
     offsets = plan.leaves / 2**30 - 2 - [-1.25275, 0.343]
     assert (np.abs(offsets).max(axis=1) < 0.002).mean() > 0.02
 

@@ -29,7 +29,7 @@ from vkbrot.errors import DeviceLostError
 from vkbrot.gpu.adapter import hidden_gpu_hint
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.pilot import Pilot
-from vkbrot.trace.tracer import Tracer
+from vkbrot.trace.tracer import CellTracer
 
 KILLS = int(os.environ.get("VKBROT_TEST_KILLS", "4"))
 
@@ -104,7 +104,7 @@ def test_a_round_that_would_take_hours_is_given_up(signals):
 
 @pytest.mark.parametrize("histograms", [1, 2])
 def test_giving_up_a_slow_round_keeps_the_finished_ones(monkeypatch, histograms):
-    real = Tracer.trace
+    real = CellTracer.trace
 
     def trace(tracer, rounds, into):
         real(tracer, rounds, into)
@@ -115,7 +115,7 @@ def test_giving_up_a_slow_round_keeps_the_finished_ones(monkeypatch, histograms)
                 real(tracer, rounds, into)
 
     with monkeypatch.context() as patch, pytest.raises(vkbrot.Interrupted):
-        patch.setattr(Tracer, "trace", trace)
+        patch.setattr(CellTracer, "trace", trace)
         patch.setattr("vkbrot.stopping.GRACE_SECONDS", 0.2)
         for module in "worker", "scheduler":
             patch.setattr(f"vkbrot.jobs.{module}.BATCH_SECONDS", 0.01)
@@ -144,7 +144,7 @@ def test_ctrl_c_while_a_picture_is_written_stops_it_and_leaves_nothing(name):
 
 
 def test_a_lost_device_is_retried_as_long_as_there_is_progress_between_the_losses(monkeypatch):
-    long, real, calls = scene(samples=12 * ROUND), Tracer.trace, []
+    long, real, calls = scene(samples=12 * ROUND), CellTracer.trace, []
 
     def trace(tracer, rounds, into):
         real(tracer, rounds, into)
@@ -153,7 +153,7 @@ def test_a_lost_device_is_retried_as_long_as_there_is_progress_between_the_losse
             raise DeviceLostError("Lost.")
 
     wanted, period = vkbrot.render(long).digest, 3
-    monkeypatch.setattr(Tracer, "trace", trace)
+    monkeypatch.setattr(CellTracer, "trace", trace)
     assert vkbrot.render(long, checkpoint="0.1ms").digest == wanted and len(calls) >= 15
     period = 1
     with pytest.raises(DeviceLostError):

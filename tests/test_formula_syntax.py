@@ -109,7 +109,7 @@ def test_an_expression_that_equals_a_named_formula_takes_its_name_and_defaults(n
 def test_defaults_follow_a_change_of_formula_and_given_values_stay():
     changed = scene(formula="magnet", view={"span": 1}).changed({"formula": "lambda"})
     assert (changed.bailout, changed.start) == (16, (0.5, 0))
-    assert (changed.view.center, changed.view.span) == ((0.5, 0), 1)
+    assert (changed.view.center, changed.view.span) == ((0.25, 0), 1)
     assert scene(formula="z*z*z + c").resolved(1) == scene(power=3).resolved(1)
 
 

@@ -7,8 +7,8 @@ from tracing import disguised, expected, trace, workload_of
 
 from vkbrot.film.noise import block_sums
 from vkbrot.scene.window import Window
-from vkbrot.trace.adaptive import make_plan
 from vkbrot.trace.plan import SPLITS_WEIGHT, grid
+from vkbrot.trace.samplers import make_plan
 
 VIEW = {"center": [-1.15, 0.25], "span": 0.1}
 ZOOMS = {
@@ -86,7 +86,7 @@ def test_splitting_keeps_the_density_and_quietens_it(context):
 
 
 def test_the_plan_lets_heavy_cells_split_and_bright_ones_not(context):
-    cells = make_plan(context.stream, scene(size=64, view=VIEW).to_recipe()).leaves
+    cells = make_plan(context, context.stream, scene(size=64, view=VIEW).to_recipe()).leaves
     offsets = np.abs(cells / 2**30 - 2 - VIEW["center"]).max(axis=1)
     splits = cells[:, 1] & SPLITS_WEIGHT != 0
     assert splits[offsets > 1].mean() > 0.9 and splits[offsets < 0.05].mean() < 0.2

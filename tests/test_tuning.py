@@ -15,7 +15,7 @@ from PIL import Image
 
 import vkbrot
 from vkbrot.errors import DeviceError, DeviceLostError
-from vkbrot.trace.tracer import Tracer
+from vkbrot.trace.tracer import CellTracer
 from vkbrot.tune import cache
 from vkbrot.tune.kinds import kind_of
 from vkbrot.tune.stopwatch import Stopwatch, Timing
@@ -78,7 +78,7 @@ def test_trials_never_add_more_than_the_scene_asks_for():
 @pytest.mark.parametrize("fault", ["wrong", "lost", "unbuilt"])
 @pytest.mark.parametrize("command", ["tune", "render"])
 def test_a_faulty_candidate_costs_one_trial_and_no_count(monkeypatch, caplog, fault, command):
-    real = Tracer.trace
+    real = CellTracer.trace
 
     def trace(tracer, rounds, *arguments):
         real(tracer, rounds, *arguments)
@@ -87,7 +87,7 @@ def test_a_faulty_candidate_costs_one_trial_and_no_count(monkeypatch, caplog, fa
                 raise (DeviceLostError if fault == "lost" else DeviceError)("Broken.")
             real(tracer, rounds, *arguments)
 
-    monkeypatch.setattr(Tracer, "trace", trace)
+    monkeypatch.setattr(CellTracer, "trace", trace)
     monkeypatch.setattr("vkbrot.tune.in_a_render.LONG_RENDER_SECONDS", 0)
     long = scene(tune=SEARCH, samples=LONG)
     if command == "tune":
@@ -103,14 +103,14 @@ def test_a_faulty_candidate_costs_one_trial_and_no_count(monkeypatch, caplog, fa
 
 
 def test_a_leader_that_is_wrong_only_on_a_full_batch_does_not_win(monkeypatch):
-    real = Tracer.trace
+    real = CellTracer.trace
 
     def trace(tracer, rounds, into, cells):
         is_faulty = tracer.config.knobs.workgroup_size == 32 and cells.of == 1
         real(tracer, rounds[is_faulty:], into, cells)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Tracer, "trace", lambda *x: trace(*x) if len(x) == 4 else real(*x))
+        patch.setattr(CellTracer, "trace", lambda *x: trace(*x) if len(x) == 4 else real(*x))
         (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=LONG), output="t")
     assert tuned.gain == 0 and "another digest" in Path("t/report.html").read_text()
     assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
@@ -182,7 +182,7 @@ def test_a_short_search_does_not_overwrite_a_better_cached_tuning(context):
 def test_an_interrupted_search_keeps_whole_rounds_writes_its_report_and_goes_on(
     monkeypatch, caplog
 ):
-    real, signalled = Tracer.trace, []
+    real, signalled = CellTracer.trace, []
 
     def trace(tracer, rounds, into, cells):
         if cells.number == 1 and tracer.config.knobs.cells_at_once == 512 and not signalled:
@@ -191,7 +191,7 @@ def test_an_interrupted_search_keeps_whole_rounds_writes_its_report_and_goes_on(
 
     long = scene(tune=SEARCH, samples=LONG)
     with monkeypatch.context() as patch, pytest.raises(vkbrot.Interrupted):
-        patch.setattr(Tracer, "trace", trace)
+        patch.setattr(CellTracer, "trace", trace)
         vkbrot.autotune(long, output="t")
     assert (
         "stopped before" in Path("t/report.html").read_text() and not Path("t/best.yaml").exists()

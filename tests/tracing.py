@@ -5,14 +5,14 @@ from dataclasses import replace
 import reference
 
 from vkbrot.gpu.context import Context
-from vkbrot.trace.adaptive import make_plan
-from vkbrot.trace.plan import Plan
+from vkbrot.trace.plan import CellPlan
+from vkbrot.trace.samplers import make_plan
 from vkbrot.trace.workload import Workload
 
 
 def workload_of(context, scene, cells=None, **options):
     recipe = scene.to_recipe()
-    plan = make_plan(context.stream, recipe) if cells is None else Plan(cells)
+    plan = make_plan(context, context.stream, recipe) if cells is None else CellPlan(cells)
     return Workload(context, recipe, plan, **options)
 
 
@@ -27,7 +27,7 @@ def expected(context, scene, rounds, window=None, cells=None):
     recipe = scene.to_recipe()
     plan = {}
     if recipe.sampler == "adaptive":
-        cells = make_plan(context.stream, recipe).leaves if cells is None else cells
+        cells = make_plan(context, context.stream, recipe).leaves if cells is None else cells
         plan = {"finest_depth": recipe.finest_depth, "lattice_points": recipe.lattice_points}
     return reference.counts(
         scene, rounds, precision=recipe.precision, window=window, cells=cells, **plan

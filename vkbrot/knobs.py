@@ -57,7 +57,7 @@ class Knobs:
     )
     step_budget: int = _knob(256, 1024, 4096, 16384, 65536, gpu=16384, cpu=16384, limits=(1, 2**20))
     threads_per_core: int = _knob(
-        512, 2048, 4096, 8192, 16384, gpu=8192, cpu=512, limits=(1, 16384)
+        512, 1024, 2048, 4096, 8192, 16384, gpu=8192, cpu=512, limits=(1, 16384)
     )
     cells_at_once: int = _knob(1, 64, 512, 4096, 32768, gpu=4096, cpu=64)
     merge_adds: int = _knob(0, 1, gpu=1, cpu=0)

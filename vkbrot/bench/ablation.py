@@ -10,7 +10,7 @@ from vkbrot.bench.measuring import run_for
 from vkbrot.gpu.context import Context
 from vkbrot.knobs import KNOBS, Tuning
 from vkbrot.scene.recipe import Recipe
-from vkbrot.trace.plan import Plan, uniform_plan
+from vkbrot.trace.plan import CellPlan, uniform_plan
 from vkbrot.trace.program import Switches
 from vkbrot.trace.workload import Workload
 
@@ -62,6 +62,6 @@ def _rate(
     plan = uniform_plan(recipe)
     if not switches.draws_neighbours:
         cells = uniform_plan(recipe, levels=0).leaves
-        plan = Plan(cells[np.random.default_rng(0).permutation(len(cells))])
+        plan = CellPlan(cells[np.random.default_rng(0).permutation(len(cells))])
     with Workload(context, recipe, plan, switches=switches) as workload:
         return run_for(workload, tuning, seconds).rounds_per_second * recipe.samples_per_round

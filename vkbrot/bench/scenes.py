@@ -14,6 +14,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import TILE, Window
 from vkbrot.trace.plan import uniform_plan
 from vkbrot.trace.program import Switches
+from vkbrot.trace.tracer import CellTracer
 from vkbrot.trace.workload import Workload
 
 _NOISE_PIXELS = 2**24  # Noise is measured on evenly spread strips that hold about this many.
@@ -24,6 +25,7 @@ def measure(context: Context, recipe: Recipe, tuning: Tuning, seconds: float) ->
     plan, samples = uniform_plan(recipe), recipe.samples_per_round
     with Workload(context, recipe, plan, switches=Switches(meters_steps=True)) as workload:
         tracer = workload.run([0], tuning)
+        assert isinstance(tracer, CellTracer)
         low, high = tracer.two_pass.status["steps"]
         # The first layer has all the points. The picture is folded, so each is in it twice.
         read = workload.histogram.read

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import struct
 from collections.abc import Callable
@@ -138,6 +139,9 @@ class Store:
         }
         if self.recipe.sampler == "adaptive":
             layouts["plan"] = Layout((self.recipe.cells, 2), (self.recipe.cells, 2), "<u4")
+        elif self.recipe.sampler == "splitting":
+            branching = 1, 1 + len(self.recipe.boxes)
+            layouts["plan"] = Layout(branching, branching, "<u4")
         return layouts
 
     @property
@@ -257,8 +261,16 @@ class Store:
             for name in self.chunk_names(tile):
                 self._read(name, chunks.check)
 
+    @property
+    def weight_per_round(self) -> int:
+        """A round's counts over this are a density."""
+        if self.recipe.sampler != "splitting":
+            return self.recipe.weight_per_round
+        branching = [] if self.plan is None else self.plan.ravel().tolist()
+        return self.recipe.images * math.prod(branching)
+
     def _weight(self, region: Region) -> float:
-        return float(len(region.rounds) * self.recipe.weight_per_round)
+        return float(len(region.rounds) * self.weight_per_round)
 
     def is_written(self, tile: Window) -> bool:
         return bool(self.hashes[0, tile.top // TILE, tile.left // TILE].any())

@@ -89,7 +89,7 @@ def explaining(store: Store) -> Iterator[None]:
 def add(
     store: Store, partial: Partial, plan: NDArray[np.uint32] | None, progress: Progress
 ) -> Store:
-    """Adds counts in place. The first ones need the adaptive plan, if the scene has one."""
+    """Adds counts in place. The first ones need the plan, if the film stores one."""
     parts = list(store.ledger.within(partial.window))
     if any(part.rounds & partial.rounds for part in parts):
         raise VkbrotError(f"{store.path} already holds some of these rounds. Nothing was added.")
@@ -128,6 +128,7 @@ def add(
             checks=checks,
         )
         vars(after).update(hashes=hashes, overview=overview)  # So that they need not be read.
+        vars(after).update(plan=plan if needs_plan else store.plan)
         _commit(after)
     return after
 
@@ -135,7 +136,7 @@ def add(
 def _commit(store: Store) -> None:
     record = store.summary() | {
         "seconds": store.seconds,
-        "weight_per_round": store.recipe.weight_per_round,
+        "weight_per_round": store.weight_per_round,
         "windows": store.ledger.as_json(),
         "sha256": store.checks,
         "origin": store.origin,
@@ -166,7 +167,7 @@ def _add_piece(
             rows = min(piece.height, max(8, TILE // store.reduction))
             old, new = len(next(store.ledger.within(piece)).rounds), len(partial.rounds)
             a, b = (
-                estimate[:, :rows] / float(rounds * store.recipe.weight_per_round)
+                estimate[:, :rows] / float(rounds * store.weight_per_round)
                 for estimate, rounds in [(part, old), (fresh, new)]
             )
             variance = squared_noise(a, b, mean) / (1 / old + 1 / new) * rows * piece.width

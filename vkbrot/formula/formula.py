@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.formula import growth, symmetry, tree
+from vkbrot.formula import fixed_point, growth, symmetry, tree
 from vkbrot.formula.line import TINY
 from vkbrot.formula.named import NAMED, classic_steps, name_of
 from vkbrot.formula.routines import Compiled, compile_formula
@@ -90,6 +90,20 @@ class Formula:
         return self.step in classic_steps()
 
     @property
+    def is_holomorphic(self) -> bool:
+        return (self.step.kinds | self.start.kinds).isdisjoint(tree.FOLDS)
+
+    @property
+    def fits_fixed_point(self) -> bool:
+        """Whether it can be worked out in extended precision."""
+        if not all(map(fixed_point.is_polynomial, (self.start, self.step))):
+            return False
+        names = {name: math.hypot(*value) for name, value in self.parameters}
+        sizes = fixed_point.Sizes(names | {"c": self.source.largest_c})
+        sizes.of(self.step, z=max(self.bailout, sizes.of(self.start, z=0)))
+        return sizes.largest <= fixed_point.LARGEST
+
+    @property
     def start_number(self) -> Point:
         """0 if the start is an expression."""
         number: Point = self.start.value if self.start.kind == "number" else (0.0, 0.0)
@@ -98,6 +112,18 @@ class Formula:
     def compiled(self, precision: str) -> Compiled:
         """The same for all values of the parameters, of the source and of a plain start."""
         return self._compiled(precision)[0]
+
+    def compiled_to_fixed_point(self) -> fixed_point.FixedRoutines:
+        return fixed_point.compile_fixed(self._start_routine, self.step, self._parameter_names)
+
+    @property
+    def _start_routine(self) -> Node:
+        """A plain start comes in as z, so that its value needs no pipeline of its own."""
+        return tree.name("z") if self.start.kind == "number" else self.start
+
+    @property
+    def _parameter_names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.parameters)
 
     def may_return(self, precision: str) -> bool:
         """Whether an escaped orbit might come back. A classic one can only if |c| > 2."""
@@ -108,8 +134,9 @@ class Formula:
         return clamps or not growth.only_grows(self.step, parameters, self.bailout, largest_c)
 
     def _compiled(self, precision: str) -> tuple[Compiled, bool]:
-        start = tree.name("z") if self.start.kind == "number" else self.start
-        names = tuple(name for name, _ in self.parameters)
+        """In extended precision, these serve the derivatives, which are single."""
+        start, names = self._start_routine, self._parameter_names
+        precision = "single" if precision == "extended" else precision
         largest_z = max(self.bailout, *map(abs, self.start_number))
         return compile_formula(start, self.step, names, precision, not self.is_classic, largest_z)
 

@@ -40,9 +40,10 @@ class Routines:
         self.largest_value = max(value.x.most, value.y.most)
         self.clamps = self._line.has_clamped
 
-    def derivative(self) -> Routine:
-        """The offset in the value, from the offsets dz and dc."""
-        dc = Complex(self._line.input("dc", most=HUGE, is_tame=False), self._values.zero.y)
+    def derivative(self, *, along_im: bool = False) -> Routine:
+        """The offset in the value, from the offsets dz and dc. That of c is along one axis."""
+        length, zero = self._line.input("dc", most=HUGE, is_tame=False), self._values.zero.y
+        dc = Complex(zero, length) if along_im else Complex(length, zero)
         slopes = Slopes(self._values, {"z": self._dz(), "c": dc.tamed()})
         offset = evaluate(self._node, slopes).offset.tamed()
         return self._line.finish(offset.x, offset.y)
@@ -66,9 +67,11 @@ class Compiled(NamedTuple):
 
     start_value: Routine
     start_derivative: Routine
+    start_derivative_along_im: Routine
     start_bound: Routine
     step_value: Routine
     step_derivative: Routine
+    step_derivative_along_im: Routine
     step_bound: Routine
 
 
@@ -84,5 +87,9 @@ def compile_formula(
     """Also tells whether the step clamps. In `start`, z stands for a plain number."""
     first = Routines(start, parameters, precision, True, largest_z)
     later = Routines(step, parameters, precision, tames, max(largest_z, first.largest_value))
-    routines = (y for x in (first, later) for y in (x.value, x.derivative(), x.bound()))
+    routines = (
+        y
+        for x in (first, later)
+        for y in (x.value, x.derivative(), x.derivative(along_im=True), x.bound())
+    )
     return Compiled(*routines), later.clamps

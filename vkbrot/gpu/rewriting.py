@@ -22,7 +22,7 @@ class Rewriter:
         self._types = {
             (op, operands[1:]): operands[0]
             for op, operands in self._code
-            if Op.TYPE_BOOL <= op <= Op.TYPE_FLOAT
+            if Op.TYPE_BOOL <= op <= Op.TYPE_VECTOR
         }
         self._glsl = self._code[self._find(Op.EXT_INST_IMPORT)].operands[0]
 
@@ -74,6 +74,12 @@ class Rewriter:
     def emit_glsl(self, function: int, kind: int, *operands: int) -> int:
         """A call of one of GLSL's built-in functions, by its number in GLSL.std.450."""
         return self.emit(Op.EXT_INST, kind, self._glsl, function, *operands)
+
+    def call(self, function: str, kind: int, *arguments: int) -> int:
+        """Of one of the module's own functions, whose parameters must be `const`."""
+        if (target := self._module.id_of_function(function)) is None:
+            raise KeyError(f"the module has no function {function}")
+        return self.emit(Op.FUNCTION_CALL, kind, target, *arguments)
 
     def precise(self, value: int) -> int:
         self._decorations.append(Instruction(Op.DECORATE, (value, _NO_CONTRACTION)))

@@ -62,8 +62,12 @@ class Commands:
         self._wait()
 
     def write(self, block: Uniforms, data: bytes) -> None:
+        self.update(block.buffer, data)
+
+    def update(self, buffer: Buffer, data: bytes) -> None:
+        """Its first bytes, up to 64 KiB."""
         pointer = vk.ffi.from_buffer(data)
-        vk.vkCmdUpdateBuffer(self._handle, block.buffer.handle, 0, len(data), pointer)
+        vk.vkCmdUpdateBuffer(self._handle, buffer.handle, 0, len(data), pointer)
         self._wait()
 
     def copy(

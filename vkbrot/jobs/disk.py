@@ -48,7 +48,9 @@ def _film_bytes(job: Job) -> int:
     """The noise in a count is what cannot be compressed."""
     recipe = job.scene.to_recipe()
     samples = (job.scene.rounds or 1000) * recipe.samples_per_round
-    bits = 2 + math.log2(1 + samples * recipe.pixel**2 / 8) * 0.8
+    is_aimed = recipe.sampler == "splitting"
+    per_pixel = 4 * samples / recipe.picture.area if is_aimed else samples * recipe.pixel**2 / 8
+    bits = 2 + math.log2(1 + per_pixel) * 0.8
     bits += 20 * (recipe.sampler == "adaptive")
     return int(recipe.picture.area * len(recipe.layers) * bits / 8)
 

@@ -19,7 +19,7 @@ _LONGEST_ESCAPE = 100_000
 
 def previewed(scene: Scene) -> Scene:
     recipe = scene.to_recipe()
-    is_slow = scene.animate or recipe.sampler == "adaptive" or recipe.has_trapped_layer
+    is_slow = scene.animate or recipe.sampler != "uniform" or recipe.has_trapped_layer
     scale = min(1, _SIDE / max(scene.pixels) / (2 if is_slow else 1))
     changes: dict[str, object] = {
         "size": [max(1, round(side * scale)) for side in scene.trim],

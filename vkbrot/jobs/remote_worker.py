@@ -19,7 +19,7 @@ from vkbrot.jobs.work import GivenUpError, Report, WorkItem
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.stopping import Stop
-from vkbrot.trace.plan import Plan
+from vkbrot.trace.plan import Branching, Plan
 
 
 class RemoteWorker:
@@ -50,7 +50,7 @@ class RemoteWorker:
                 self._result(self._submit(Session.take_plan, self._session, item.plan))
             self._plan = item.plan
         self._layers = len(item.recipe.layers)
-        bare = replace(item, plan=Plan(item.plan.leaves[:0]))
+        bare = replace(item, plan=Branching(0, ()))
         report: Report = self._result(self._submit(Session.trace, self._session, bare))
         return report
 

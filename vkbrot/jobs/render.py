@@ -26,6 +26,7 @@ from vkbrot.scene.units import show_count
 from vkbrot.scene.window import Window
 from vkbrot.stopping import StoppedError
 from vkbrot.trace.plan import Plan
+from vkbrot.trace.samplers import stored_plan
 from vkbrot.trace.windows import split_into_windows
 
 T = TypeVar("T")
@@ -155,8 +156,12 @@ class _Render:
 
     def _make_plan(self) -> Plan:
         stored = self._writer.saved.plan
-        plan = self._scheduler.plan(self._recipe) if stored is None else Plan(stored)
-        self._writer.plan = plan.leaves
+        plan = (
+            self._scheduler.plan(self._recipe)
+            if stored is None
+            else stored_plan(self._recipe, stored)
+        )
+        self._writer.plan = plan.as_stored
         return plan
 
     def _next_target(self) -> Target | None:

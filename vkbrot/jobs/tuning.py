@@ -146,7 +146,7 @@ class _Tuning:
         window = split_into_windows(self._recipe, memory // 2)[0]
         plan = self._worker.plan(self._recipe)
         if self._writer:
-            self._writer.plan = plan.leaves
+            self._writer.plan = plan.as_stored
         self._item = WorkItem(self._recipe, plan, window, Rounds(), TuningWish(self._scene.tuning))
         losses = 0
         while not self._stop.is_asked:

@@ -14,10 +14,10 @@ from vkbrot.jobs.work import BATCH_SECONDS, GivenUpError, Report, WorkItem
 from vkbrot.loans import Loans
 from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.accumulator import Accumulator
-from vkbrot.trace.adaptive import make_plan
 from vkbrot.trace.config import resolve
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import Program
+from vkbrot.trace.samplers import make_plan, new_samples
 from vkbrot.trace.samples import Samples
 from vkbrot.tune.choice import TuningChooser, TuningWish
 from vkbrot.tune.in_a_render import SelfTuning
@@ -54,7 +54,7 @@ class _OpenDevice(Owner):
         if not self._samples or purpose != self._sampling_for:
             self._drop_samples()
             program = Program(self.context.device, item.recipe)
-            self._samples = Samples(self.context, program, item.plan, item.window)
+            self._samples = new_samples(self.context, program, item.plan, item.window)
             self._sampling_for = purpose
         return self._samples
 
@@ -90,7 +90,7 @@ class DeviceWorker:
             device.context.side_stream() as stream,
             stream.checking_in(self._new_check_in()),
         ):
-            return make_plan(stream, recipe)
+            return make_plan(device.context, stream, recipe)
 
     def trace(self, item: WorkItem) -> Report:
         if (purpose := (item.recipe, item.tuning)) != self._self_tuning_for:

@@ -17,6 +17,7 @@ from vkbrot.scene.changes import DEFAULT_LAYERS, with_changes
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.look import LayerTone, Output, Tone
 from vkbrot.scene.origin import Origin
+from vkbrot.scene.reach import require_a_sampler_that_can_serve
 from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
 from vkbrot.scene.sections import Animation, Layer, View, ViewHinting
 from vkbrot.scene.tuning import SearchSettings, TuningField
@@ -54,8 +55,8 @@ class Scene(ViewHinting):
     start: formulas.StartField = (0.0, 0.0)
     source: formulas.SourceKeys = formulas.SourceKeys.model_construct()
     shortcuts: formulas.ShortcutsField = None
-    precision: Annotated[str, one_of("auto", "single", "double")] = "auto"
-    sampler: Annotated[str, one_of("auto", "uniform", "adaptive")] = "auto"
+    precision: Annotated[str, one_of("auto", "single", "extended", "double")] = "auto"
+    sampler: Annotated[str, one_of("auto", "uniform", "adaptive", "splitting")] = "auto"
     recipe: Annotated[int, between(1, 1e6, units.count)] = RECIPE_VERSION
     tone: Tone = Tone.model_construct()
     tuning: TuningField = {}  # noqa: RUF012
@@ -188,6 +189,7 @@ class Scene(ViewHinting):
         recipe = self.to_recipe()
         tree = self.model_dump(mode="json", include=set(STORED_KEYS), exclude_none=True)
         tree |= {
+            "recipe": recipe.version,
             "size": list(self.trim),
             "bleed": f"{self.bleed.pixels(self.dpi)}px",
             "samples": max(1, rounds) * recipe.samples_per_round,
@@ -261,12 +263,7 @@ class Scene(ViewHinting):
             if self.tone_of(index).black >= self.tone_of(index).white:
                 raise KeyedError("layers", f"the black of layer {index} is not below its white.")
         recipe = self.to_recipe()
-        if recipe.is_beyond_double:
-            raise KeyedError(
-                "view",
-                f"a pixel is {recipe.pixel:.2g} wide, under 128 steps of double precision, so the "
-                "picture would be stripes. Widen the span or lower the size.",
-            )
+        require_a_sampler_that_can_serve(recipe, self.recipe)
         if (self.rounds or 0) > MAX_ROUNDS:
             limit = MAX_ROUNDS * recipe.samples_per_round
             raise KeyedError("samples", f"that is over the limit for this scene, {limit:.3g}.")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from vkbrot.formula.formula import Formula
 from vkbrot.scene.window import Window
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2  # It adds the splitting sampler, and extended precision.
 PASSES_PER_ROUND = 32
 MAX_SIDE = 131072
 MAX_STEPS = 100_000_000
@@ -22,7 +22,14 @@ MAX_ROUNDS = 2**24
 
 _FEWEST_VALUES_IN_A_PIXEL = 128
 _FEWEST_VALUES_IN_A_SOURCE = 2**20  # Along a side, or the same orbits would be drawn again.
-_ZOOM_AREA = 0.4  # In a view smaller than this, the adaptive sampler pays.
+_ZOOM_AREA = 0.4  # In a view smaller than this, the adaptive sampler pays,
+_SPLITTING_SPAN = 0.01  # and below this span, the splitting sampler.
+_BOX_RATIO = 4
+_OUTERMOST_BOX = 1 / 80  # Of the source's span: the least reach of the box that draws must enter.
+# Extended precision has as many bits as double. Past these, `auto` takes that, as the faster on
+# the devices that such zooms are mostly rendered on.
+_BITS = {"single": 24, "extended": 53, "double": 53}
+_BITS_FOR_AUTO = {"single": 24, "extended": 44}
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 _PLANES = [(0, 2), (1, 3), (0, 3), (1, 2), (2, 3)]  # Of (zr, zi, cr, ci), in Projection's order.
 _KEY_OF_FIELD = {
@@ -56,16 +63,30 @@ class Recipe:
     seed: int
 
     def settled(self) -> "Recipe":
-        """With a choice made for each `auto`."""
-        precision, sampler, pixel = self.precision, self.sampler, self.pixel
-        if precision == "auto":
-            precision = (
-                "single" if self._resolves_pixels(24) and self._resolves_source(24) else "double"
-            )
-        if sampler == "auto":
-            area = self.width * self.height * pixel * pixel
-            sampler = "adaptive" if area < _ZOOM_AREA else "uniform"
-        return replace(self, precision=precision, sampler=sampler)
+        """With a choice made for each `auto`, and the lowest version that gives its counts."""
+        sampler = self._fitting_sampler() if self.sampler == "auto" else self.sampler
+        precision = self._fitting_precision(sampler) if self.precision == "auto" else self.precision
+        version = 2 if sampler == "splitting" else 1
+        return replace(self, version=version, precision=precision, sampler=sampler)
+
+    def _fitting_sampler(self) -> str:
+        # A scene that asks for single precision past its limit accepts stripes, as recipe 1 does.
+        accepts_stripes = self.precision == "single" and (
+            1 <= self._values_in_a_pixel(_BITS["single"]) < _FEWEST_VALUES_IN_A_PIXEL
+        )
+        can_split = self.version >= 2 and not any(self.projection) and not accepts_stripes
+        if can_split and (self.span < _SPLITTING_SPAN or self.precision == "extended"):
+            return "splitting"
+        area = self.width * self.height * self.pixel * self.pixel
+        return "adaptive" if area < _ZOOM_AREA else "uniform"
+
+    def _fitting_precision(self, sampler: str) -> str:
+        can_extend = sampler == "splitting" and self.formula.fits_fixed_point
+        for precision, bits in _BITS_FOR_AUTO.items():
+            is_enough = self._resolves_pixels(bits) and self._resolves_source(bits)
+            if is_enough and (precision == "single" or can_extend):
+                return precision
+        return "double"
 
     def fingerprint(self) -> str:
         """Equal for recipes that differ in nothing but the seed."""
@@ -123,15 +144,31 @@ class Recipe:
         return self.span < 1 and not any(self.projection)
 
     @property
-    def is_beyond_double(self) -> bool:
-        return not self._resolves_pixels(mantissa_bits=53)
+    def view_reach(self) -> tuple[float, float]:
+        """No point further from the centre, in re or in im, is in view."""
+        # One `pixel` makes the axes unit vectors, and the other turns pixels into lengths.
+        reach, slack = 0.501 * self.pixel * self.pixel, 2 * self.pixel
+        re, im = (
+            (abs(right) * self.width + abs(down) * self.height) * reach + slack
+            for right, down in zip(*self.axes, strict=True)
+        )
+        return re, im
+
+    def least_span(self, precision: str) -> float:
+        """That a precision resolves, here and at this size."""
+        return self.span * _FEWEST_VALUES_IN_A_PIXEL / self._values_in_a_pixel(_BITS[precision])
+
+    def is_resolved_by(self, precision: str) -> bool:
+        return self._resolves_pixels(_BITS[precision])
 
     def _resolves_pixels(self, mantissa_bits: int) -> bool:
+        return self._values_in_a_pixel(mantissa_bits) >= _FEWEST_VALUES_IN_A_PIXEL
+
+    def _values_in_a_pixel(self, mantissa_bits: int) -> float:
         # Points near 0 are differences of larger numbers, and no finer than those.
         side = max(self.width, self.height)
         reach = max(max(map(abs, self.center)) + self.pixel * side / 2, 0.5)
-        step = math.ldexp(1, math.frexp(reach)[1] - mantissa_bits)
-        return self.pixel / step >= _FEWEST_VALUES_IN_A_PIXEL
+        return self.pixel / math.ldexp(1, math.frexp(reach)[1] - mantissa_bits)
 
     def _resolves_source(self, mantissa_bits: int) -> bool:
         source = self.formula.source
@@ -169,7 +206,7 @@ class Recipe:
     # The samples. A cell of depth d is one of 4^d in the square of c.
 
     @property
-    def _images(self) -> int:
+    def images(self) -> int:
         return 2 if self.formula.is_mirrored else 1
 
     @property
@@ -194,7 +231,7 @@ class Recipe:
 
     @property
     def coarse_cells(self) -> int:
-        return (1 << (2 * self.coarsest_depth)) // self._images
+        return (1 << (2 * self.coarsest_depth)) // self.images
 
     @property
     def cells(self) -> int:
@@ -215,12 +252,23 @@ class Recipe:
 
     @property
     def samples_per_round(self) -> int:
-        return PASSES_PER_ROUND * self.cells * self._images
+        """With splitting, a sample is a move of a chain in the last box, and this is a mean."""
+        if self.sampler == "splitting":
+            return 1 << min(max((self.width * self.height).bit_length() + 2, 14), 26)
+        return PASSES_PER_ROUND * self.cells * self.images
 
     @property
     def weight_per_round(self) -> int:
         """A sample weighs its cell's area, in cells of the finest depth."""
         return PASSES_PER_ROUND << (2 * self.finest_depth)
+
+    @property
+    def boxes(self) -> list[tuple[float, float]]:
+        """The reaches of the splitting sampler's boxes, from the outermost to the view's own."""
+        boxes = [self.view_reach]
+        while max(boxes[0]) < _OUTERMOST_BOX * self.formula.source.span:
+            boxes.insert(0, (boxes[0][0] * _BOX_RATIO, boxes[0][1] * _BOX_RATIO))
+        return boxes
 
 
 @lru_cache(maxsize=1024)

@@ -16,8 +16,9 @@ from vkbrot.gpu.device import Owner
 from vkbrot.loans import Loans
 from vkbrot.trace.config import KernelConfig
 from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.samplers import new_tracer, start_building
 from vkbrot.trace.samples import Samples
-from vkbrot.trace.tracer import Tracer, start_building
+from vkbrot.trace.tracer import Tracer
 from vkbrot.trace.windows import memory_for
 
 _LEAST_SECONDS_WORTH_SECURING = 0.3
@@ -59,7 +60,7 @@ class Accumulator(Owner):
         if not working.rounds and not working.histogram.is_empty:
             working.histogram.clear()  # Of what the tuner has left there.
         working.histogram.begin_adding(self.config.counters)
-        self._tracer = self._tracer or Tracer(self.samples, self.config, self.seed)
+        self._tracer = self._tracer or new_tracer(self.samples, self.config, self.seed)
         for pipeline in pipelines:
             pipeline.wait_until_built()
         started = time.perf_counter()

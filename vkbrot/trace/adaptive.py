@@ -18,13 +18,12 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.pilot import MOST_PASSES, Pilot
 from vkbrot.trace.plan import (
     SPLITS_WEIGHT,
+    CellPlan,
     Cells,
-    Plan,
     children,
     grid,
     half_sides,
     halves,
-    uniform_plan,
 )
 
 T = TypeVar("T")
@@ -39,9 +38,7 @@ _NARROWEST_SPLITTING, _MOST_HITS_OF_SPLITTING = 4, 0.5
 _BLOCK = 2**17  # Leaves that one thread works on at a time.
 
 
-def make_plan(stream: Stream, recipe: Recipe) -> Plan:
-    if recipe.sampler == "uniform":
-        return uniform_plan(recipe)
+def plan_cells(stream: Stream, recipe: Recipe) -> CellPlan:
     tree = _Tree(recipe)
     # Quartering is a coarse step, so the last fifth of the cells come from halving.
     squares = recipe.cells - recipe.cells // 15 * 3
@@ -54,7 +51,7 @@ def make_plan(stream: Stream, recipe: Recipe) -> Plan:
         is_heavy = half_sides(tree.cells) >= _NARROWEST_SPLITTING << (31 - recipe.finest_depth)
         is_rarely_seen = tree.findings[1] * recipe.pilot_passes < _MOST_HITS_OF_SPLITTING
         tree.cells[:, 1] |= SPLITS_WEIGHT * (is_heavy & is_rarely_seen)
-    return Plan(tree.cells)
+    return CellPlan(tree.cells)
 
 
 class _Tree:

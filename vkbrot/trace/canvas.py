@@ -55,12 +55,11 @@ class Canvas:
         recipe, formula, extent = self.recipe, self.recipe.formula, self.extent
         to_column, to_row = self.turned(recipe.axes)
         shown_re, shown_im = recipe.shown
-        # One `pixel` makes the axes unit vectors, and the other turns pixels into lengths.
-        reach, slack = 0.501 * recipe.pixel * recipe.pixel, 2 * recipe.pixel
         values = {
             "shown_re": shown_re,
             "shown_im": shown_im,
-            "center": recipe.center,
+            # The splitting sampler takes the centre off by itself, in its full precision.
+            "center": (0, 0) if recipe.sampler == "splitting" else recipe.center,
             "to_column": to_column,
             "to_row": to_row,
             "bias": self.turned((recipe.width % 2 / 2, recipe.height % 2 / 2)),
@@ -71,10 +70,7 @@ class Canvas:
             "parameters": [value for _, value in formula.parameters],
             "source_center": formula.source.center,
             "source_scale": formula.source.span / 4,
-            "view_reach": [
-                (abs(right) * recipe.width + abs(down) * recipe.height) * reach + slack
-                for right, down in zip(*recipe.axes, strict=True)
-            ],
+            "view_reach": recipe.view_reach,
             "bailout_squared": formula.bailout * formula.bailout,
             "finest_depth": recipe.finest_depth,
             "first_point": schedule.first_point,

@@ -17,6 +17,7 @@ from vkbrot.trace.program import Program
 from vkbrot.trace.schedule import FIRST_SEGMENT, Schedule
 
 _TOGETHER, _ONE_BY_ONE = 1, 2  # The values of band_order.
+_MOST_CHAINS_PER_CORE = 1024  # More would not run at once, and would only take memory.
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,14 @@ def resolve(program: Program, window: Window, tuning: Tuning) -> KernelConfig:
     bits = knobs.counter_bits or _fitting_bits(adapter, counters // len(first_segments))
     knobs = replace(knobs, band_order=order, counter_bits=bits)
 
+    splits = recipe.sampler == "splitting"
     images = 2 if recipe.formula.is_mirrored and not recipe.is_folded else 1
     iterations = max(1, knobs.step_budget // knobs.steps_between_tests)
     if adapter.is_cpu:
-        knobs, iterations = within_loop_limit(knobs, iterations, schedule, images)
+        knobs, iterations = within_loop_limit(knobs, iterations, schedule, images, splits=splits)
 
+    if splits:
+        knobs = replace(knobs, threads_per_core=min(knobs.threads_per_core, _MOST_CHAINS_PER_CORE))
     threads = adapter.cores * knobs.threads_per_core
     config = KernelConfig(
         knobs=knobs,
@@ -73,7 +77,7 @@ def resolve(program: Program, window: Window, tuning: Tuning) -> KernelConfig:
         first_segments=first_segments,
         groups=min(-(-threads // knobs.two_pass_group_size), MAX_GROUPS),
         most_iterations=iterations,
-        checks_wraps=program.is_weighted or recipe.has_trapped_layer,
+        checks_wraps=program.is_weighted or splits or recipe.has_trapped_layer,
         images=images,
     )
     while not config.checks_wraps and config.most_added(config.most_iterations) > HEADROOM:
@@ -92,7 +96,10 @@ def complete_tuning(adapter: Adapter, recipe: Recipe, tuning: Tuning) -> dict[st
 def idle_knobs(recipe: Recipe, *, uses_subgroups: bool, is_paged: bool) -> dict[str, int]:
     """The knobs that have no use here, with the values that the kernels then get."""
     idle: dict[str, int] = {}
-    is_weighted = recipe.sampler == "adaptive"
+    is_weighted = recipe.sampler != "uniform"
+    if recipe.sampler == "splitting":
+        uses_subgroups = False
+        idle |= {"subgroups": 0, "skim_quorum": 0, "walk_quorum": 0, "cells_at_once": 1}
     if is_weighted or is_paged:
         idle |= {"cache_slots": 0, "merge_adds": 0}
     if is_weighted:  # A weight would wrap a narrow field at once.

@@ -9,7 +9,9 @@ _OPERATIONS_IN_A_BLOCK = 1024
 
 def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
     tuning = {name: knob.cpu if adapter.is_cpu else knob.gpu for name, knob in KNOBS.items()}
-    if not adapter.is_cpu:
+    if recipe.sampler == "splitting":
+        tuning |= {"steps_between_votes": 4, "threads_per_core": 128 if adapter.is_cpu else 1024}
+    elif not adapter.is_cpu:
         tuning |= _for_the_scene(recipe)
     tuning |= _for_a_costly_formula(recipe, tuning)
     return {name: min(value, limit_of(adapter, name)) for name, value in tuning.items()}
@@ -28,7 +30,8 @@ def _for_the_scene(recipe: Recipe) -> dict[str, int]:
 def _for_a_costly_formula(recipe: Recipe, tuning: dict[str, int]) -> dict[str, int]:
     """A block's steps are written out, which would take long to compile and gain nothing."""
     cost = max(1, recipe.formula.compiled(recipe.precision).step_value.cost)
-    if recipe.formula.is_classic or cost * tuning["steps_between_tests"] <= _OPERATIONS_IN_A_BLOCK:
+    is_unrolled = recipe.sampler != "splitting" and not recipe.formula.is_classic
+    if not is_unrolled or cost * tuning["steps_between_tests"] <= _OPERATIONS_IN_A_BLOCK:
         return {}
     steps = max(4, 1 << (max(1, _OPERATIONS_IN_A_BLOCK // cost).bit_length() - 1))
     return {"steps_between_tests": steps, "vector_width": 1, "zoom_stride": 0}

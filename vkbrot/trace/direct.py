@@ -9,7 +9,7 @@ from vkbrot.trace.config import KernelConfig
 from vkbrot.trace.histogram import HEADROOM
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.program import Program
-from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE, Samples
+from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE, ClassifiedCells
 
 
 def direct_pipeline(program: Program, config: KernelConfig) -> Pipeline:
@@ -30,7 +30,7 @@ def _checks_wraps(program: Program) -> bool:
 
 
 class DirectKernel:
-    def __init__(self, samples: Samples, config: KernelConfig) -> None:
+    def __init__(self, samples: ClassifiedCells, config: KernelConfig) -> None:
         self._samples, self._knobs = samples, config.knobs
         self._pacer = Pacer(2**18 if samples.context.adapter.is_cpu else 2**26)
         self.seconds = 0.0  # The device's, so far.

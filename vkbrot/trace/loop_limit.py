@@ -1,8 +1,8 @@
 """Old lavapipe silently ends a shader's loops after 65535 trips in all, which would lose counts.
 
 So on a CPU the host counts the most trips that a dispatch can make, and shortens it to fit. A new
-loop in the direct or a two-pass kernel must be counted here. The sums assume that the compiler
-unrolls nothing.
+loop in the direct, a two-pass or the splitting kernel must be counted here. The sums assume that
+the compiler unrolls nothing.
 """
 
 from dataclasses import replace
@@ -12,10 +12,11 @@ from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE
 from vkbrot.trace.schedule import Schedule
 
 _MOST_TRIPS = 56_000  # The rest is for the loops of the cache, and of resuming and suspending.
+_STEPS_TO_A_POINT = 8  # As in spirv/splitting.comp.
 
 
 def within_loop_limit(
-    knobs: Knobs, iterations: int, schedule: Schedule, images: int
+    knobs: Knobs, iterations: int, schedule: Schedule, images: int, *, splits: bool
 ) -> tuple[Knobs, int]:
     """The knobs, and the two-pass kernel's iterations in a dispatch, lowered as need be."""
     width, block = knobs.vector_width, knobs.steps_between_tests
@@ -28,6 +29,9 @@ def within_loop_limit(
 
     per_test = (block + 10) * (2 * knobs.orbits_under_test + 2)
     per_plot = (knobs.steps_between_votes + 4) * per_point + 2 * knobs.plot_block
+    if splits:
+        per_test = 2 * (block + 1) + 3 * (schedule.first_plot_segment // 3 + 4)
+        per_plot = (knobs.steps_between_votes + 1) * (per_point + _STEPS_TO_A_POINT + 1)
     most_iterations = _MOST_TRIPS // (per_test + per_plot) - 5
     lowered = replace(knobs, samples_per_thread=samples_per_thread)
     return lowered, min(iterations, most_iterations)

@@ -14,7 +14,7 @@ from vkbrot.trace.canvas import Canvas
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import Cells, shifts
 from vkbrot.trace.program import Program
-from vkbrot.trace.samples import write_scene_block
+from vkbrot.trace.samples import scene_block
 
 MOST_PASSES = 256
 _MOST_STEPS = 16384
@@ -54,8 +54,8 @@ class Pilot(Owner):
                 owned.enter_context(Buffer(stream.device, size))
                 for size in (table.nbytes, 8 * most_cells, self._findings_bytes * most_cells)
             )
-            self._scene_block = write_scene_block(
-                stream, program, Canvas(recipe, recipe.picture), owned
+            self._scene_block = owned.enter_context(
+                scene_block(stream, program, Canvas(recipe, recipe.picture))
             )
             stream.upload(self._shifts, table)
             self._owned = owned.pop_all()

@@ -1,4 +1,4 @@
-"""The sample plan: the cells of the c-plane, and where each pass puts its sample in a cell.
+"""Sample plans: the cells of the c-plane and where each pass puts its samples, or else a branching.
 
 spirv/cells.glsl describes how a cell is written. All of this belongs to the recipe.
 """
@@ -24,7 +24,7 @@ _HALVED = np.uint32(fact("HALVED"))
 SPLITS_WEIGHT = np.uint32(fact("SPLITS_WEIGHT"))
 
 
-class Plan(NamedTuple):
+class CellPlan(NamedTuple):
     """Each leaf stands for its 4^levels descendants."""
 
     leaves: Cells
@@ -38,9 +38,27 @@ class Plan(NamedTuple):
     def cell_bytes(self) -> int:
         return 2 * self.leaves.itemsize
 
+    @property
+    def as_stored(self) -> NDArray[np.uint32]:
+        return self.leaves
 
-def uniform_plan(recipe: Recipe, levels: int = _LEVELS_LEFT_TO_THE_DEVICE) -> Plan:
-    return Plan(grid(recipe, recipe.coarsest_depth - levels), levels)
+
+class Branching(NamedTuple):
+    """The splitting sampler's plan."""
+
+    draws: int  # In a round.
+    moves: tuple[int, ...]  # Of a chain, for each box from the outermost.
+
+    @property
+    def as_stored(self) -> NDArray[np.uint32]:
+        return np.array([[self.draws, *self.moves]], np.uint32)
+
+
+Plan = CellPlan | Branching
+
+
+def uniform_plan(recipe: Recipe, levels: int = _LEVELS_LEFT_TO_THE_DEVICE) -> CellPlan:
+    return CellPlan(grid(recipe, recipe.coarsest_depth - levels), levels)
 
 
 def grid(recipe: Recipe, depth: int) -> Cells:

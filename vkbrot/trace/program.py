@@ -30,10 +30,16 @@ AS_IN_A_RENDER = Switches()
 
 def require_precision(adapter: Adapter, recipe: Recipe) -> None:
     if recipe.precision == "double" and not adapter.has_float64:
+        can_extend = recipe.formula.fits_fixed_point and not any(recipe.projection)
+        way_out = (
+            "Add --set precision=extended, which needs no float64 (a stored scene also needs "
+            "--set recipe=2 --set sampler=splitting)"
+            if can_extend
+            else "Widen the view"
+        )
         raise DeviceError(
-            f"This scene needs double precision, which {adapter.name} lacks. Choose another "
-            "--device (a CPU device has it), widen the view, or accept stripes with "
-            "--set precision=single."
+            f"This scene needs double precision, which {adapter.name} lacks. {way_out}, or choose "
+            "another --device (a CPU device has it)."
         )
 
 
@@ -72,8 +78,10 @@ class Program:
         }
 
     def module(self, name: str) -> Module:
-        precision = self.recipe.precision
-        return spliced(kernel(name, precision), self.recipe.formula.compiled(precision))
+        formula, precision = self.recipe.formula, self.recipe.precision
+        module = spliced(kernel(name, precision), formula.compiled(precision))
+        is_extended = precision == "extended"
+        return spliced(module, formula.compiled_to_fixed_point()) if is_extended else module
 
     def pipeline(self, name: str, **constants: int) -> Pipeline:
         return self.device.pipeline(self.module(name), self._constants | constants)

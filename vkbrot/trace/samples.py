@@ -1,6 +1,7 @@
-"""A window's cells, classified once by spirv/classify.comp, for any seed, tuning and rounds."""
+"""A window's samples. Its cells are classified once, by spirv/classify.comp."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from vkbrot.gpu.context import Context
@@ -9,7 +10,7 @@ from vkbrot.gpu.memory import Buffer, Uniforms
 from vkbrot.gpu.stream import Stream
 from vkbrot.scene.window import Window
 from vkbrot.trace.canvas import Canvas
-from vkbrot.trace.plan import Plan
+from vkbrot.trace.plan import CellPlan
 from vkbrot.trace.program import Program
 
 LATEST_DIRECT_ESCAPE = 32
@@ -17,35 +18,47 @@ _CLASSIFYING_STEPS = 8192  # Few discs last so long, but theirs are the costlies
 _CELLS_AT_ONCE_PER_CORE = 2**13
 
 
-def write_scene_block(
-    stream: Stream, program: Program, canvas: Canvas, owner: ExitStack
-) -> Uniforms:
+@contextmanager
+def scene_block(stream: Stream, program: Program, canvas: Canvas) -> Iterator[Uniforms]:
     """The kernels' Scene block for a window."""
-    data = program.module("direct").pack("Scene", canvas.scene_block(program.schedule))
-    block = owner.enter_context(Uniforms(stream.device, 0, len(data)))
-    owner.callback(stream.abandon)
-    with stream.submission() as commands:
-        commands.write(block, data)
-    return block
+    module = program.module("splitting" if program.recipe.sampler == "splitting" else "direct")
+    data = module.pack("Scene", canvas.scene_block(program.schedule))
+    with Uniforms(stream.device, 0, len(data)) as block:
+        try:
+            with stream.submission() as commands:
+                commands.write(block, data)
+            yield block
+        finally:
+            stream.abandon()
 
 
 class Samples(Owner):
-    """`cells` lists the direct cells from its front, and the two-pass ones from its back."""
+    """What a sampler keeps for one window, over any seeds, tunings and rounds."""
 
-    def __init__(self, context: Context, program: Program, plan: Plan, window: Window) -> None:
+    def __init__(self, context: Context, program: Program, window: Window) -> None:
         super().__init__()
         self.context, self.program = context, program
-        self.canvas, self.capacity = Canvas(program.recipe, window), plan.cells
-        with ExitStack() as owned:
+        self.canvas = Canvas(program.recipe, window)
+        self.direct_cells = self.two_pass_cells = 0
+        block = scene_block(context.stream, program, self.canvas)
+        self.scene_block = self._owned.enter_context(block)
+
+
+class ClassifiedCells(Samples):
+    """`cells` lists the direct cells from its front, and the two-pass ones from its back."""
+
+    def __init__(self, context: Context, program: Program, plan: CellPlan, window: Window) -> None:
+        super().__init__(context, program, window)
+        self.capacity = plan.cells
+        with self._owned as owned:
             self.cells = owned.enter_context(context.buffers.lend(plan.cells * plan.cell_bytes))
             leaves = owned.enter_context(context.buffers.lend(plan.leaves.nbytes))
-            self.scene_block = write_scene_block(context.stream, program, self.canvas, owned)
+            owned.callback(context.stream.abandon)
             status = self._classify(plan, leaves)
             self._owned = owned.pop_all()
-        self.direct_cells: int = status["direct_cells"]
-        self.two_pass_cells: int = status["two_pass_cells"]
+        self.direct_cells, self.two_pass_cells = status["direct_cells"], status["two_pass_cells"]
 
-    def _classify(self, plan: Plan, leaves: Buffer) -> dict[str, Any]:
+    def _classify(self, plan: CellPlan, leaves: Buffer) -> dict[str, Any]:
         stream = self.context.stream
         classify = self.program.pipeline("classify", WORKGROUP_SIZE=128)
         status: dict[str, Any] = {}

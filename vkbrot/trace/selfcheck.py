@@ -6,7 +6,7 @@ from typing import Any
 from vkbrot.gpu.context import Context
 from vkbrot.knobs import Tuning
 from vkbrot.scene.model import Scene
-from vkbrot.trace.plan import SPLITS_WEIGHT, Cells, Plan, grid
+from vkbrot.trace.plan import SPLITS_WEIGHT, CellPlan, Cells, grid
 from vkbrot.trace.workload import Workload
 
 ROUNDS = 4
@@ -39,7 +39,7 @@ def scene_and_cells(precision: str) -> tuple[Scene, Cells]:
 def _hash_of_counts(context: Context, precision: str, tuning: Tuning) -> str:
     scene, cells = scene_and_cells(precision)
     recipe = scene.to_recipe()
-    with Workload(context, recipe, Plan(cells)) as workload:
+    with Workload(context, recipe, CellPlan(cells)) as workload:
         workload.run(range(ROUNDS), tuning)
         counts = workload.histogram.read(recipe.picture)
     return hashlib.sha256(counts.astype("<u8").tobytes()).hexdigest()

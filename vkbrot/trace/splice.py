@@ -3,6 +3,7 @@
 import struct
 from functools import lru_cache
 
+from vkbrot.formula.fixed_point import FixedRoutines, words_of
 from vkbrot.formula.line import RECIPROCAL_MAGIC, Operation, Routine
 from vkbrot.formula.routines import Compiled
 from vkbrot.gpu.rewriting import Rewriter
@@ -13,12 +14,35 @@ _GLSL = {"abs": 4, "floor": 8, "root": 31, "min": 37, "max": 40, "fma": 50}
 
 
 @lru_cache(64)
-def spliced(module: Module, compiled: Compiled) -> Module:
+def spliced(module: Module, compiled: Compiled | FixedRoutines) -> Module:
     rewriter = Rewriter(module)
+    translate = _translate_to_fixed_point if isinstance(compiled, FixedRoutines) else _translate
     for stub, routine in compiled._asdict().items():
         if rewriter.begin(stub):
-            rewriter.end(_Translation(rewriter, routine).results)
+            rewriter.end(translate(rewriter, routine))
     return rewriter.finish()
+
+
+def _translate_to_fixed_point(out: Rewriter, routine: Routine) -> list[int]:
+    """Each operation becomes a call of its function in spirv/fixed_point.glsl."""
+    word = out.type(Op.TYPE_INT, 32, 0)
+    number, point = (out.type(Op.TYPE_VECTOR, word, length) for length in (2, 4))
+    ids: list[int] = []
+    for name, operands, value in routine.operations:
+        if name == "input":
+            *place, part = value
+            whole = out.argument(point, *place)
+            ids.append(out.emit(Op.VECTOR_SHUFFLE, number, whole, whole, 2 * part, 2 * part + 1))
+        elif name == "constant":
+            words = (out.constant(word, struct.pack("<I", x)) for x in words_of(value))
+            ids.append(out.emit(Op.COMPOSITE_CONSTRUCT, number, *words))
+        else:
+            ids.append(out.call(f"fixed_{name}", number, *(ids[x] for x in operands)))
+    return [ids[x] for x in routine.outputs]
+
+
+def _translate(out: Rewriter, routine: Routine) -> list[int]:
+    return _Translation(out, routine).results
 
 
 class _Translation:

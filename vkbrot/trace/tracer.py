@@ -1,33 +1,64 @@
 """Traces rounds of a window's samples with one tuning."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import NamedTuple
 
-from vkbrot.gpu.device import Owner, Pipeline
+from vkbrot.gpu.device import Owner
 from vkbrot.scene.recipe import PASSES_PER_ROUND
 from vkbrot.trace.batch import ALL_CELLS, Batch, Slice
 from vkbrot.trace.config import KernelConfig
-from vkbrot.trace.direct import DirectKernel, direct_pipeline
+from vkbrot.trace.direct import DirectKernel
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.plan import SHIFT_BYTES, along_a_curve, key_of, shifts
-from vkbrot.trace.program import Program
-from vkbrot.trace.samples import Samples
-from vkbrot.trace.two_pass import TwoPassKernel, two_pass_pipeline
+from vkbrot.trace.samples import ClassifiedCells
+from vkbrot.trace.two_pass import TwoPassKernel
 
 MOST_ROUNDS_AT_ONCE = 1024
 
 
-def start_building(program: Program, config: KernelConfig) -> tuple[Pipeline, Pipeline]:
-    """A tracer's pipelines, so that other threads can build them before it is needed."""
-    return direct_pipeline(program, config), two_pass_pipeline(program, config)
+class Seconds(NamedTuple):
+    """The device's, so far. All but direct cells count as two-pass work."""
+
+    direct: float
+    two_pass: float
+    busy: float  # Of the two-pass work, without the wait for a batch's last few orbits.
 
 
-class Tracer(Owner):
-    """It owns neither cells nor counts, so another may take its place after any `drain`."""
+class Tracer(Owner, ABC):
+    """It owns neither samples nor counts, so another may take its place after any `drain`."""
 
-    def __init__(self, samples: Samples, config: KernelConfig, seed: int) -> None:
+    def __init__(self, config: KernelConfig) -> None:
         super().__init__()
-        self.config, self._key = config, key_of(seed)
+        self.config = config
+
+    @property
+    @abstractmethod
+    def times(self) -> Seconds: ...
+
+    @property
+    def seconds(self) -> float:
+        return self.times.direct + self.times.two_pass
+
+    def time_finely(self) -> None:
+        """Makes `times.busy` exact enough to tune by, at a small cost."""
+
+    @abstractmethod
+    def trace(self, rounds: Sequence[int], into: Histogram, cells: Slice = ALL_CELLS) -> None:
+        """The last orbits stay suspended, to run on beside those of the next rounds."""
+
+    @abstractmethod
+    def drain(self) -> None:
+        """Runs the suspended orbits to their ends. The histogram then holds whole rounds."""
+
+
+class CellTracer(Tracer):
+    """For the uniform and the adaptive sampler."""
+
+    def __init__(self, samples: ClassifiedCells, config: KernelConfig, seed: int) -> None:
+        super().__init__(config)
+        self._key = key_of(seed)
         self._stream = samples.context.stream
         self._undrained: Batch | None = None
         self.direct = DirectKernel(samples, config)
@@ -38,12 +69,13 @@ class Tracer(Owner):
             self._owned = owned.pop_all()
 
     @property
-    def seconds(self) -> float:
-        """The device's, so far."""
-        return self.direct.seconds + self.two_pass.seconds
+    def times(self) -> Seconds:
+        return Seconds(self.direct.seconds, self.two_pass.seconds, self.two_pass.busy_seconds)
+
+    def time_finely(self) -> None:
+        self.two_pass.most_dispatches_at_once = 1
 
     def trace(self, rounds: Sequence[int], into: Histogram, cells: Slice = ALL_CELLS) -> None:
-        """The last orbits stay suspended, to run on beside those of the next rounds."""
         if self._undrained and self._undrained.into is not into:
             self.drain()
         into.begin_adding(self.config.counters)
@@ -56,7 +88,6 @@ class Tracer(Owner):
         self._stream.finish()
 
     def drain(self) -> None:
-        """Runs the suspended orbits to their ends. The histogram then holds whole rounds."""
         if self._undrained:
             self.two_pass.drain(self._undrained)
         self._undrained = None

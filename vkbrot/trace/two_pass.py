@@ -11,7 +11,7 @@ from vkbrot.trace.config import KernelConfig
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import SHIFT_BYTES
 from vkbrot.trace.program import Program
-from vkbrot.trace.samples import Samples
+from vkbrot.trace.samples import ClassifiedCells
 from vkbrot.trace.schedule import FIRST_SEGMENT
 
 _MOST_SAMPLES_AT_ONCE = 2**31  # The kernel numbers them in a word.
@@ -40,7 +40,7 @@ def two_pass_pipeline(program: Program, config: KernelConfig) -> Pipeline:
 
 
 class TwoPassKernel(Owner):
-    def __init__(self, samples: Samples, config: KernelConfig) -> None:
+    def __init__(self, samples: ClassifiedCells, config: KernelConfig) -> None:
         super().__init__()
         self._samples, self._config, self._stream = samples, config, samples.context.stream
         self._pacer = Pacer(32 if samples.context.adapter.is_cpu else 128)

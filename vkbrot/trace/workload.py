@@ -13,7 +13,7 @@ from vkbrot.trace.config import resolve
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import AS_IN_A_RENDER, Program, Switches
-from vkbrot.trace.samples import Samples
+from vkbrot.trace.samplers import new_samples, new_tracer
 from vkbrot.trace.tracer import Tracer
 
 
@@ -32,14 +32,16 @@ class Workload(Owner):
         self.program = Program(context.device, recipe, switches)
         self.window = window or recipe.picture
         with ExitStack() as owned:
-            self.samples = owned.enter_context(Samples(context, self.program, plan, self.window))
+            self.samples = owned.enter_context(
+                new_samples(context, self.program, plan, self.window)
+            )
             histogram = Histogram(context, self.samples.canvas, self.program.schedule)
             self.histogram = owned.enter_context(histogram)
             self._owned = owned.pop_all()
 
     def tracer(self, tuning: Tuning, seed: int | None = None) -> Tracer:
         config = resolve(self.program, self.window, tuning)
-        return Tracer(self.samples, config, self.program.recipe.seed if seed is None else seed)
+        return new_tracer(self.samples, config, self.program.recipe.seed if seed is None else seed)
 
     def run(
         self,

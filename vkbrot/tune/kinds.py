@@ -12,7 +12,9 @@ _POSTER_COUNTERS = 2**25
 
 
 def kind_of(recipe: Recipe) -> str:
-    if recipe.longest_orbit > _DEEP_STEPS:
+    if recipe.sampler == "splitting":
+        words = ["splitting"]
+    elif recipe.longest_orbit > _DEEP_STEPS:
         words = ["deep"]
     elif recipe.sampler == "adaptive":
         words = ["zoom"]
@@ -26,5 +28,5 @@ def kind_of(recipe: Recipe) -> str:
     name, power = name_of(recipe.formula.step) or (f"formula{mark}", 2)
     words += [name] * (name != "mandelbrot")
     words += [f"power{power:g}"] * (power != 2)
-    words += ["double"] * (recipe.precision == "double")
+    words += [recipe.precision] * (recipe.precision != "single")
     return "-".join(words)

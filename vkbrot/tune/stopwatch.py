@@ -18,7 +18,8 @@ from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.batch import Slice
 from vkbrot.trace.config import KernelConfig, resolve
 from vkbrot.trace.histogram import Histogram
-from vkbrot.trace.tracer import MOST_ROUNDS_AT_ONCE, Tracer, start_building
+from vkbrot.trace.samplers import new_tracer, start_building
+from vkbrot.trace.tracer import MOST_ROUNDS_AT_ONCE, Tracer
 
 _PROBES_IN_A_SLICE = 8
 _FEWEST_CELLS_IN_A_PROBE = 256
@@ -93,19 +94,19 @@ class Stopwatch:
         histogram = self.histogram
         if not histogram.is_empty:
             histogram.clear()
-        with Tracer(self._samples, self.config(tuning), self._accumulator.seed) as tracer:
+        with new_tracer(self._samples, self.config(tuning), self._accumulator.seed) as tracer:
             if cells.of > 1:
-                tracer.two_pass.most_dispatches_at_once = 1
+                tracer.time_finely()
             try:
                 with self._limiting(tracer, most_seconds):
                     tracer.trace(rounds, histogram, cells)
                     tracer.drain()
             except _TooSlowError:
                 histogram.clear()
-                return Timing(tracer.direct.seconds, tracer.two_pass.busy_seconds, True)
+                return Timing(tracer.times.direct, tracer.times.busy, True)
         # A whole batch would wait for its last orbits only once.
-        busy, total = tracer.two_pass.busy_seconds, tracer.two_pass.seconds
-        return Timing(tracer.direct.seconds, busy + (total - busy) / cells.of)
+        direct, total, busy = tracer.times
+        return Timing(direct, busy + (total - busy) / cells.of)
 
     def digest(self) -> bytes:
         """Of the working histogram."""
@@ -118,7 +119,7 @@ class Stopwatch:
 
         def check_in() -> None:
             outer()
-            if tracer.direct.seconds + tracer.two_pass.busy_seconds > most_seconds:
+            if tracer.times.direct + tracer.times.busy > most_seconds:
                 raise _TooSlowError
 
         with self._stream.checking_in(check_in):

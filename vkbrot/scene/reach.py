@@ -1,0 +1,36 @@
+"""What each sampler and precision can reach, and the way out for a scene that asks for more."""
+
+from vkbrot.formula.fixed_point import LARGEST
+from vkbrot.scene.fields import KeyedError
+from vkbrot.scene.recipe import Recipe
+
+
+def require_a_sampler_that_can_serve(recipe: Recipe, asked_version: int) -> None:
+    """`recipe` is settled."""
+    splits, is_extended = recipe.sampler == "splitting", recipe.precision == "extended"
+    if asked_version < 2 and (splits or is_extended):
+        key, value = ("sampler", "splitting") if splits else ("precision", "extended")
+        raise KeyedError(key, f"recipe 1 has no {key} `{value}`. Set recipe: 2.")
+    if any(recipe.projection) and (splits or is_extended):
+        raise KeyedError(
+            "sampler" if splits else "precision",
+            "the splitting sampler, and so extended precision, serve no projection. Write auto.",
+        )
+    if is_extended and not splits:
+        raise KeyedError("precision", "extended is for the splitting sampler. Set sampler: auto.")
+    if is_extended and not recipe.formula.fits_fixed_point:
+        raise KeyedError(
+            "precision",
+            "extended serves formulas with no division and no function but abs, conj, real and "
+            f"imag, whose values inside the bailout stay under {LARGEST:g}. Write double.",
+        )
+    # The other samplers may draw stripes in single precision, if a scene asks for that.
+    precision = recipe.precision if splits else "double"
+    if not recipe.is_resolved_by(precision):
+        better = "set precision: auto" if recipe.is_resolved_by("double") else "lower the size"
+        raise KeyedError(
+            "view",
+            f"a pixel is {recipe.pixel:.2g} wide, under 128 steps of {precision} precision, so the "
+            f"picture would be stripes. Here and at this size, its limit is a span of "
+            f"{1.05 * recipe.least_span(precision):.2g}. Widen the span, or {better}.",
+        )

@@ -1,0 +1,216 @@
+"""Runs spirv/splitting.comp: grows seeds from level to level, and plots those of the last."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.formula.fixed_point import words_of
+from vkbrot.formula.tree import Point
+from vkbrot.gpu.device import Owner, Pipeline
+from vkbrot.gpu.memory import Buffer, BufferPool, Uniforms
+from vkbrot.gpu.stream import Commands, Stream
+from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.pacer import Pacer
+from vkbrot.trace.program import Program
+
+MOST_ROUNDS = 1024
+_SEEDS_PER_CORE, _MOST_SEEDS = 2**14, 7 * 2**18  # In each of two queues, of up to 48 bytes each.
+_MOST_DISPATCHES = 16
+# A seed waits for the next dispatch, so those that grow seeds are shorter.
+_GROWING_DISPATCHES_PER_PLOTTING = 4
+_EVERYWHERE = (1e30, 1e30)
+
+Seeds = NDArray[np.uint8]  # A row of bytes for each.
+
+
+class Draws(NamedTuple):
+    """Some of the draws of the rounds that were last uploaded, numbered through them all."""
+
+    numbers: range
+    per_round: int
+    key: tuple[int, int]
+
+
+_NO_DRAWS = Draws(range(0), 1, (0, 0))
+
+
+def chain_pipelines(program: Program, config: KernelConfig) -> tuple[Pipeline, Pipeline]:
+    """For the outer levels, and for the last."""
+    growing, plotting = (
+        program.pipeline(
+            "splitting",
+            WORKGROUP_SIZE=config.knobs.two_pass_group_size,
+            STEPS_BETWEEN_TESTS=config.knobs.steps_between_tests,
+            STEPS_BETWEEN_VOTES=config.knobs.steps_between_votes * is_last,
+            IS_LAST_LEVEL=is_last,
+            HOLOMORPHIC=program.recipe.formula.is_holomorphic,
+            **config.counters.constants if is_last else {},
+        )
+        for is_last in (False, True)
+    )
+    return growing, plotting
+
+
+class Chains(Owner):
+    """The queues, and the chains that are under way."""
+
+    def __init__(
+        self,
+        stream: Stream,
+        buffers: BufferPool,
+        program: Program,
+        config: KernelConfig,
+        blocks: tuple[Uniforms, Uniforms],
+    ) -> None:
+        """`blocks` are the Scene's, and any histogram's, to bind while nothing is plotted."""
+        super().__init__()
+        self._stream, self._recipe, self._config = stream, program.recipe, config
+        self._blocks = blocks
+        self._pipelines = chain_pipelines(program, config)
+        self._module = module = self._pipelines[0].module
+        adapter = stream.device.adapter
+        self._pacer = Pacer(16 if adapter.is_cpu else 64)
+        self.seconds = 0.0  # The device's, so far.
+        self.capacity = min(_SEEDS_PER_CORE * adapter.cores, _MOST_SEEDS)
+        self.tally: dict[str, Any] = module.unpack("Tally", bytes(module.size_of("Tally")))
+        threads = config.groups * config.knobs.two_pass_group_size
+        sizes = [self.capacity * module.size_of("Seed"), threads * module.size_of("Chain")] * 2
+        with ExitStack() as owned:
+            self._queue, growing, self._output, plotting, self._boxes, self._rounds = (
+                owned.enter_context(buffers.lend(size))
+                for size in (*sizes, module.size_of("Boxes"), 4 * MOST_ROUNDS)
+            )
+            self._chains = growing, plotting
+            owned.callback(stream.abandon)
+            with stream.submission() as commands:
+                commands.clear(plotting)
+                commands.clear(stream.status)
+            self._owned = owned.pop_all()
+
+    def set_moves(self, moves: Sequence[int]) -> None:
+        """Those of each level from 1 on."""
+        recipe, formula = self._recipe, self._recipe.formula
+        re, im = recipe.center
+        height = abs(im) if formula.is_mirrored else im
+        levels = zip((_EVERYWHERE, *recipe.boxes), (0, *moves), strict=True)
+        block = {
+            "numbers": {
+                "start": self._point(formula.start_number),
+                "parameters": [self._point(value) for _, value in formula.parameters],
+            },
+            "center": self._point((re, height)),
+            "center_height": height,
+            "center_side": 1 if height == im else -1,
+            "last_step": recipe.longest_orbit,
+            "levels": [{"reach": reach, "moves": count} for reach, count in levels],
+        }
+        self._stream.upload(self._boxes, np.frombuffer(self._module.pack("Boxes", block), np.uint8))
+
+    def _point(self, point: Point) -> Sequence[float]:
+        is_fixed = self._recipe.precision == "extended"
+        return (*words_of(point[0]), *words_of(point[1])) if is_fixed else point
+
+    def set_rounds(self, rounds: Sequence[int]) -> None:
+        self._stream.upload(self._rounds, np.array(rounds, np.uint32))
+
+    def grow(self, start: Draws | Seeds, to_level: int) -> bool:
+        """Until all their offspring have reached the level. Tells whether those fit the queues."""
+        draws, seeds = (start, 0) if isinstance(start, Draws) else (_NO_DRAWS, len(start))
+        if not isinstance(start, Draws):
+            self._stream.upload(self._queue, start)
+        self._stream.finish()
+        running = [0, self.tally["running"][1]]
+        self._restart(self._chains[0], queued=seeds, finished=0, running=running)
+        while self.fullness <= 1:
+            are_all_taken = self.tally["taken"] == len(draws.numbers) + self.tally["queued"]
+            if are_all_taken and not self.tally["running"][0]:
+                return True
+            self._submit(draws, to_level, None)
+        return False
+
+    @property
+    def fullness(self) -> float:
+        """Of the fuller queue, after `grow`."""
+        return float(max(self.tally["queued"], self.tally["finished"]) / self.capacity)
+
+    def grown_seeds(self) -> Seeds:
+        """In the order of their keys, which is the same on every device."""
+        size, count = self._module.size_of("Seed"), self.tally["finished"]
+        seeds = self._stream.download(self._output, size * count).reshape(count, size)
+        return seeds[np.argsort(self._keys_of(seeds))]
+
+    def with_other_keys(self, seeds: Seeds, change: int) -> Seeds:
+        self._keys_of(changed := seeds.copy())[:] ^= np.uint64(change)
+        return changed
+
+    def _keys_of(self, seeds: Seeds) -> NDArray[np.uint64]:
+        return seeds.view(np.uint64)[:, self._module.offset_of("Seed", "key") // 8]
+
+    def plot(self, into: Histogram) -> None:
+        """Starts a chain from each seed that has grown. The last ones stay under way."""
+        self._restart(None, queued=self.tally["finished"])
+        while self.tally["taken"] < self.tally["queued"]:
+            self._submit(_NO_DRAWS, 0, into)
+
+    def drain(self, into: Histogram) -> None:
+        self._restart(None, queued=0)
+        while self.tally["running"][1]:
+            self._submit(_NO_DRAWS, 0, into)
+
+    def _restart(self, chains: Buffer | None, **tally: Any) -> None:
+        self._stream.finish()
+        self.tally |= tally | {"taken": 0}
+        with self._stream.submission() as commands:
+            commands.update(self._stream.status, self._module.pack("Tally", self.tally))
+            if chains:
+                commands.clear(chains)
+
+    def _submit(self, draws: Draws, to_level: int, into: Histogram | None) -> None:
+        """With a histogram it runs the last level, and else the others."""
+        stream, is_last = self._stream, bool(into)
+        longest = self._config.most_iterations
+        longest = longest if is_last else -(-longest // _GROWING_DISPATCHES_PER_PLOTTING)
+        iterations = min(longest, self._pacer.amount)
+        dispatches = min(self._pacer.amount // iterations, _MOST_DISPATCHES)
+
+        def listen(seconds: float, data: bytes) -> None:
+            self.seconds += seconds
+            self.tally = self._module.unpack("Tally", data)
+            # Once the seeds run out, threads idle, and the time says nothing about the next ones.
+            if self.tally["taken"] < len(draws.numbers) + self.tally["ready"]:
+                self._pacer.record(iterations * dispatches, seconds)
+
+        with stream.submission(listen) as commands:
+            commands.bind(self._blocks[0], into.uniforms if into else self._blocks[1])
+            for _ in range(dispatches):
+                self._make_seeds_ready(commands)
+                commands.dispatch(
+                    self._pipelines[is_last],
+                    (self._config.groups, 1),
+                    tally=stream.status.address,
+                    boxes=self._boxes.address,
+                    chains=self._chains[is_last].address,
+                    queue=(self._output if is_last else self._queue).address,
+                    output_seeds=self._output.address,
+                    rounds=self._rounds.address,
+                    key=draws.key,
+                    draws_per_round=draws.per_round,
+                    first_draw=draws.numbers.start,
+                    draw_stride=draws.numbers.step,
+                    draws=len(draws.numbers),
+                    capacity=self.capacity,
+                    output_level=to_level,
+                    iterations=iterations,
+                )
+            if into:
+                into.forget_headroom()
+        stream.wait_for_a_slot()
+
+    def _make_seeds_ready(self, commands: Commands) -> None:
+        status = self._stream.status
+        queued, ready = (self._module.offset_of("Tally", name) for name in ("queued", "ready"))
+        commands.copy(status, status, 4, start=queued, to=ready)
