@@ -5,7 +5,8 @@
 // entry itself, as a change in c's missing digits would.
 
 const real FEWEST_VALUES_OF_C = 16.0; // From the middle of a box to its edge.
-const real WIDEST_DETACHING = 1.0 / 256.0; // In a wider box, entries are not spread evenly enough.
+const real SHORT_MOVE = 1.0 / 16.0;   // Of the box.
+const real LONGEST_DETACHED_MOVE = 1.0 / 1024.0; // Further apart, entries are not spread evenly enough.
 const real LEAST_AREA_RATIO = 1.0 / 1152921504606846976.0; // 2^-60
 
 // A hash of a key and a number. A chain's key depends on its ancestors, never on its place in a queue.
@@ -22,10 +23,22 @@ real fraction_of(uint bits) {
     return fraction;
 }
 
-// The offset of the point of the box that a move aims at.
-real2 target_of(uvec2 key, real2 reach) {
-    real2 low = real2(-reach.x, bottom_of(reach));
-    precise real2 target = low + real2(fraction_of(key.x), fraction_of(key.y)) * (reach - low);
+// The offsets that a move may aim at.
+struct Range {
+    real2 low, high;
+};
+
+// Some orbits can take only short moves, and would otherwise stay where they are and leave a speck.
+Range range_of(Visit visit, real2 reach, bool is_short, bool is_detached) {
+    precise real2 most = is_short ? (reach * SHORT_MOVE) : reach;
+    if (is_detached) most = min(most, LONGEST_DETACHED_MOVE);
+    if (most == reach) return Range(real2(-reach.x, bottom_of(reach)), reach);
+    precise real2 low = offset_of(visit.entry) - most, high = offset_of(visit.entry) + most;
+    return Range(low, high);
+}
+
+real2 target_in(Range range, uvec2 key) {
+    precise real2 target = range.low + real2(fraction_of(key.x), fraction_of(key.y)) * (range.high - range.low);
     return target;
 }
 
@@ -34,10 +47,6 @@ bool is_too_steep(Slope slope, real2 reach) {
     precise real squared_shift = steepness(slope) * (finest_move * finest_move);
     precise real squared_reach = min(reach.x, reach.y) * min(reach.x, reach.y);
     return squared_shift > squared_reach;
-}
-
-bool detaches(Visit visit, real2 reach) {
-    return is_too_steep(visit.slope, reach) && max(reach.x, reach.y) < WIDEST_DETACHING;
 }
 
 bool can_move(Visit visit, real2 reach) {
@@ -70,12 +79,13 @@ point detached_entry(Visit visit, real2 target) {
 
 // The Metropolis-Hastings rule, which keeps c uniform over the orbits that enter the box. A move
 // must be one that could be made backwards, and the two directions are then made equally likely.
-bool accepts(Visit from, Visit to, real2 reach, uvec2 key) {
+bool accepts(Visit from, Visit to, real2 reach, bool is_short, uvec2 key) {
+    Range range = range_of(to, reach, is_short, false);
     real2 back = rounded(difference(from.c, to.c));
     precise real2 shift = to.slope.along_re * back.x + to.slope.along_im * back.y;
     precise real2 aim = offset_of(to.entry) + on_the_side_of(to.entry, shift);
     bool is_reversible = can_move(to, reach) && is_mirror_image(to.entry) == is_mirror_image(from.entry)
-                      && is_in_box(aim, reach) && aim.y >= bottom_of(reach);
+                      && is_within(aim, range.low, range.high);
     precise real threshold = fraction_of(scramble(key.x ^ key.y)) * abs(area_ratio(from.slope));
     return is_reversible && threshold < abs(area_ratio(to.slope));
 }

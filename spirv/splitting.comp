@@ -72,6 +72,10 @@ void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
     add_to_counter(page_of(pixel), counter_of(pixel, plane), deposit.weight);
 }
 
+uvec2 key_of_move(Chain chain) { return derived_key(chain.key, chain.moves_made); }
+
+bool is_short_move(Chain chain) { return IS_LAST_LEVEL && chain.moves_made % 2 == 0; }
+
 // Seeds.
 
 // A round's draws follow Roberts's R2 sequence, from a start of its own.
@@ -86,7 +90,7 @@ Seed drawn_seed(uint index) {
 
 void pass_on(Chain chain) {
     uint level = chain.level + 1;
-    uvec2 key = derived_key(chain.key, chain.moves_made);
+    uvec2 key = key_of_move(chain);
     uint step = chain.is_detached ? chain.state.entry_step : 0;
     if (level == push.output_level) {
         uint place = atomicAdd(push.tally.finished, 1u);
@@ -191,7 +195,8 @@ void plot_some_steps(inout Chain chain) {
 
 void propose(inout Chain chain) {
     chain.moves_made++;
-    real2 target = target_of(derived_key(chain.key, chain.moves_made), chain.reach);
+    Range range = range_of(chain.state, chain.reach, is_short_move(chain), chain.is_detached);
+    real2 target = target_in(range, key_of_move(chain));
     point c = chain.state.c;
     if (!chain.is_detached) {
         real2 change = newton_step(chain.state, target);
@@ -218,13 +223,13 @@ void decide(inout Chain chain) {
     chain.phase = MOVING;
     if (chain.moves_made == 0) {
         chain.state = tested;
-        chain.is_detached = chain.is_detached || detaches(tested, chain.reach);
+        chain.is_detached = chain.is_detached || is_too_steep(tested.slope, chain.reach);
         if (!IS_LAST_LEVEL && chain.level == 0 && qualifies && tested.enters_next_box) pass_on(chain);
         return;
     }
     bool is_accepted = chain.is_detached
         ? (tested.entry_step == chain.state.entry_step)
-        : accepts(chain.state, tested, chain.reach, derived_key(chain.key, chain.moves_made));
+        : accepts(chain.state, tested, chain.reach, is_short_move(chain), key_of_move(chain));
     if (qualifies && is_accepted) {
         if (IS_LAST_LEVEL && chain.stay > 0) begin_plotting(chain);
         chain.state = tested;

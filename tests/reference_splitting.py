@@ -205,10 +205,18 @@ class Splitting:
         changes = np.array([slope[3] * x - slope[2] * y, slope[0] * y - slope[1] * x])
         return changes * np.where(ratio < 0, -guess, guess)
 
-    def moved(self, state, is_detached, key, level):
-        numbers, box = self.numbers, self.boxes[level]
+    def ranges(self, visits, is_detached, level, move):
+        box, is_short = self.boxes[level], level == len(self.boxes) - 1 and move % 2 == 0
+        most = box / 16 if is_short else box
+        most = np.where(is_detached, np.minimum(most, 2.0**-10), most)
+        is_whole, offsets = (most == box).all(axis=0), self.offset(visits.entry)
         low = np.array([-box[0], np.maximum(-box[1], -self.height) if self.mirrored else -box[1]])
-        targets = low + self.fraction(key) * (box - low)
+        return np.where(is_whole, low, offsets - most), np.where(is_whole, box, offsets + most)
+
+    def moved(self, state, is_detached, key, level, move):
+        numbers, box = self.numbers, self.boxes[level]
+        low, high = self.ranges(state, is_detached, level, move)
+        targets = low + self.fraction(key) * (high - low)
         changes = self.newton_steps(state, targets)
         is_near = (abs(changes) < self.real(self.scene.source.span)).all(axis=0)
         moves = self.can_move(state, box) & is_near & ~is_detached
@@ -222,9 +230,8 @@ class Splitting:
         aims = self.offset(new.entry) + (new.slope[:2] * x + new.slope[2:] * y) * self.sides(
             new.entry
         )
-        accepts = (
-            moves & self.can_move(new, box) & (abs(aims) < box).all(axis=0) & (aims[1] >= low[1])
-        )
+        low, high = self.ranges(new, is_detached, level, move)
+        accepts = moves & self.can_move(new, box) & ((low <= aims) & (aims < high)).all(axis=0)
         accepts &= self.sides(new.entry)[1] == self.sides(state.entry)[1]
         chance = self.fraction(scramble(key[0] ^ key[1]))
         accepts &= chance * abs(area_ratio(state.slope)) < abs(area_ratio(new.slope))
@@ -236,10 +243,10 @@ class Splitting:
     def states(self, seeds, level, moves):
         """Every state of the seeds' chains, each as a seed too."""
         state, box = self.visits(seeds.c, seeds.entry, seeds.step, level), self.boxes[level]
-        is_detached = (seeds.step > 0) | (self.is_too_steep(state, box) & (box.max() < 2.0**-8))
+        is_detached = (seeds.step > 0) | self.is_too_steep(state, box)
         found = []
         for move in range(1, moves + 1):
-            state = self.moved(state, is_detached, key := derived(seeds.key, move), level)
+            state = self.moved(state, is_detached, key := derived(seeds.key, move), level, move)
             found.append(
                 SimpleNamespace(**vars(state), key=key, step=state.entry_step * is_detached)
             )

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from helpers import cli_json
 
-from vkbrot.bench import ablation, suite, whole_jobs
+from vkbrot.bench import ablation, precisions, suite, whole_jobs
 
 
 def test_the_benchmark_measures_ceilings_scenes_optimizations_and_whole_jobs(monkeypatch):
@@ -12,9 +12,12 @@ def test_the_benchmark_measures_ceilings_scenes_optimizations_and_whole_jobs(mon
     )
     monkeypatch.setattr(ablation, "STEPS", ablation.STEPS[::5])
     monkeypatch.setattr(ablation, "WIDTHS", [1])
+    monkeypatch.setattr(precisions, "PRECISIONS", ["extended"])
     monkeypatch.setattr(suite, "_SCENES", suite._SCENES[::3])
     rows = cli_json("bench", "--time", "1s")
-    assert {row["section"] for row in rows} == {"ceiling", "scene", "width", "ladder", "job"}
+    assert {row["section"] for row in rows} == {
+        *("ceiling", "scene", "width", "ladder", "precision", "job")
+    }
     shallow = next(row for row in rows if row["name"].endswith("escape 20"))
     per_sample = 2 / shallow["samples_per_second"]
     assert shallow["points_per_second"] * per_sample == pytest.approx(0.8969, rel=0.005)

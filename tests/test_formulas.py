@@ -217,6 +217,14 @@ def test_the_modules_pass_the_validator(context, precision):
     text = "+".join(f"{name}(z)" for name in FUNCTIONS) + "+a/c"
     picture = scene(**WIDE, formula=text, parameters={"a": 1}, start="sqrt(c)", precision=precision)
     program = Program(context.device, picture.to_recipe())
-    for name in "classify", "direct", "two_pass", "interleaved", "pilot", "split_weight":
+    for name in (
+        "classify",
+        "direct",
+        "two_pass",
+        "interleaved",
+        "pilot",
+        "split_weight",
+        "splitting",
+    ):
         code = program.module(name).code([32, 64], [32, 64])
         subprocess.run(["spirv-val", "--target-env", "vulkan1.2", "-"], input=code, check=True)

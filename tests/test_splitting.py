@@ -20,14 +20,17 @@ CHAOTIC = {"center": "-0.7436+0.1318i", "span": 2e-11, "rotate": 30}
 LAYERS = [{"escape": 150}, {"escape": [20, 90], "points": [3, 40]}]
 SHORT = [{"escape": 12}]
 CASES = {
-    "folded": {"view": ON_THE_AXIS},
+    "folded": {"view": ON_THE_AXIS, "precision": "double"},
     "both images in view": {"view": {"center": "-1.7549-0.001i", "span": 0.009, "rotate": 20}},
-    "detached in double": {"view": CHAOTIC},
-    "detached in extended": {"view": CHAOTIC, "precision": "extended"},
+    "detached in extended": {"view": CHAOTIC, "precision": "extended", "layers": [{"escape": 90}]},
     "detached in single": {"view": {"center": "-0.1011-0.9563i", "span": 0.001}, "size": 40},
     "one box": {"view": {"center": -0.5, "span": 2}, "sampler": "splitting"},
     "trapped": {"view": ON_THE_AXIS, "layers": [{"trapped": 60}, {"escape": 100}]},
-    "a fold": {"view": {"center": "-1.7625-0.028i", "span": 3e-4}, "formula": "burning-ship"},
+    "a fold": {
+        "view": {"center": "-1.7625-0.028i", "span": 3e-4},
+        "formula": "burning-ship",
+        "layers": [{"escape": 40}],
+    },
     "typed, in extended": {
         "view": {"center": "0.3+0.4i", "span": 1e-3},
         "layers": SHORT,
@@ -37,7 +40,12 @@ CASES = {
         "start": "c/2",
         "source": {"center": 0.1, "span": 3},
     },
-    "a function": {"view": {"center": "1+0.5i", "span": 0.009}, "formula": "sine", "layers": SHORT},
+    "a function": {
+        "view": {"center": "1+0.5i", "span": 0.009},
+        "formula": "sine",
+        "precision": "double",
+        "layers": SHORT,
+    },
 }
 
 
@@ -96,10 +104,8 @@ def test_no_tuning_window_or_slice_changes_a_count(context):
 
 
 def test_queues_that_overflow_lose_nothing_even_if_one_draw_overflows_them(context, monkeypatch):
-    recipe, plan = (
-        zoom(view={"center": "1i", "span": 0.004}).to_recipe(),
-        Branching(900, (60, 60, 2)),
-    )
+    recipe = zoom(view={"center": "1i", "span": 2e-4}).to_recipe()
+    plan = Branching(120, (60,) * (len(recipe.boxes) - 1) + (1,))
     expected = counts_of(context, recipe, plan, [0])
     monkeypatch.setattr("vkbrot.trace.chains._MOST_SEEDS", 60)
     with Workload(context, recipe, plan) as workload, workload.tracer({}) as tracer:

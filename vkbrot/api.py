@@ -24,7 +24,7 @@ from vkbrot.jobs.checks import checked_jobs, require_shardable
 from vkbrot.jobs.darkness import warn_if_dark
 from vkbrot.jobs.disk import require_disk
 from vkbrot.jobs.edges import warn_of_edges
-from vkbrot.jobs.existing import protect_default_outputs
+from vkbrot.jobs.existing import in_the_recipe_of_its_film, protect_default_outputs
 from vkbrot.jobs.forecast import forecast
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.render import render_film
@@ -145,6 +145,7 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
     path = user_path(film) if film else Path(scratch or "", "scene.film")
     try:
         require_writable(path)
+        scene = scene if settings.force else in_the_recipe_of_its_film(scene, path)
         require_disk([Job(scene, path, ())])
         warn_of_edges([scene])
         clear_leftovers([path])
@@ -202,6 +203,20 @@ def info(path: PathName) -> dict[str, Any]:
     scene = Scene.read(record["scene"], str(source))
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
     return facts | {"scene": scene.resolved(scene.rounds or 1)}
+
+
+def find(
+    scene: Scene | None = None,
+    *,
+    count: int = 9,
+    output: PathName | None = None,
+    progress: Progress = silent,
+) -> list[dict[str, Any]]:
+    """The small copies in a view, largest first. `output` is a folder for scenes and a sheet."""
+    from vkbrot.finding.search import find_copies
+
+    (scene,) = _listed(Scene.read({}, "the whole figure") if scene is None else scene)
+    return find_copies(scene, count, user_path(output) if output else None, progress)
 
 
 def devices(*, check: bool = False) -> list[dict[str, Any]]:

@@ -50,6 +50,7 @@ def tables(rows: Sequence[Row]) -> dict[str, Table]:
         ),
         "scene": (["Scene", *rates, "Noise x s", "Of step ceiling", "Of add ceiling"], scenes),
         "width": _against_the_first("Width", _of(rows, "width")),
+        "precision": _against_the_first("Precision", _of(rows, "precision")),
         "ladder": _against_the_first("Turned off in turn", _of(rows, "ladder")),
     }
 
@@ -77,4 +78,6 @@ def page(rows: Sequence[Row]) -> str:
         shown["ladder"],
         pages.heading("Vector width"),
         shown["width"],
+        pages.heading("Precision in deep zooms"),
+        shown["precision"],
     )

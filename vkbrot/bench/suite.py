@@ -7,6 +7,7 @@ from typing import Any
 from vkbrot.bench import report, scenes
 from vkbrot.bench.ablation import STEPS, WIDTHS, ablation
 from vkbrot.bench.ceilings import ceilings
+from vkbrot.bench.precisions import PRECISIONS, precisions
 from vkbrot.bench.whole_jobs import JOBS, whole_jobs
 from vkbrot.drafts import write_text
 from vkbrot.errors import InputError
@@ -25,7 +26,7 @@ _NEBULA = (10000, 1000, 100)
 _SCENES = [(1, (20,)), (1, (1000,)), (1, (10000,)), (1, _NEBULA), (4, (1000,)), (4, _NEBULA)]
 _MEASUREMENTS = 60  # Their lengths are in units of the whole time over this.
 _CEILINGS = 5
-_ROWS = _CEILINGS + len(_SCENES) + len(WIDTHS) + len(STEPS) + len(JOBS)
+_ROWS = _CEILINGS + len(_SCENES) + len(WIDTHS) + len(STEPS) + len(PRECISIONS) + len(JOBS)
 
 
 def run_suite(
@@ -69,6 +70,7 @@ def _measurements(adapter: Adapter, seconds: float) -> Iterator[dict[str, Any]]:
         recipe = recipe if _fits(adapter, recipe) else _whole_view(side // 2, _NEBULA)
         for row in ablation(context, recipe, _tuning(adapter, recipe), seconds / 2):
             yield row | {"scene": _name(recipe)}
+        yield from precisions(context, seconds)
     yield from whole_jobs(adapter, rates.get((1, _NEBULA), 0) * seconds * _MEASUREMENTS)
 
 

@@ -59,6 +59,11 @@ class Developer:
         srgb = self._tone_map.encoded(self._tone_map.light(np.array(small, np.float32)))
         return np.asarray((np.dstack(list(srgb)) + np.uint32(128)) // 257, np.uint8)
 
+    def as_an_image(self) -> Image.Image:
+        """With all its filters. For a small picture, or a preview."""
+        rows = np.vstack([row.srgb for row in self.tile_rows(srgb=True, light=False)])
+        return Image.fromarray(((rows + np.uint32(128)) // 257).astype(np.uint8))
+
     def tile_rows(self, *, srgb: bool, light: bool) -> Generator[TileRow, None, None]:
         picture = self.picture
         region = picture._replace(width=-(-picture.width // 2)) if self._is_mirrored else picture

@@ -1,6 +1,7 @@
 """Turns scenes into jobs, and refuses before any work what could not be finished."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vkbrot.develop.formats.checks import check_output
@@ -8,6 +9,7 @@ from vkbrot.errors import InputError
 from vkbrot.files import real_path, require_writable
 from vkbrot.jobs.disk import require_disk
 from vkbrot.jobs.edges import warn_of_edges
+from vkbrot.jobs.existing import in_the_recipe_of_its_film
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.settings import Settings
 from vkbrot.scene.animation import Timeline
@@ -18,6 +20,8 @@ def checked_jobs(
     scenes: Sequence[Scene], settings: Settings, *, preview: bool = False, grid: bool = False
 ) -> list[Job]:
     jobs = [Job.of(scene, preview=preview or grid, grid=grid) for scene in scenes]
+    if not settings.force:
+        jobs = [x if x.stills else _in_the_recipe_of_its_film(x) for x in jobs]
     if (preview or grid) and settings.shard != (1, 1):
         raise InputError("A preview is whole and quick, so it takes no --shard.")
     for job in jobs:
@@ -32,6 +36,10 @@ def checked_jobs(
     require_disk(jobs)
     warn_of_edges(job.scene for job in jobs)
     return jobs
+
+
+def _in_the_recipe_of_its_film(job: Job) -> Job:
+    return replace(job, scene=in_the_recipe_of_its_film(job.scene, job.film))
 
 
 def require_shardable(scene: Scene, settings: Settings) -> None:

@@ -35,6 +35,7 @@ def _likely_cause(recipe: Recipe) -> str:
         return "Every orbit escapes at its first step. Check `start`, or raise `bailout`."
     if min(layer.escape[0] if layer.escape else 0 for layer in recipe.layers) > _RARE_ESCAPE:
         return "Orbits as long as the layers ask for are rare. Lower `escape`, or raise `samples`."
-    if recipe.span < _TOO_DEEP_A_SPAN:
-        return "No sample reached so small a view. Widen view.span, or raise `size` and `samples`."
+    if recipe.span < _TOO_DEEP_A_SPAN and recipe.sampler != "splitting":
+        way_out = "Widen view.span" if any(recipe.projection) else "Set recipe: 2 and sampler: auto"
+        return f"No sample reached so small a view. {way_out}."
     return "No orbit that the layers want passes through the view. Check `view` and `layers`."

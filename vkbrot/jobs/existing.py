@@ -14,6 +14,26 @@ from vkbrot.record.reading import read_record
 from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
 
+BETTER_RECIPE = "With recipe: 2, a zoom this deep is much quieter."
+
+
+def in_recipe_1(scene: Scene) -> Scene | None:
+    """What the first release made of a scene that names no recipe, if that is something else."""
+    if "recipe" not in scene.model_fields_set and scene.to_recipe().version > 1:
+        with suppress(InputError):  # It asks for what recipe 1 lacks.
+            return scene.changed({"recipe": 1})
+    return None
+
+
+def in_the_recipe_of_its_film(scene: Scene, path: Path) -> Scene:
+    """A newer recipe must not strand the work in a film of an older one."""
+    if older := in_recipe_1(scene):
+        with suppress(InputError):
+            if not Store.open(path).recipe.differences(older.to_recipe()):
+                log.warning("%s is of recipe 1, and goes on in it. %s", path, BETTER_RECIPE)
+                return older
+    return scene
+
 
 def film_to_go_on_with(
     scene: Scene, path: Path, inputs: Collection[Path], *, force: bool

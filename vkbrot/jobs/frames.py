@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from vkbrot.drafts import discard
 from vkbrot.errors import InputError
 from vkbrot.files import CHEAP_SECONDS, move_aside, real_path
 from vkbrot.film.store import Store
+from vkbrot.jobs.existing import BETTER_RECIPE, in_recipe_1
 from vkbrot.jobs.job import Job
 from vkbrot.progress import log
 from vkbrot.record.reading import read_record
@@ -21,6 +23,20 @@ from vkbrot.record.reading import read_record
 def notes_for(frame: Job, film: Store) -> dict[str, Any]:
     """What a frame records beside its scene, which has only the samples that its budget came to."""
     return {"frame": {"time": frame.scene.time, "seconds": film.seconds, "origin": film.origin}}
+
+
+def stale_frames(job: Job, *, force: bool) -> list[Job]:
+    """Those still to be made. One that is there in recipe 1 will do, unless it is forced."""
+    stale = [frame for frame in job.frames if not is_developed(frame)]
+    kept = set() if force else {id(frame) for frame in stale if _is_developed_in_recipe_1(frame)}
+    if kept:
+        log.warning("%d frames are of recipe 1, and stay. %s", len(kept), BETTER_RECIPE)
+    return [frame for frame in stale if id(frame) not in kept]
+
+
+def _is_developed_in_recipe_1(frame: Job) -> bool:
+    older = in_recipe_1(frame.scene) if frame.outputs[0].path.exists() else None
+    return older is not None and is_developed(replace(frame, scene=older))
 
 
 def is_developed(frame: Job) -> bool:

@@ -142,7 +142,7 @@ class Run:
 
     def _make_frames(self, job: Job) -> list[Result]:
         by_film: dict[Path, list[Job]] = {}  # Frames that differ only in tone have one film.
-        stale = [frame for frame in job.frames if not frames.is_developed(frame)]
+        stale = frames.stale_frames(job, force=self._scheduler.settings.force)
         if not self._scheduler.settings.force:
             frames.protect_video_frames(job, stale)
         for frame in stale:

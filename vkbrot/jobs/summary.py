@@ -1,26 +1,22 @@
 """What a batch leaves beside its pictures: a manifest and a contact sheet."""
 
 import json
-import math
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from vkbrot.develop.developer import Developer
-from vkbrot.drafts import replacing, write_text
+from vkbrot.develop.sheet import ContactSheet
+from vkbrot.drafts import write_text
 from vkbrot.files import move_aside
 from vkbrot.film.store import Store
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.result import Result
 from vkbrot.progress import log
-
-_SHEET_SIDE = 4096
-_LARGEST_THUMBNAIL = 256
-_CAPTION = 20
 
 
 class Summary:
@@ -28,21 +24,17 @@ class Summary:
         self._jobs = jobs
         self._places = {id(job): index for index, job in enumerate(jobs)}
         self._scenes: dict[int, dict[str, Any]] = {}
-        self._columns = math.isqrt(len(jobs) - 1) + 1
-        self._side = min(_LARGEST_THUMBNAIL, _SHEET_SIDE // self._columns)
-        rows = -(-len(jobs) // self._columns)
-        size = self._columns * self._side, rows * (self._side + _CAPTION)
-        self._sheet = Image.new("RGB", size, "#181818")
+        self._sheet = ContactSheet(len(jobs))
 
     def add(self, job: Job, film: Store, developer: Developer) -> None:
         self._scenes[id(job)] = film.summary()["scene"]
-        self._paste(job, Image.fromarray(developer.thumbnail(self._side - 4)))
+        thumbnail = Image.fromarray(developer.thumbnail(self._sheet.side))
+        self._sheet.paste(self._places[id(job)], thumbnail)
 
     def add_picture(self, job: Job, path: Path) -> None:
         if path.suffix.lower() != ".exr":
             with Image.open(path) as picture:
-                picture.thumbnail((self._side - 4,) * 2)
-                self._paste(job, picture.convert("RGB"))
+                self._sheet.paste(self._places[id(job)], picture)
 
     def write(self, results: Sequence[Result]) -> None:
         names = [job.scene.name for job in self._jobs]
@@ -58,25 +50,14 @@ class Summary:
             )
             self._caption(job, result)
         write_text(manifest, json.dumps({"jobs": entries}, indent=1))
-        with replacing(sheet) as draft:
-            self._sheet.save(draft, "PNG", compress_level=1)
+        self._sheet.save(sheet, overwrites=True)
         log.info("Wrote %s and %s.", manifest, sheet)
 
-    def _corner(self, job: Job) -> tuple[int, int]:
-        row, column = divmod(self._places[id(job)], self._columns)
-        return column * self._side, row * (self._side + _CAPTION)
-
-    def _paste(self, job: Job, picture: Image.Image) -> None:
-        left, top = self._corner(job)
-        margins = (self._side - picture.width) // 2, (self._side - picture.height) // 2
-        self._sheet.paste(picture, (left + margins[0], top + margins[1]))
-
     def _caption(self, job: Job, result: Result) -> None:
-        left, top = self._corner(job)
-        text = ("failed: " if result.error else "") + result.name
-        color = "#ff6060" if result.error else "#d0d0d0"
-        place, font = (left + 4, top + self._side + 2), ImageFont.load_default(12)
-        ImageDraw.Draw(self._sheet).text(place, text[-self._side // 7 :], color, font)
+        if result.error:
+            self._sheet.caption(self._places[id(job)], f"failed: {result.name}", "#ff6060")
+        else:
+            self._sheet.caption(self._places[id(job)], result.name)
 
 
 def _is_a_manifest(path: Path) -> bool:

@@ -37,13 +37,20 @@ def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
     for key, value in tree.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
+        elif key == "layers":
+            yield from _flattened({str(index): x for index, x in enumerate(value)}, "layers.")
         else:
             yield prefix + key, value
 
 
 def _tracks(scene: Scene, animation: Animation) -> dict[str, Track]:
     """A key that the keyframes set starts from the scene's own value, unless they set it at 0."""
-    start = dict(_flattened(scene.model_dump(mode="json", include={"view", "tone", "parameters"})))
+    values = scene.model_dump(mode="json", include={"view", "tone", "parameters"})
+    values["layers"] = [
+        {"escape": x.escape_range, "trapped": x.trapped, "points": x.point_range, "gain": x.gain}
+        for x in scene.layers
+    ]
+    start = dict(_flattened(values))
     tracks: dict[str, Track] = {}
     for keyframe in animation.keys:
         for key, value in _flattened(keyframe.given()):
@@ -60,6 +67,10 @@ def _value(tracks: dict[str, Track], key: str, moment: float) -> Any:
         part = (moment - begin) / (end - begin)
         if key == "view.span":  # By a steady factor, which the eye sees as an even pace.
             return float(f"{a * (b / a) ** part:.12g}")
+        if key.endswith((".escape", ".points")):  # Likewise.
+            return [round(x * (y / x) ** part) for x, y in zip(a, b, strict=True)]
+        if key.endswith(".trapped"):
+            return round(a * (b / a) ** part)
         if key == "view.center":
             part = _part_of_zoom(tracks, begin, moment, end) or part
         if key == "view.center" or key.startswith("parameters."):

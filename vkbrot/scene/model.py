@@ -248,6 +248,20 @@ class Scene(ViewHinting):
         return self
 
     @model_validator(mode="after")
+    def _keyframes_fit_the_layers(self) -> Self:
+        for key in self.animate.keys if self.animate else ():
+            if len(key.layers) > len(self.layers):
+                counts = f"{len(key.layers)} layers, and the scene only {len(self.layers)}"
+                raise KeyedError("animate", f"a key has {counts}.")
+            for index, (keys, layer) in enumerate(zip(key.layers, self.layers, strict=False)):
+                if keys.escape if layer.trapped else keys.trapped:
+                    kind = "trapped" if layer.trapped else "escape"
+                    raise KeyedError(
+                        "animate", f"layer {index} has `{kind}`, so its keys must too."
+                    )
+        return self
+
+    @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if self.recipe > RECIPE_VERSION:
             raise KeyedError("recipe", f"recipe {self.recipe} is of a newer vkbrot. Upgrade it.")

@@ -112,11 +112,21 @@ class Layer(Section):
         return self
 
 
+class LayerKeys(Section):
+    """The values of a layer that can be animated."""
+
+    escape: Annotated[tuple[int, int] | None, _step_range(first=1)] = None
+    trapped: Annotated[int | None, _steps] = None
+    points: Annotated[tuple[int, int] | None, _step_range(first=2)] = None
+    gain: Annotated[float | None, between(0, 1e6)] = None
+
+
 class Keyframe(Section):
-    """Values of the view, the tone and the parameters at one moment, from 0 to 1."""
+    """Values of the view, the layers, the tone and the parameters at one moment, from 0 to 1."""
 
     at: Annotated[float, between(0, 1, units.fraction)]
     view: View | None = None
+    layers: Annotated[tuple[LayerKeys, ...], BeforeValidator(listed)] = ()
     tone: Tone | None = None
     parameters: formulas.ParametersField = {}  # noqa: RUF012
 

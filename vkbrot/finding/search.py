@@ -1,0 +1,98 @@
+"""`vkbrot find` from start to end."""
+
+import tempfile
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from vkbrot.develop.developer import Developer
+from vkbrot.develop.sheet import ContactSheet
+from vkbrot.drafts import write_text
+from vkbrot.errors import DeviceError, InputError
+from vkbrot.files import require_writable
+from vkbrot.finding.copies import copies_in
+from vkbrot.finding.scenes import Found
+from vkbrot.gpu.adapter import choose
+from vkbrot.jobs.render import render_film
+from vkbrot.jobs.scheduler import Scheduler
+from vkbrot.jobs.settings import Settings
+from vkbrot.progress import Progress, log
+from vkbrot.scene.model import Scene
+from vkbrot.stopping import orderly_stop
+
+MOST_COPIES = 100
+_SMALLEST_PICTURE = 256
+_PERIODS_IN_A_THUMBNAIL = 120  # Longer orbits take long to settle down.
+
+
+def find_copies(
+    scene: Scene, count: int, folder: Path | None, progress: Progress
+) -> list[dict[str, Any]]:
+    _require_searchable(scene, count)
+    if folder:
+        require_writable(folder / "copies.contact.png")
+    candidates = (Found.of(copy, scene) for copy in copies_in(scene.to_recipe()))
+    found = list(islice((x for x in candidates if x.largest_size >= _SMALLEST_PICTURE), count))
+    if not found:
+        log.warning("No small copy was found in this view. Move it to the set's edge, or widen it.")
+    paths = [folder and _write_scene(x, scene, folder) for x in found]
+    if folder and found:
+        try:
+            _write_sheet(found, scene, folder / "copies.contact.png", progress)
+        except DeviceError as error:
+            log.warning("There is no contact sheet. %s", error)
+    return [x._asdict() | {"scene": path} for x, path in zip(found, paths, strict=True)]
+
+
+def _require_searchable(scene: Scene, count: int) -> None:
+    formula, classic = scene.to_recipe().formula, Scene.read({}, "").to_recipe().formula
+    if (formula.step, formula.start) != (classic.step, classic.start):
+        raise InputError(
+            f"{scene.name}: `find` knows only the copies of z^2 + c, from a start of 0."
+        )
+    if any(scene.to_recipe().projection):
+        raise InputError(f"{scene.name}: `find` needs a view with no projection.")
+    if not 1 <= count <= MOST_COPIES:
+        raise InputError(f"--count: {count} is out of range. Write 1 to {MOST_COPIES}.")
+
+
+def _write_scene(found: Found, around: Scene, folder: Path) -> Path:
+    """One that is there may have been edited, so it stays."""
+    text = (
+        f"# A copy of period {found.period}, for up to {found.largest_size} pixels.\n"
+        + yaml.safe_dump(found.tree(around), sort_keys=False, default_flow_style=None)
+    )
+    if not (path := folder / f"{found.name}.yaml").exists():
+        write_text(path, text)
+    elif path.read_bytes() != text.encode():
+        log.warning("%s is there already, with other values, and is left as it is.", path)
+    return path
+
+
+def _write_sheet(found: list[Found], around: Scene, path: Path, progress: Progress) -> None:
+    adapter, sheet = choose()[0], ContactSheet(len(found))
+    changes = {
+        "size": sheet.side // (2 if adapter.is_cpu else 1),
+        "time": 1.5 if adapter.is_cpu else 0.2,
+        "bleed": 0,
+        "sampler": "splitting",
+        "precision": "double" if adapter.has_float64 else "extended",
+        "tone.denoise": 0.6,
+    }
+    with (
+        tempfile.TemporaryDirectory(prefix="vkbrot-") as scratch,
+        orderly_stop() as stop,
+        Scheduler(Settings.read({"tune": False}), stop) as scheduler,
+    ):
+        for place, each in enumerate(found):
+            progress("Contact sheet", place, len(found))
+            scene = Scene.read(each.tree(around, _PERIODS_IN_A_THUMBNAIL), each.name).changed(
+                changes
+            )
+            film = render_film(scene, Path(scratch, f"{each.name}.film"), scheduler, ()).film
+            sheet.paste(place, Developer(film).as_an_image())
+            sheet.caption(place, f"{each.name}, span {each.span:.2g}")
+    sheet.save(path)
+    log.info("Wrote %s.", path)
