@@ -187,7 +187,7 @@ def test_no_mangled_picture_gives_a_traceback():
 
 @pytest.mark.parametrize("size", [(1030, 530), (512, 1025), (3, 2), (520, 41)])
 def test_blocks_cover_a_picture_once_and_each_has_its_true_margin(size):
-    picture, margin = Window(0, 0, *size), denoise.REACH
+    picture, margin = Window(0, 0, *size), denoise.reach(3)
     planes = np.random.default_rng(0).random((2, *size[::-1]), np.float32)
     padded = np.pad(planes, [(0, 0), (margin, margin), (margin, margin)], mode="symmetric")
     covered = np.zeros_like(planes)

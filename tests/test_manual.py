@@ -11,7 +11,8 @@ from helpers import ROOT, cli
 from vkbrot import Scene, api
 from vkbrot.knobs import KNOBS
 from vkbrot.scene import loading, sections
-from vkbrot.scene.look import Output, Tone
+from vkbrot.scene.look import Output
+from vkbrot.scene.tone import Tone
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 
 from vkbrot.develop import outputs
 from vkbrot.develop.developer import Developer
+from vkbrot.develop.levels import in_use, levels_in, levels_of, with_levels_read
+from vkbrot.develop.looks import develop_looks, outputs_apart
+from vkbrot.develop.negative import Negative
 from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError, Interrupted
 from vkbrot.files import real_path, require_writable, user_path
@@ -32,11 +36,13 @@ from vkbrot.jobs.result import Result
 from vkbrot.jobs.run import Run
 from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.settings import Options, Settings, device_wishes
+from vkbrot.jobs.steady import steadied
 from vkbrot.progress import Progress, silent
 from vkbrot.record import reading
 from vkbrot.scene.document import Text
 from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.restyling import restyled
 from vkbrot.stopping import orderly_stop
 from vkbrot.trace.selfcheck import counts_correctly
 from vkbrot.tune.results import TuningSource, read_result
@@ -97,28 +103,33 @@ class Film:
         changes: Mapping[str, Any] | None = None,
         preview: bool = False,
         grid: bool = False,
+        looks: PathName | Iterable[PathName] = (),
         progress: Progress = silent,
     ) -> list[Path]:
-        """Writes pictures. `changes` are dotted keys of colour and tone. The film stays."""
+        """Writes pictures. `changes` are dotted keys of colour and tone. The film stays.
+
+        `looks` are names or files. Several give a picture each, and last a contact sheet.
+        """
         given = [dict(path) if isinstance(path, Mapping) else str(path) for path in paths]
-        if not given and (preview or grid):
+        names, changes = list(map(str, _paths(looks))), dict(changes or {})
+        preview = preview or grid or bool(names and not given and "output" not in changes)
+        if preview and not given:
             given = [str(self.path.with_suffix(".png"))]
-        scene = self.scene.changed({Text.at("output", self.path.name): given} | dict(changes or {}))
-        keys = self._store.recipe.differences(scene.to_recipe())
-        if keys := keys + ["samples"] * (scene.rounds != self.scene.rounds):
-            raise InputError(f"Changing {', '.join(keys)} changes the counts. Use `vkbrot render`.")
-        if not scene.output:
+        changes = {Text.at("output", self.path.name): given} | changes
+        scenes = with_levels_read(restyled(self.scene, names, changes))
+        if not scenes[0].output:
             raise InputError("Name at least one picture to write, such as -o poster.png.")
-        wanted, film = list(scene.output), self._store.with_scene(scene)
-        if preview or grid:
-            wanted = [outputs.as_preview(output) for output in wanted][:1]
-            protect_default_outputs(wanted, inputs=())
-        clear_leftovers(output.path for output in wanted)
-        warn_if_dark(film)
+        wanted = outputs_apart(scenes)
+        if preview:
+            wanted = [[outputs.as_preview(output) for output in each][:1] for each in wanted]
+            protect_default_outputs(chain(*wanted), inputs=())
+        clear_leftovers(output.path for output in chain(*wanted))
+        warn_if_dark(self._store)
         with orderly_stop() as stop:
             telling = stop.cancelling(progress)
-            outputs.develop(film, wanted, preview=preview or grid, grid=grid, progress=telling)
-        return [output.path for output in wanted]
+            return develop_looks(
+                self._store, scenes, wanted, preview=preview, grid=grid, progress=telling
+            )
 
     def _repr_png_(self) -> bytes:
         import imageio.v3 as imageio
@@ -135,7 +146,7 @@ class Film:
 
 def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options]) -> Film:
     """Traces a scene, and writes no picture. With no path, the film lasts as long as the object."""
-    settings, (scene,) = Settings.read(options), _listed(scene)
+    settings, (scene,) = Settings.read(options), with_levels_read(_listed(scene))
     require_shardable(scene, settings)
     if film and Path(film).suffix.lower() != ".film":
         raise InputError(f"{film}: a film's name ends in .film. Film.develop writes pictures.")
@@ -173,6 +184,7 @@ def run(
     settings = Settings.read(options)
     jobs = checked_jobs(_listed(scenes), settings, preview=preview, grid=grid)
     with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
+        jobs = [steadied(job, scheduler) for job in jobs]
         return Run(jobs, scheduler, on_result).results()
 
 
@@ -185,8 +197,7 @@ def check(scenes: Scene | Iterable[Scene], **options: Unpack[Options]) -> list[d
 def merge(
     films: PathName | Iterable[PathName], output: PathName, *, progress: Progress = silent
 ) -> Film:
-    paths = [user_path(film) for film in ([films] if isinstance(films, str | PathLike) else films)]
-    return Film(merging.merge(paths, user_path(output), progress))
+    return Film(merging.merge(_paths(films), user_path(output), progress))
 
 
 def info(path: PathName) -> dict[str, Any]:
@@ -194,14 +205,17 @@ def info(path: PathName) -> dict[str, Any]:
     source = user_path(path)
     if source.is_dir() or source.suffix.lower() == ".film":
         (film := Store.open(source)).verify()
-        return film.summary()
+        levels = in_use(levels_of(Negative(film), film.scene), film.scene)
+        return film.summary() | {"levels": levels.as_json()}
     if not reading.holds_a_scene(source):
-        raise InputError(f"{source} is not a film, or a .png, .tif, .jpg or .exr picture.")
+        raise InputError(f"{source} is not a film, or a .png, .tif, .jpg, .pdf or .exr picture.")
     record = reading.read_record(source)
     if not outputs.is_whole(Output(path=source)):
         raise InputError(f"{source} is cut short. Render or develop it again.")
     scene = Scene.read(record["scene"], str(source))
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
+    recorded = levels_in(source)
+    facts["levels"] = recorded and in_use(recorded, scene).as_json()
     return facts | {"scene": scene.resolved(scene.rounds or 1)}
 
 
@@ -252,7 +266,7 @@ def autotune(
     from vkbrot.tune.sampler import sampler_named
     from vkbrot.tune.studies import StudyOptions
 
-    scene = None if scene is None else _listed(scene)[0]
+    scene = None if scene is None else with_levels_read(_listed(scene))[0]
     options = TuneOptions(
         start={} if start is None else read_result(start, "--start").tuning,
         study=StudyOptions(storage, study, sampler_named(sampler), fresh),
@@ -276,6 +290,10 @@ def benchmark(
 
     page = user_path(output) if output else None
     return run_suite(choose(device_wishes(device))[0], time, page, progress)
+
+
+def _paths(paths: PathName | Iterable[PathName]) -> list[Path]:
+    return [user_path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
 
 
 def _listed(scenes: Any) -> list[Scene]:

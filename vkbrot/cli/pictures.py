@@ -122,6 +122,10 @@ def develop(
     changes: options.Changes = None,
     preview: options.Preview = False,
     grid: options.Grid = False,
+    looks: Annotated[
+        list[str] | None,
+        Option("--look", metavar="NAME|FILE|all", help="A tone. Several make a contact sheet too."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Make new pictures from a film's counts. Needs no Vulkan."""
@@ -132,6 +136,7 @@ def develop(
             changes=options.read_changes(changes),
             preview=preview,
             grid=grid,
+            looks=looks or (),
             progress=progress,
         )
     if as_json:

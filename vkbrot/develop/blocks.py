@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vkbrot.develop.tone import Planes
+from vkbrot.develop.color import Planes
 from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
 

@@ -1,48 +1,103 @@
 """Smooths where noise outweighs detail, which is where the points are sparse.
 
-A density is split into detail at a few scales. Each is kept in so far as its local energy stands
-above what noise alone would give; and the variance of noise grows in step with density.
-
-A filter here gives a smaller plane than it takes: only the pixels whose neighbours it has all seen.
+A band is split into detail at a few scales. It is expected to have the same contrast there as the
+band of the next shorter orbits, which has more of them and so less noise. What it has beyond that
+is kept in so far as its local energy stands above what noise alone would give.
 """
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-Plane = NDArray[np.float32]
-# A plane's rows end to end, on which NumPy is twice as fast. What a blur carries from the end of
-# one row into the start of the next stays in the margin.
-Line = NDArray[np.float32]
+from vkbrot.develop.color import Plane, Planes
+from vkbrot.develop.grain import Band
+from vkbrot.develop.lines import BLUR_GAIN, Line, as_plane, middle, summed
 
-REACH = 20  # The margin that `without_specks` and `denoised` take off together.
-_SCALES = (1, 2, 4)
-_NOISE_AT_SCALES = (0.641, 0.0796, 0.0186)  # The fraction of white noise's variance in each detail.
-_FULL_STRENGTH = 3.0
+
+class Scale(NamedTuple):
+    gap: int
+    window: tuple[int, int]  # The gaps of the two blurs over which energy is summed.
+    # The energy that is put down to each kind of noise at full strength, over its variance. They
+    # are fitted to long renders of whole views and zooms.
+    grain: float
+    clumps: float
+
+
+_SCALES = (
+    Scale(1, (1, 2), grain=2.0, clumps=1.8),
+    Scale(2, (2, 4), grain=0.14, clumps=0.18),
+    Scale(4, (2, 4), grain=0.022, clumps=0.19),
+)
+_STRONG_GRAIN, _STRONG_CLUMPS = 0.01, 0.09
 _SPECK = 1.5  # Times the second brightest neighbour.
-_BLUR_GAIN = 16
+_TINY = 1e-30
 
 
-def grain_samples(patch: Plane) -> Plane:
-    """The energy of the finest detail over the density, here and there in a patch of a layer."""
-    padded = np.pad(patch, 4, mode="symmetric")
-    line, width = padded.ravel(), padded.shape[1]
-    smooth: Line = _summed(line, width, 1) / np.float32(_BLUR_GAIN)
-    detail: Line = _middle(line, len(smooth)) - smooth
-    energy = _summed(_summed(detail * detail, width, 1), width, 2)
-    local = _middle(_summed(smooth, width, 2), len(energy))
-    energy, local = (_as_plane(x, width, patch.shape)[::2, ::2] for x in (energy, local))
-    is_lit = local > 0.1 * local.mean()
-    ratios: Plane = energy[is_lit] / local[is_lit] / _BLUR_GAIN
-    return ratios
+def reach(layers: int) -> int:
+    """The margin that `denoised` takes off."""
+    return 1 + sum(scale.gap for scale in _SCALES) + layers * sum(_SCALES[-1].window)
 
 
-def grain_of(samples: Sequence[Plane]) -> float:
-    """The variance of noise over density."""
-    pooled = np.concatenate(samples)
-    return float(np.median(pooled)) / _NOISE_AT_SCALES[0] if pooled.size else 0.0
+def denoised(
+    layers: Planes, bands: Sequence[Band], strengths: Sequence[float], *, has_specks: bool
+) -> Planes:
+    """Strengths are by layer. The film's mean density must be 1."""
+    margin, width = reach(len(layers)), layers.shape[2] - 2
+    result = layers[:, margin:-margin, margin:-margin].copy()
+    planes = (band.of(layers) for band in bands)
+    lines = [(without_specks(x) if has_specks else x[1:-1, 1:-1]).ravel() for x in planes]
+    length = len(lines[0]) - 2 * (margin - 1) * (width + 1)
+    clean = [middle(line, length).copy() for line in lines]
+
+    for scale in _SCALES:
+        step = 2 * sum(scale.window) * (width + 1)  # What each band's line is shorter by.
+        contrast = np.zeros(length + len(bands) * step, np.float32)
+        for index, band in enumerate(bands):
+            noise = _noise_at(scale, band) * math.sqrt(strengths[band.layer])
+            lines[index], removed, contrast = _split(lines[index], width, scale, noise, contrast)
+            clean[index] -= middle(removed, length)
+
+    by_layer = {band.layer: (band, line) for band, line in zip(bands, clean, strict=True)}
+
+    def whole(layer: int) -> Line:
+        band, line = by_layer[layer]
+        line.clip(0, np.inf, out=line)
+        return line if band.inner is None else line + whole(band.inner)
+
+    for layer in np.flatnonzero(strengths).tolist():
+        result[layer] = as_plane(whole(layer), width, result.shape[1:])
+    return result
+
+
+def _noise_at(scale: Scale, band: Band) -> float:
+    """Strong noise comes from few orbits and has long tails, so it needs a wider allowance."""
+    grain = band.grain * (0.4 + 0.6 * band.grain / (band.grain + _STRONG_GRAIN))
+    clumps = band.clumps * (0.03 + band.clumps / (band.clumps + _STRONG_CLUMPS))
+    return scale.grain * grain + scale.clumps * clumps
+
+
+def _split(
+    line: Line, width: int, scale: Scale, noise: float, expected: Line
+) -> tuple[Line, Line, Line]:
+    """The smooth part, the noise in the detail, and the contrast of the detail that is left."""
+    smooth = summed(line, width, scale.gap)
+    smooth *= 1 / BLUR_GAIN
+    density = middle(smooth, len(expected))
+    detail = middle(line, len(expected)) - density
+    surprise = detail - density * expected
+    energy = summed(summed(surprise * surprise, width, scale.window[0]), width, scale.window[1])
+
+    density, detail, surprise = (middle(x, len(energy)) for x in (density, detail, surprise))
+    removed = density * np.float32(noise * BLUR_GAIN**2)
+    energy += _TINY
+    np.maximum(energy, removed, out=energy)
+    removed /= energy
+    removed *= surprise
+    detail -= removed
+    detail /= density + _TINY
+    return smooth, removed, detail
 
 
 def without_specks(density: Plane) -> Plane:
@@ -54,41 +109,3 @@ def without_specks(density: Plane) -> Plane:
         np.maximum(second, np.minimum(first, neighbour), out=second)
         np.maximum(first, neighbour, out=first)
     return np.where(own > _SPECK * second, second, own)
-
-
-def denoised(density: Plane, grain: float, strength: float) -> Plane:
-    margin, (height, width) = 2 * (REACH - 1), density.shape
-    line = density.ravel()
-    length = len(line) - margin * (width + 1)
-    result = _middle(line, length).copy()
-    for scale, fraction in zip(_SCALES, _NOISE_AT_SCALES, strict=True):
-        smooth = _summed(line, width, scale)
-        smooth *= 1 / _BLUR_GAIN
-        with_margin = length + 6 * scale * (width + 1)
-        detail = _middle(line, with_margin) - _middle(smooth, with_margin)
-        energy = _summed(_summed(detail * detail, width, scale), width, 2 * scale)
-        noise_per_density = _FULL_STRENGTH * strength * fraction * grain * _BLUR_GAIN**2
-        noise = _middle(smooth, length) * noise_per_density
-        # The part of the detail that noise explains is taken away.
-        energy += 1e-30
-        np.maximum(energy, noise, out=energy)
-        noise /= energy
-        noise *= _middle(detail, length)
-        result -= noise
-        line = smooth
-    return _as_plane(result.clip(0, np.inf, out=result), width, (height - margin, width - margin))
-
-
-def _summed(line: Line, width: int, gap: int) -> Line:
-    """A blur by weights of 1, 2 and 1, `gap` pixels apart along both axes, times _BLUR_GAIN."""
-    for offset in gap * width, gap * width, gap, gap:
-        line = line[:-offset] + line[offset:]
-    return line
-
-
-def _middle(line: Line, length: int) -> Line:
-    return line[(len(line) - length) // 2 :][:length]
-
-
-def _as_plane(line: Line, width: int, shape: tuple[int, ...]) -> Plane:
-    return sliding_window_view(line, shape[1])[::width]

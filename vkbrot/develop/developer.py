@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,15 @@ from PIL import Image
 
 from vkbrot.develop import denoise
 from vkbrot.develop.blocks import Block, blocks_of
-from vkbrot.develop.tone import Planes, ToneMap
+from vkbrot.develop.color import Planes
+from vkbrot.develop.levels import levels_of
+from vkbrot.develop.negative import Negative
+from vkbrot.develop.resampling import resized
+from vkbrot.develop.tone import ToneMap
 from vkbrot.film.store import Store
 from vkbrot.parallel import in_order
+from vkbrot.scene.levels import Levels
 from vkbrot.scene.window import TILE, Window
-
-_GRAIN_PATCHES = 9
 
 
 class TileRow(NamedTuple):
@@ -28,114 +31,108 @@ class TileRow(NamedTuple):
 
 
 class Developer:
-    """With `preview`, the picture is the film's overview."""
+    """With `preview`, the picture is the film's overview. A `negative` is of the same counts."""
 
-    def __init__(self, film: Store, *, preview: bool = False) -> None:
+    def __init__(
+        self, film: Store, *, preview: bool = False, negative: Negative | None = None
+    ) -> None:
         self._film, self._is_preview = film, preview
-        self._overview = overview = film.overview_density()
+        self._negative = negative or Negative(film)
+        self._overview = overview = self._negative.overview
         self.reduction = film.reduction if preview else 1
         self.picture = Window(0, 0, *overview.shape[:0:-1]) if preview else film.picture
         self._strengths = [film.scene.tone_of(index).denoise for index in range(len(overview))]
-        self._margin = denoise.REACH if any(self._strengths) else 0
-        # Densities can be so small that their squares would underflow.
-        self._units = [float(plane.mean()) or 1.0 for plane in overview]
+        self._margin = denoise.reach(len(overview)) if any(self._strengths) else 0
         # Only the left half is worked out if the right is its mirror image.
         is_symmetric = film.recipe.is_folded and film.recipe.is_transposed
         has_same_rounds_everywhere = len(film.ledger.regions) == 1
         self._is_mirrored = is_symmetric and has_same_rounds_everywhere and self.reduction == 1
 
     @cached_property
+    def levels(self) -> Levels:
+        return levels_of(self._negative, self._film.scene)
+
+    @cached_property
     def _tone_map(self) -> ToneMap:
-        return ToneMap(self._film.scene, self._overview, pixels=self.picture.area)
+        return ToneMap(self._film.scene, self.levels, self._negative, self.picture.area)
+
+    def ground(self, *, linear: bool) -> NDArray[Any]:
+        """The colour of a pixel with no density."""
+        light = self._tone_map.ground
+        return (light if linear else self._tone_map.encoded(light)).ravel()
 
     def thumbnail(self, side: int) -> NDArray[np.uint8]:
         """The picture, with at most this many pixels a side."""
         scale = min(1, side / max(self._overview.shape[1:]))
         width, height = (max(1, round(length * scale)) for length in self._overview.shape[:0:-1])
-        small = [
-            Image.fromarray(plane).resize((width, height), Image.Resampling.BOX)
-            for plane in self._overview
-        ]
-        srgb = self._tone_map.encoded(self._tone_map.light(np.array(small, np.float32)))
-        return np.asarray((np.dstack(list(srgb)) + np.uint32(128)) // 257, np.uint8)
+        small = resized(self._overview, (width, height), Image.Resampling.BOX)
+        if any(self._strengths):
+            small = self._negative.denoised_copy(small, self._strengths)
+        whole = Window(0, 0, width, height)
+        light = self._tone_map.light(small, self._tone_map.surroundings.within(whole, whole))
+        srgb = np.dstack(list(self._tone_map.encoded(light)))
+        return np.asarray((srgb + np.uint32(128)) // 257, np.uint8)
 
-    def as_an_image(self) -> Image.Image:
-        """With all its filters. For a small picture, or a preview."""
-        rows = np.vstack([row.srgb for row in self.tile_rows(srgb=True, light=False)])
-        return Image.fromarray(((rows + np.uint32(128)) // 257).astype(np.uint8))
-
-    def tile_rows(self, *, srgb: bool, light: bool) -> Generator[TileRow, None, None]:
-        picture = self.picture
-        region = picture._replace(width=-(-picture.width // 2)) if self._is_mirrored else picture
-        tone_map, grains = self._tone_map, self._measure_grains() if self._margin else []
+    def tile_rows(
+        self, region: Window, *, srgb: bool, light: bool
+    ) -> Generator[TileRow, None, None]:
+        """Of a region of the picture, with the tone of the whole."""
+        picture, worked, tone_map = self.picture, self._folded(region), self._tone_map
+        surroundings = tone_map.surroundings
 
         def with_tile_rows() -> Iterator[tuple[Block, TileRow]]:
-            for block in blocks_of(region, self._margin, picture, self._density):
-                if block.window.left == 0:
+            for block in blocks_of(worked, self._margin, picture, self._density):
+                if block.window.left == worked.left:
                     height = block.window.height
                     tile_row = TileRow(
                         block.window.top,
-                        np.empty((height * srgb, picture.width, 3), np.uint16),
-                        np.empty((height * light, picture.width, 3), np.float32),
+                        np.empty((height * srgb, region.width, 3), np.uint16),
+                        np.empty((height * light, region.width, 3), np.float32),
                     )
                 yield block, tile_row
 
         def develop(task: tuple[Block, TileRow]) -> TileRow | None:
             """Gives the row of tiles if this is its last block."""
             block, tile_row = task
-            lit = tone_map.light(self._filtered(block.with_margin(self._margin, picture), grains))
+            density = block.with_margin(self._margin, picture)
+            if self._margin:
+                density = self._negative.denoised(density, self._strengths, self.reduction)
+            lit = tone_map.light(density, surroundings.within(block.window, picture))
             if light:
-                self._place(lit, tile_row.light, block.window.left)
+                self._place(lit, block.window, tile_row.light, region)
             if srgb:
-                self._place(tone_map.encoded(lit), tile_row.srgb, block.window.left)
-            return tile_row if block.window.right == region.right else None
+                self._place(tone_map.encoded(lit), block.window, tile_row.srgb, region)
+            return tile_row if block.window.right == worked.right else None
 
         with closing(in_order(develop, with_tile_rows())) as finished:
             yield from (tile_row for tile_row in finished if tile_row is not None)
 
-    def _place(self, planes: NDArray[np.generic], rows: NDArray[np.generic], left: int) -> None:
-        columns = slice(left, left + planes.shape[2])
-        for channel, plane in enumerate(planes):
-            rows[:, columns, channel] = plane
-            if self._is_mirrored:
-                rows[:, ::-1][:, columns, channel] = plane
+    def _mirror_image(self, window: Window) -> Window:
+        return window._replace(left=self.picture.width - window.right)
+
+    def _folded(self, region: Window) -> Window:
+        """The part of the left half that a region of a mirrored picture shows."""
+        if not self._is_mirrored:
+            return region
+        nearer = min(region, self._mirror_image(region))
+        return nearer._replace(width=min(nearer.right, -(-self.picture.width // 2)) - nearer.left)
+
+    def _place(
+        self, planes: NDArray[Any], window: Window, rows: NDArray[Any], region: Window
+    ) -> None:
+        target = region._replace(top=window.top, height=window.height)
+        mirrored = [(planes[:, :, ::-1], self._mirror_image(window))] * self._is_mirrored
+        for image, place in [(planes, window), *mirrored]:
+            if part := place.overlap(target):
+                for channel, plane in enumerate(image[part.within(place)]):
+                    rows[(*part.within(target)[1:], channel)] = plane
 
     def _density(self, piece: Window) -> Planes:
         if self._is_preview:
             return self._overview[piece.within(self.picture)]
-        # Damage must not go unnoticed, even to chunks that are not needed.
-        if self._is_mirrored:
+        if self._is_mirrored:  # Damage must not go unnoticed, even to chunks that are not needed.
             last_column = (self.picture.width - 1) // TILE
             self._film.check_chunks(
                 Window((last_column - piece.left // TILE) * TILE, piece.top, 1, 1)
             )
-        if self._film.reduction == 1:  # The overview has all the pixels.
-            self._film.check_chunks(piece)
-            return self._overview[piece.within(self.picture)]
-        return self._film.density(piece, np.float32)
-
-    def _filtered(self, padded: Planes, grains: list[float]) -> Planes:
-        """Without the margin that it is given."""
-        if not (margin := self._margin):
-            return padded
-        density = padded[:, margin:-margin, margin:-margin].copy()
-        has_specks = self._film.recipe.sampler == "adaptive"
-        for layer, (strength, unit) in enumerate(zip(self._strengths, self._units, strict=True)):
-            if strength:
-                plane = padded[layer] if has_specks else padded[layer, 1:-1, 1:-1]
-                plane = plane * (1 / unit)
-                plane = denoise.without_specks(plane) if has_specks else plane
-                plane = denoise.denoised(plane, grains[layer], strength)
-                np.multiply(plane, unit, out=density[layer])
-        return density
-
-    def _measure_grains(self) -> list[float]:
-        tiles = list(self.picture.pieces())
-        chosen = sorted({int((n * 0.618 + 0.5) % 1 * len(tiles)) for n in range(_GRAIN_PATCHES)})
-
-        def samples_in(tile: Window) -> list[Planes]:
-            planes = zip(self._density(tile), self._units, strict=True)
-            return [denoise.grain_samples(plane / unit) for plane, unit in planes]
-
-        by_tile = list(in_order(samples_in, (tiles[index] for index in chosen)))
-        return [denoise.grain_of(by_layer) for by_layer in zip(*by_tile, strict=True)]
+        return self._negative.density(piece)

@@ -10,10 +10,12 @@ from typing import Any
 
 from vkbrot.develop import profiles
 from vkbrot.develop.developer import Developer, TileRow
+from vkbrot.develop.finishing import finished
 from vkbrot.develop.formats import npy
 from vkbrot.develop.formats.checks import check_output
 from vkbrot.develop.formats.picture import Picture
 from vkbrot.develop.grid import with_grid
+from vkbrot.develop.negative import Negative
 from vkbrot.drafts import replacing
 from vkbrot.errors import InputError, VkbrotError
 from vkbrot.film.store import Store
@@ -21,8 +23,9 @@ from vkbrot.parallel import broadcast
 from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
 from vkbrot.scene.look import Output
+from vkbrot.scene.window import Window
 
-_MODULES = {"png": "png", "tif": "tiff", "jpg": "jpeg", "exr": "exr", "dzi": "dzi"}
+_MODULES = {"png": "png", "tif": "tiff", "jpg": "jpeg", "exr": "exr", "dzi": "dzi", "pdf": "pdf"}
 
 
 def _writer_of(output: Output) -> ModuleType:
@@ -38,43 +41,60 @@ def develop(
     grid: bool = False,
     notes: Mapping[str, Any] | None = None,
     may_be_incomplete: bool = False,
+    negative: Negative | None = None,
     progress: Progress = silent,
 ) -> Developer:
     """Writes the outputs with the tone of the film's scene. `notes` go into their records."""
-    for output in outputs:
-        if output.format in ("film", "mp4"):
-            raise InputError(f"{output.path}: only `vkbrot render` writes a .{output.format}.")
-        check_output(output, *(film.overview.shape[:0:-1] if preview else film.scene.pixels))
+    require_developable(film, outputs, preview=preview)
     if outputs and not film.is_complete and not may_be_incomplete:
         fraction = film.ledger.mean_rounds / (film.scene.rounds or 1)
         log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * fraction)
+    developer = Developer(film, preview=preview, negative=negative)
+    summary = film.summary() | {"reduction": developer.reduction, "grid": grid, **(notes or {})}
+    by_region: dict[Window, list[Picture]] = {}
     for output in outputs:
         if output.format == "npy":
             npy.write(film, output.path, progress)
-    developer = Developer(film, preview=preview)
-    summary = film.summary() | {"reduction": developer.reduction, "grid": grid, **(notes or {})}
-    _, _, width, height = developer.picture
-    pictures = [
-        Picture(x, width, height, film.scene.dpi / developer.reduction, _record(summary, x))
-        for x in outputs
-        if x.format != "npy"
-    ]
+        else:
+            picture = _picture_for(output, film, developer, summary)
+            by_region.setdefault(picture.region, []).append(picture)
 
-    def tile_rows() -> Iterator[TileRow]:
+    def tile_rows(region: Window, pictures: list[Picture]) -> Iterator[TileRow]:
         are_linear = [picture.output.format == "exr" for picture in pictures]
         with closing(
-            developer.tile_rows(srgb=not all(are_linear), light=any(are_linear))
+            developer.tile_rows(region, srgb=not all(are_linear), light=any(are_linear))
         ) as developed:
             for tile_row in (
                 with_grid(developed, film.recipe, developer.reduction) if grid else developed
             ):
-                progress("Developing", tile_row.top, height)
+                progress("Developing", tile_row.top - region.top, region.height)
                 yield tile_row
 
-    if pictures:
-        broadcast(tile_rows(), [partial(_write, picture) for picture in pictures])
-        progress("Developing", height, height)
+    for region, pictures in by_region.items():
+        broadcast(tile_rows(region, pictures), [partial(_write, picture) for picture in pictures])
+        progress("Developing", region.height, region.height)
     return developer
+
+
+def require_developable(film: Store, outputs: Sequence[Output], *, preview: bool) -> None:
+    for output in outputs:
+        if output.format in ("film", "mp4"):
+            raise InputError(f"{output.path}: only `vkbrot render` writes a .{output.format}.")
+        check_output(output, film.scene, film.reduction if preview else 1)
+
+
+def _picture_for(
+    output: Output, film: Store, developer: Developer, summary: dict[str, Any]
+) -> Picture:
+    scene, whole = film.scene, developer.picture
+    region, (width, height) = output.region_of(whole), output.pixels_of(whole, scene.dpi)
+    # A smaller copy prints at the same size, unless its own is given in paper's units.
+    is_on_paper = output.size and not output.size[0].in_pixels
+    dpi = scene.dpi if is_on_paper else scene.dpi / developer.reduction * (width / region.width)
+    record = _record(summary, output) | {"levels": developer.levels.as_json()}
+    trim = whole.grown(-film.recipe.bleed).overlap(region) or region
+    ground = developer.ground(linear=output.format == "exr") if scene.tone.is_transparent else None
+    return Picture(output, width, height, dpi, record, region, trim, ground)
 
 
 def _write(picture: Picture, tile_rows: Iterator[TileRow]) -> None:
@@ -82,7 +102,7 @@ def _write(picture: Picture, tile_rows: Iterator[TileRow]) -> None:
     rows = (tile_row.light if output.format == "exr" else tile_row.srgb for tile_row in tile_rows)
     try:
         with replacing(output.path) as draft:
-            _writer_of(output).write(draft, picture, rows)
+            _writer_of(output).write(draft, picture, finished(rows, picture))
     except OSError as error:
         if error.strerror:
             raise
@@ -96,7 +116,8 @@ def as_preview(output: Output) -> Output:
     """A fault that would stop the picture itself is better found now."""
     profiles.check(output)
     stem = output.path.stem.removesuffix(".preview")
-    return Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8)
+    proof = output.model_dump(include={"profile", "intent", "proof"}) if output.proof else {}
+    return Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8, **proof)
 
 
 def record_of(output: Output) -> dict[str, Any] | None:
@@ -122,4 +143,7 @@ def is_current(output: Output, summary: dict[str, Any], found: dict[str, Any] | 
 
 def _record(summary: dict[str, Any], output: Output) -> dict[str, Any]:
     profile = output.profile and hashlib.sha256(output.profile.read_bytes()).hexdigest()
-    return summary | {"file": {"depth": output.bits, "quality": output.quality, "profile": profile}}
+    # Keys that the first release lacked are left out at their defaults, so its files stay current.
+    later = output.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
+    file = later | {"depth": output.bits, "quality": output.quality, "profile": profile}
+    return summary | {"file": file}

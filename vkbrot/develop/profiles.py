@@ -1,5 +1,6 @@
 """ICC profiles: which can be converted to, and the conversion."""
 
+import io
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def check(output: Output) -> None:
     if not profile.is_file():
         raise InputError(f"{profile}: there is no such colour profile.")
     try:
-        converted(np.zeros((1, 1, 3), np.uint16), profile)
+        converted(np.zeros((1, 1, 3), np.uint16), output)
     except pyvips.Error:
         raise InputError(
             f"{profile} is not an ICC profile that colours can be converted to. Use a whole "
@@ -31,7 +32,7 @@ def check(output: Output) -> None:
             f"{profile} is a profile of {quoted(space.decode('latin-1').strip())} colours, which "
             "these files cannot hold. Use an RGB, a CMYK or a grey one."
         )
-    if output.format == "png" and space == b"CMYK":
+    if output.format == "png" and space == b"CMYK" and not output.proof:
         raise InputError(f"{output.path}: a PNG cannot hold CMYK. Write a .tif or a .jpg.")
 
 
@@ -43,17 +44,30 @@ def bytes_of(profile: Path | None) -> bytes:
     return profile.read_bytes() if profile else _srgb()
 
 
-def converted(srgb: NDArray[np.uint16], profile: Path) -> NDArray[np.uint16]:
+def description_of(profile: Path | None) -> str:
+    from PIL import ImageCms
+
+    return ImageCms.getProfileDescription(io.BytesIO(bytes_of(profile))).strip()
+
+
+def converted(srgb: NDArray[np.uint16], output: Output) -> NDArray[np.uint16]:
+    """To the output's profile, and for a proof back again."""
+    if not output.profile:
+        return srgb
     import pyvips
 
     pyvips.cache_set_max(0)  # Or libvips keeps each band, and a profile that has changed since.
+    profile, is_absolute = str(output.profile.absolute()), output.intent == "absolute"
     image = pyvips.Image.new_from_array(srgb, interpretation="rgb16").icc_transform(
-        str(profile.absolute()),
+        profile,
         input_profile="srgb",
-        intent="relative",
-        black_point_compensation=True,
+        intent=output.intent,
+        black_point_compensation=not is_absolute,
         depth=16,
     )
+    if output.proof:  # With no compensation, so that it shows how black the inks really get.
+        intent = "absolute" if is_absolute else "relative"
+        image = image.icc_transform("srgb", input_profile=profile, intent=intent, depth=16)
     return np.frombuffer(image.write_to_memory(), np.uint16).reshape(*srgb.shape[:2], -1)
 
 

@@ -1,179 +1,177 @@
 """From densities to light, and from light to the values of a picture."""
 
-from functools import cache, partial
-from typing import NamedTuple
+import math
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from vkbrot.develop import color
+from vkbrot.develop.color import Plane, Planes
+from vkbrot.develop.mix import Mix
+from vkbrot.develop.negative import Negative
+from vkbrot.develop.palette import Palette, noise_of_total
+from vkbrot.develop.surroundings import Surroundings, clarity_gain, glow_round
 from vkbrot.develop.table import Function, tabulated
-from vkbrot.scene.look import LayerTone
+from vkbrot.scene.gradients import Gradient
+from vkbrot.scene.levels import Levels, Ranks
 from vkbrot.scene.model import Scene
+from vkbrot.scene.tone import LayerTone
 
-Planes = NDArray[np.float32]  # By layer or by channel, then row and column.
-
-_METER_SIDE = 256  # Levels are read at this size, where noise and the picture's size hardly tell.
 _DISPLAY_GAMMA = 2.2  # A curve gives brightness as seen; light is that to this power.
 _LOG_STRENGTH, _ASINH_STRENGTH = 20.0, 6.0
-_KNEE = 0.5  # Light above this is compressed,
-_BLEACH = 0.25  # and loses saturation at this rate, as on film.
+_PALETTE_GAIN = 1.6  # One tint gives less light than several layers' together.
 _INK_DEPTH = 3.0
-_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+_LIGHT_PAPER, _DARK_INK = 0.18, 0.05
 _BRIGHTEST = 1e6
 _PIXELS_WORTH_TABLES = 2**19
 
 
-class Levels(NamedTuple):
-    black: float
-    white: float
-    # Evenly from black to white, on a scale where those are 0 and 1.
-    quantiles: NDArray[np.float64]
-
-
 class ToneMap:
-    """A scene's tone, with its black and white points read from an overview of the densities."""
+    """A scene's tone, at some levels."""
 
-    def __init__(self, scene: Scene, overview: Planes, *, pixels: int = 0) -> None:
+    def __init__(self, scene: Scene, levels: Levels, negative: Negative, pixels: int) -> None:
         """If it is to map many `pixels`, it makes tables of its curves first."""
-        self._scene, self._uses_tables = scene, pixels > _PIXELS_WORTH_TABLES
-        self._tones = [scene.tone_of(index) for index in range(len(overview))]
-        self._paper = _linear(scene.tone.paper or "#000000")
-        self._is_inked = bool(_LUMINANCE @ self._paper > 0.18) and not scene.tone.colormap
-        margin = scene.bleed.pixels(scene.dpi) * overview.shape[2] / scene.pixels[0]
-        self._levels = [
-            _measure(plane, tone, margin) for plane, tone in zip(overview, self._tones, strict=True)
-        ]
-        self._curves = [self._quick(partial(self._curve, index)) for index in range(len(overview))]
-        self._colormap = scene.tone.colormap and self._quick(partial(_mapped, scene.tone.colormap))
-        self._encode = _srgb_table() if self._uses_tables else _srgb
+        self._scene, self._tone, self._levels, self._negative = scene, scene.tone, levels, negative
+        self._uses_tables = pixels > _PIXELS_WORTH_TABLES
+        self._tones = [scene.tone_of(index) for index in range(len(scene.layers))]
+        self._mix, self._paper = Mix(scene, levels), color.linear(_paper_of(scene))
+        is_on_light_paper = bool(color.LUMINANCE @ self._paper > _LIGHT_PAPER)
+        self._is_inked = is_on_light_paper and not self._tone.colormap
+        self._encode = color.srgb_table() if self._uses_tables else color.srgb
+        self._colormap = self._tone.colormap and self._quick(partial(_mapped, self._tone.colormap))
+        self._palette = self._tone.palette and self._palette_of(self._tone.palette)
+        curves = [partial(self._layer_curve, index) for index in range(len(scene.layers))]
+        self._curves = list(map(self._quick, [self._palette_curve] if self._palette else curves))
 
-    def _quick(self, function: Function) -> Function:
-        return tabulated(function, 2.0**-32, _BRIGHTEST, bits=12) if self._uses_tables else function
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        """Of the whole picture."""
+        tone, found = self._tone, Surroundings()
+        if not (tone.clarity or tone.palette or tone.glow):
+            return found
+        level, hue = self._mix.level_and_hue(guide := self._negative.guide)
+        found = Surroundings(
+            gain=clarity_gain(level, tone.clarity) if tone.clarity else None,
+            hue=hue[None] if tone.palette else None,
+        )
+        if tone.glow:
+            marks = self.light(guide, found) - self.ground
+            found = found._replace(glow=glow_round(marks, tone.glow))
+        return found
 
-    def light(self, density: Planes) -> Planes:
+    @cached_property
+    def ground(self) -> Planes:
+        """The light of one pixel with no density."""
+        nothing = np.zeros((len(self._tones), 1, 1), np.float32)
+        return self.light(nothing, Surroundings(hue=nothing))
+
+    def light(self, density: Planes, near: Surroundings) -> Planes:
         """Linear sRGB, in which white is 1 and highlights may pass it."""
-        given = [
-            curve((plane - levels.black) * (1 / (levels.white - levels.black)))
-            for curve, levels, plane in zip(self._curves, self._levels, density, strict=True)
-        ]
-        if self._colormap:
-            light: Planes = self._colormap(np.mean(given, axis=0))
-        else:
-            light = np.empty((3, *density.shape[1:]), np.float32)
-            light[:] = self._paper[:, None, None]
-            for index, layer in enumerate(given):
-                if self._is_inked:
-                    light *= layer
-                else:
-                    light += layer if layer.ndim == 3 else self._tint(index)[:, None, None] * layer
-        if (saturation := self._scene.tone.saturation) != 1:
-            weights = (_LUMINANCE * (1 - saturation)).tolist()
-            grey = weights[0] * light[0] + weights[1] * light[1] + weights[2] * light[2]
-            light *= saturation
-            light += grey
+        light = (self._by_palette if self._palette else self._by_layer)(density, near)
+        light = color.saturated(light, self._tone.saturation)
+        if near.glow is not None:
+            light += near.glow * light if self._is_inked else near.glow
             np.maximum(light, 0, out=light)
         return light
 
     def encoded(self, light: Planes) -> NDArray[np.uint16]:
         """16-bit sRGB, by channel, row and column."""
-        is_mapped = self._scene.tone.colormap or all(layer.colormap for layer in self._tones)
-        return self._encode(light if self._is_inked or is_mapped else _rolled_off(light))
+        are_mapped = all(layer.colormap for layer in self._tones) and not self._palette
+        is_in_range = self._is_inked or self._colormap or are_mapped
+        return self._encode(light if is_in_range else color.rolled_off(light))
+
+    def _quick(self, function: Function) -> Function:
+        return tabulated(function, 2.0**-32, _BRIGHTEST, bits=12) if self._uses_tables else function
+
+    # With a palette, the layers go through one curve together, and then get one tint.
+
+    def _palette_of(self, gradient: Gradient) -> Palette:
+        means = self._negative.meter.mean(axis=(1, 2)).tolist()
+        noise = noise_of_total(self._mix.weights, self._negative.measure_noise(), means)
+        return Palette(gradient, self._levels.hues, noise)
+
+    def _by_palette(self, density: Planes, near: Surroundings) -> Planes:
+        assert self._palette and near.hue is not None
+        total, moment = self._mix.sums(density)
+        steps = self._palette.steps(total, moment, near.hue[0])
+        given = self._curves[0](_clarified(self._mix.level(total), near))
+        if self._is_inked:
+            return self._palette.as_ink(steps, given) * self._paper[:, None, None]
+        light = self._palette.as_light(steps, given)
+        light += self._paper[:, None, None]
+        return light
+
+    def _palette_curve(self, level: Plane) -> Plane:
+        """An amount of light, or the part of the paper that is left bare."""
+        evenly = np.linspace(0, 1, max(map(len, self._levels.ranks)))
+        ranks = [np.interp(evenly, np.linspace(0, 1, len(x)), x) for x in self._levels.ranks]
+        amount = _amount(level, self._tone, tuple(np.mean(ranks, axis=0))) * _PALETTE_GAIN
+        return _left_bare(amount) if self._is_inked else amount
+
+    # Without one, each has its own curve and its own tint.
+
+    def _by_layer(self, density: Planes, near: Surroundings) -> Planes:
+        layers = zip(self._curves, density, self._mix.blacks, self._mix.scales, strict=True)
+        given = [curve(_clarified((x - black) * scale, near)) for curve, x, black, scale in layers]
+        if self._colormap:
+            return self._colormap(np.mean(given, axis=0))
+        light = np.empty((3, *density.shape[1:]), np.float32)
+        light[:] = self._paper[:, None, None]
+        for index, layer in enumerate(given):
+            if self._is_inked:
+                light *= layer
+            else:
+                light += layer if layer.ndim == 3 else self._tint(index)[:, None, None] * layer
+        return light
 
     def _tint(self, index: int) -> Planes:
-        return _linear(self._scene.color_of(index))
+        return color.linear(self._scene.color_of(index))
 
-    def _curve(self, index: int, level: Planes) -> Planes:
+    def _layer_curve(self, index: int, level: Plane) -> Planes:
         """What a layer gives at a level: an amount of light, a colour, or what passes its ink."""
-        amount, colormap = self._amount(index, level), self._tones[index].colormap
+        tone, layer = self._tones[index], self._scene.layers[index]
+        amount = _amount(level, tone, self._levels.ranks[index]) * layer.gain
         if self._is_inked:
-            return self._through_ink(index, amount)
-        return _mapped(colormap, amount) if colormap and not self._scene.tone.colormap else amount
-
-    def _amount(self, index: int, level: Planes) -> Planes:
-        """It is 0 at the layer's black point, and 1 at its white point."""
-        tone, levels = self._tones[index], self._levels[index]
-        level = np.clip(level, 0, _BRIGHTEST)
-        if tone.curve == "log":
-            level = np.log1p(level * _LOG_STRENGTH) / float(np.log1p(_LOG_STRENGTH))
-        elif tone.curve == "asinh":
-            level = np.arcsinh(level * _ASINH_STRENGTH) / float(np.arcsinh(_ASINH_STRENGTH))
-        elif tone.curve == "equalize":
-            ranks = np.linspace(0, 1, len(levels.quantiles))
-            level = np.interp(level, levels.quantiles, ranks).astype(np.float32)
-        exponent = _DISPLAY_GAMMA / tone.gamma
-        level = np.minimum(level, _BRIGHTEST ** min(1 / exponent, 1))
-        amount: Planes = level**exponent * (self._scene.layers[index].gain * 2**tone.exposure)
-        return amount
-
-    def _through_ink(self, index: int, amount: Planes) -> Planes:
-        """The fraction of each channel that gets through a layer."""
-        is_plain = len(self._tones) == 1 and not self._scene.layers[0].color
-        ink = _linear("#000000") if is_plain else self._tint(index)
-        bare = np.exp(-_INK_DEPTH * amount ** (1 / _DISPLAY_GAMMA)) ** _DISPLAY_GAMMA
-        return np.array([passed + (1 - passed) * bare for passed in ink])
+            is_plain = len(self._tones) == 1 and not layer.color
+            ink = color.linear("#000000") if is_plain else self._tint(index)
+            bare = _left_bare(amount)
+            return np.array([passed + (1 - passed) * bare for passed in ink])
+        return _mapped(tone.colormap, amount) if tone.colormap and not self._colormap else amount
 
 
-def _srgb(light: Planes) -> NDArray[np.uint16]:
-    light = np.minimum(light, 1)
-    values = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
-    encoded: NDArray[np.uint16] = (values * 65535 + 0.5).astype(np.uint16)
-    return encoded
+def _paper_of(scene: Scene) -> str:
+    """A transparent ground is made from black, or from white if the layers are all dark inks."""
+    if not scene.tone.is_transparent:
+        return scene.tone.paper or "#000000"
+    tints = [color.linear(scene.color_of(index)) for index in range(len(scene.layers))]
+    return "#ffffff" if np.max(tints) < _DARK_INK and not scene.tone.palette else "#000000"
 
 
-@cache
-def _srgb_table() -> Function:
-    return tabulated(_srgb, 2.0**-21, 1.0, bits=14)
+def _clarified(level: Plane, near: Surroundings) -> Plane:
+    if near.gain is not None:
+        level *= near.gain[0]
+    return level
 
 
-def _measure(density: Planes, tone: LayerTone, margin: float) -> Levels:
-    height, width = density.shape
-    margin = min(margin, (min(height, width) - 1) / 2)
-    inside = np.array([width, height]) - 2 * margin
-    size = np.maximum(np.rint(inside * min(1, _METER_SIDE / inside.min())), 1).astype(int)
-    box = margin, margin, width - margin, height - margin
-    small = Image.fromarray(density).resize(tuple(size.tolist()), Image.Resampling.BOX, box)
-    lit = (values := np.asarray(small, np.float64))[values > 0]
-    if not lit.size:
-        return Levels(0.0, 1.0, np.array([0.0, 1.0]))
-    quantiles = np.percentile(lit, np.linspace(tone.black, tone.white, 65))
-    # A mean over neighbouring ranks, since one rank alone would make an animation flicker.
-    ranks = tone.white + np.linspace(-1, 1, 33) * min(0.5, 0.7 * min(tone.white, 100 - tone.white))
-    white = float(np.percentile(lit, ranks).mean())
-    quantiles = np.minimum(quantiles, white)
-    black = quantiles[0] = min(float(quantiles[0]), 0.999 * white) if tone.black else 0.0
-    return Levels(black, white, (quantiles - black) / (white - black))
+def _amount(level: Plane, tone: LayerTone, ranks: Ranks) -> Plane:
+    """It is 0 at the black point, and 1 at the white point."""
+    curved: NDArray[np.floating] = np.clip(level, 0, _BRIGHTEST)
+    if tone.curve == "log":
+        curved = np.log1p(curved * _LOG_STRENGTH) / math.log1p(_LOG_STRENGTH)
+    elif tone.curve == "asinh":
+        curved = np.arcsinh(curved * _ASINH_STRENGTH) / math.asinh(_ASINH_STRENGTH)
+    elif tone.curve == "equalize":
+        curved = np.interp(curved, ranks, np.linspace(0, 1, len(ranks)))
+    exponent = _DISPLAY_GAMMA / tone.gamma
+    curved = np.minimum(curved, _BRIGHTEST ** min(1 / exponent, 1))
+    return np.asarray(curved**exponent * 2**tone.exposure, np.float32)
 
 
-@cache
-def _linear(color: str) -> Planes:
-    values = np.frombuffer(bytes.fromhex(color[1:]), np.uint8) / np.float32(255)
-    return _decoded(values.astype(np.float32))
+def _left_bare(amount: Plane) -> Plane:
+    bare = np.exp(-_INK_DEPTH * amount ** (1 / _DISPLAY_GAMMA)) ** _DISPLAY_GAMMA
+    return np.asarray(bare, np.float32)
 
 
-def _decoded(values: Planes) -> Planes:
-    return np.where(values < 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
-
-
-def _shoulder(light: Planes) -> Planes:
-    """Leaves light below the knee as it is, and brings the rest smoothly up to 1."""
-    excess = np.maximum(light - _KNEE, 0)
-    softened: Planes = np.minimum(light, _KNEE) + excess / (1 + excess / (1 - _KNEE))
-    return softened
-
-
-def _rolled_off(light: Planes) -> Planes:
-    """Scales all channels alike and mixes in grey, neither of which turns the hue."""
-    peak = np.maximum(light.max(axis=0), 1e-30)
-    kept = 1 / (1 + _BLEACH * np.maximum(peak - _KNEE, 0) ** 2 / (peak + 1))
-    brightness = _shoulder(peak)
-    kept *= brightness
-    rolled: Planes = light * (kept / peak)
-    rolled += brightness - kept
-    return rolled
-
-
-def _mapped(colors: tuple[str, ...], amount: Planes) -> Planes:
-    stops = np.frombuffer(bytes.fromhex("".join(colors).replace("#", "")), np.uint8) / 255
-    place, places = _shoulder(amount) ** (1 / _DISPLAY_GAMMA), np.linspace(0, 1, len(colors))
-    return _decoded(np.array([np.interp(place, places, stops[n::3]) for n in range(3)], np.float32))
+def _mapped(gradient: Gradient, amount: Plane) -> Planes:
+    return color.along(gradient, color.shoulder(amount) ** (1 / _DISPLAY_GAMMA))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from PIL import Image
 
 from vkbrot.develop.developer import Developer
 from vkbrot.develop.sheet import ContactSheet
@@ -92,7 +93,7 @@ def _write_sheet(found: list[Found], around: Scene, path: Path, progress: Progre
                 changes
             )
             film = render_film(scene, Path(scratch, f"{each.name}.film"), scheduler, ()).film
-            sheet.paste(place, Developer(film).as_an_image())
+            sheet.paste(place, Image.fromarray(Developer(film).thumbnail(sheet.side)))
             sheet.caption(place, f"{each.name}, span {each.span:.2g}")
     sheet.save(path)
     log.info("Wrote %s.", path)

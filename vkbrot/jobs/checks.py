@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vkbrot.develop.formats.checks import check_output
+from vkbrot.develop.levels import with_levels_read
 from vkbrot.errors import InputError
 from vkbrot.files import real_path, require_writable
 from vkbrot.jobs.disk import require_disk
@@ -19,17 +20,18 @@ from vkbrot.scene.model import Scene
 def checked_jobs(
     scenes: Sequence[Scene], settings: Settings, *, preview: bool = False, grid: bool = False
 ) -> list[Job]:
-    jobs = [Job.of(scene, preview=preview or grid, grid=grid) for scene in scenes]
+    jobs = [Job.of(scene, preview=preview or grid, grid=grid) for scene in with_levels_read(scenes)]
     if not settings.force:
         jobs = [x if x.stills else _in_the_recipe_of_its_film(x) for x in jobs]
     if (preview or grid) and settings.shard != (1, 1):
         raise InputError("A preview is whole and quick, so it takes no --shard.")
     for job in jobs:
         require_shardable(job.scene, settings)
-        require_writable(job.film)
+        for path in job.paths():
+            require_writable(path)
         stills = (x.model_copy(update={"path": job.numbered(x.path, 0)}) for x in job.stills)
         for output in (*job.outputs, *stills):
-            check_output(output, *job.scene.pixels)
+            check_output(output, job.scene)
         if job.scene.animate:
             Timeline(job.scene).check()
     _require_distinct_paths(jobs)
@@ -55,10 +57,10 @@ def _claims(job: Job) -> Iterator[tuple[Path, Path, object]]:
     yield job.film, real_path(job.film), object() if job.stills else job.counts
     for output in job.outputs:
         yield output.path, real_path(output.path), object()
-    for still in job.stills:
-        real = real_path(still.path)
+    for pattern in job.patterns:
+        real = real_path(pattern)
         for number in range(job.frame_count):
-            yield still.path, job.numbered(real, number), object()
+            yield pattern, job.numbered(real, number), object()
 
 
 def _require_distinct_paths(jobs: Sequence[Job]) -> None:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from vkbrot.errors import InputError
 from vkbrot.files import nearest_existing
 from vkbrot.jobs.job import Job
+from vkbrot.scene.look import Output
 from vkbrot.scene.units import show_bytes
 
-_BYTES_PER_PIXEL = {"png": 5, "tif": 5, "jpg": 0.5, "dzi": 0.7, "exr": 10, "mp4": 0.02}
+_BYTES_PER_PIXEL = {"png": 5, "tif": 5, "pdf": 2.5, "jpg": 0.5, "dzi": 0.7, "exr": 10, "mp4": 0.02}
 
 
 class Need(NamedTuple):
@@ -26,15 +27,25 @@ def needs_of(job: Job) -> Iterator[Need]:
     if not job.stills and not job.film.exists():
         yield Need(job.film, _film_bytes(job), is_passing=False)
     yield Need(job.film, _film_bytes(job), is_passing=True)  # A checkpoint's second generation.
-    pixels = math.prod(job.scene.pixels)
-    per_pixel = _BYTES_PER_PIXEL | {"npy": 8 * len(job.scene.layers)}
+    if job.kept_films:
+        yield Need(job.kept_films, _film_bytes(job) * _missing(job, job.kept_films), False)
     for output in job.outputs:
-        size = int(per_pixel[output.format] * pixels * max(1, job.frame_count))
+        size = _picture_bytes(job, output) * max(1, job.frame_count)
         yield Need(output.path, size, is_passing=output.path.exists())
     for still in job.stills:
-        size = int(per_pixel[still.format] * pixels * still.bits / max(16, still.bits))
-        missing = sum(not job.numbered(still.path, n).exists() for n in range(job.frame_count))
-        yield Need(job.numbered(still.path, 0), size * missing, is_passing=False)
+        size = _picture_bytes(job, still) * still.bits // max(16, still.bits)
+        yield Need(job.numbered(still.path, 0), size * _missing(job, still.path), is_passing=False)
+
+
+def _missing(job: Job, pattern: Path) -> int:
+    return sum(not job.numbered(pattern, number).exists() for number in range(job.frame_count))
+
+
+def _picture_bytes(job: Job, output: Output) -> int:
+    pixels = math.prod(output.pixels_of(job.scene.to_recipe().picture, job.scene.dpi))
+    if output.compression != "deflate":
+        return pixels * (3 + job.scene.tone.is_transparent) * output.bits // 8
+    return int(pixels * (_BYTES_PER_PIXEL | {"npy": 8 * len(job.scene.layers)})[output.format])
 
 
 def bytes_for(job: Job) -> int:

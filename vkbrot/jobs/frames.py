@@ -15,7 +15,7 @@ from vkbrot.errors import InputError
 from vkbrot.files import CHEAP_SECONDS, move_aside, real_path
 from vkbrot.film.store import Store
 from vkbrot.jobs.existing import BETTER_RECIPE, in_recipe_1
-from vkbrot.jobs.job import Job
+from vkbrot.jobs.job import FILM_NAME, Job
 from vkbrot.progress import log
 from vkbrot.record.reading import read_record
 
@@ -27,7 +27,9 @@ def notes_for(frame: Job, film: Store) -> dict[str, Any]:
 
 def stale_frames(job: Job, *, force: bool) -> list[Job]:
     """Those still to be made. One that is there in recipe 1 will do, unless it is forced."""
-    stale = [frame for frame in job.frames if not is_developed(frame)]
+    stale = [
+        x for x in job.frames if (job.kept_films and not x.film.exists()) or not is_developed(x)
+    ]
     kept = set() if force else {id(frame) for frame in stale if _is_developed_in_recipe_1(frame)}
     if kept:
         log.warning("%d frames are of recipe 1, and stay. %s", len(kept), BETTER_RECIPE)
@@ -58,7 +60,8 @@ def is_developed(frame: Job) -> bool:
 
 def protect_video_frames(job: Job, stale: Sequence[Job]) -> None:
     """No one named these files, and they are all that is left of their tracing."""
-    found = [x.outputs[0].path for x in stale if job.outputs and x.outputs[0].path.exists()]
+    filmless = (x for x in stale if job.outputs and not (job.kept_films and x.film.exists()))
+    found = [x.outputs[0].path for x in filmless if x.outputs[0].path.exists()]
     if sum(map(_seconds_to_trace, found)) > CHEAP_SECONDS:
         (aside := job.film.with_suffix(".replaced.frames")).mkdir(exist_ok=True)
         log.warning(
@@ -75,7 +78,8 @@ def _seconds_to_trace(frame: Path) -> float:
 
 
 def drop_film(film: Store) -> None:
-    if film.seconds <= CHEAP_SECONDS:
+    """Unless it was slow, or has a name that the user gave it."""
+    if film.seconds <= CHEAP_SECONDS and re.fullmatch(FILM_NAME, film.path.name):
         discard(real_path(film.path))
 
 

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from vkbrot.develop.levels import in_use
 from vkbrot.errors import InputError
 from vkbrot.jobs.preview import previewed, previewed_output
 from vkbrot.scene.animation import Timeline
+from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+
+FILM_NAME = r"[0-9a-f]{16}\.film"  # What `film_name` gives.
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Job:
     stills: tuple[Output, ...] = ()  # An animation's other outputs, each with {frame} in its path.
     grid: bool = False
     has_default_output: bool = False  # No one named it.
+    kept_films: Path | None = None  # Where an animation was asked to keep its frames' films.
+    levels: LevelTrack | None = None  # An animation's steady levels, once they are settled.
 
     @classmethod
     def of(cls, scene: Scene, *, preview: bool = False, grid: bool = False) -> "Job":
@@ -51,16 +57,28 @@ class Job:
     @cached_property
     def frames(self) -> tuple["Job", ...]:
         """Slow for a long animation, so only a render asks for it."""
-        timeline = Timeline(self.scene)
-        return tuple(self._frame(timeline.frame(n), n) for n in range(self.frame_count))
+        timeline, frames = Timeline(self.scene), []
+        films: dict[str, Path] = {}  # Frames with the same counts share the first one's.
+        for number in range(self.frame_count):
+            scene = timeline.frame(number)
+            if self.levels:
+                levels = in_use(self.levels.at(timeline.moment_of(number)), scene)
+                scene = scene.changed({"tone.levels": levels})
+            name = film_name(scene)
+            film = self.numbered(self.kept_films, number) if self.kept_films else self.film / name
+            frames.append(Job(scene, films.setdefault(name, film), self._stills_of(number)))
+        return tuple(frames)
 
-    def _frame(self, scene: Scene, number: int) -> "Job":
-        counts = hashlib.sha256(repr(scene.to_recipe()).encode()).hexdigest()[:16]
-        outputs = (
+    def _stills_of(self, number: int) -> tuple[Output, ...]:
+        return tuple(
             still.model_copy(update={"path": self.numbered(still.path, number)})
             for still in self.stills
         )
-        return Job(scene, self.film / f"{counts}.film", tuple(outputs))
+
+    @property
+    def patterns(self) -> list[Path]:
+        """The paths that have a file for each frame."""
+        return [*(still.path for still in self.stills), *filter(None, [self.kept_films])]
 
     def without_video_frames(self, stills: tuple[Output, ...]) -> tuple[Output, ...]:
         """If there is a video, the first still is the frame for it, which no one asked for."""
@@ -74,19 +92,29 @@ class Job:
         """Its film, and a path in each other place where it writes."""
         yield self.film
         yield from (output.path for output in self.outputs)
-        yield from (self.numbered(still.path, 0) for still in self.stills)
+        yield from (self.numbered(pattern, 0) for pattern in self.patterns)
         if self.stills:
             yield self.film / "0.film"
 
 
+def film_name(scene: Scene) -> str:
+    """Equal for scenes whose counts one film can hold."""
+    return hashlib.sha256(repr(scene.to_recipe()).encode()).hexdigest()[:16] + ".film"
+
+
 def _animation(scene: Scene, outputs: tuple[Output, ...], is_default: bool) -> Job:
-    if unfit := next((x for x in outputs if x.format in ("film", "npy", "dzi")), None):
+    if unfit := next((x for x in outputs if x.format in ("npy", "dzi", "pdf")), None):
         raise InputError(f"{unfit.path}: an animation goes to .mp4, .png, .tif, .jpg or .exr.")
+    films = [_with_frame_number(output).path for output in outputs if output.format == "film"]
+    outputs = tuple(output for output in outputs if output.format != "film")
+    if len(films) > 1 or not outputs:
+        raise InputError(f"{films[0]}: an animation keeps one .film a frame, beside its pictures.")
     folder = Path(str(outputs[0].path).replace("{frame}", "all")).with_suffix(".frames")
     videos = tuple(output for output in outputs if output.format == "mp4")
     stills = [Output(path=folder / "{frame}.png", depth=8)] if videos else []
     stills += [_with_frame_number(output) for output in outputs if output.format != "mp4"]
-    return Job(scene, folder, videos, tuple(stills), has_default_output=is_default)
+    kept = films[0] if films else None
+    return Job(scene, folder, videos, tuple(stills), has_default_output=is_default, kept_films=kept)
 
 
 def _with_frame_number(output: Output) -> Output:

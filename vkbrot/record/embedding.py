@@ -14,7 +14,7 @@ VIPS_LOADERS = {
     ".jpg": "jpegload",
     ".jpeg": "jpegload",
 }
-SUFFIXES = (*VIPS_LOADERS, ".exr")
+SUFFIXES = (*VIPS_LOADERS, ".exr", ".pdf")
 
 
 def as_xmp(record: dict[str, Any]) -> bytes:
@@ -33,14 +33,20 @@ def text_in_picture(path: Path) -> str:
     with path.open("rb") as file:
         if path.suffix.lower() == ".exr":
             return _text_in_exr(file.read(2**20))
+        if path.suffix.lower() == ".pdf":  # Its XMP comes early, and is not compressed.
+            return _text_in_xmp(file.read(2**20))
         import pyvips
 
         try:
             loader = getattr(pyvips.Image, VIPS_LOADERS[path.suffix.lower()] + "_source")
-            xmp = loader(pyvips.Source.new_from_descriptor(file.fileno())).get("xmp-data").decode()
+            xmp = loader(pyvips.Source.new_from_descriptor(file.fileno())).get("xmp-data")
         except pyvips.Error as error:
             raise ValueError from error
-    return unescape(re.split("</?vkbrot:record>", xmp)[1])
+    return _text_in_xmp(xmp)
+
+
+def _text_in_xmp(xmp: bytes) -> str:
+    return unescape(re.split(b"</?vkbrot:record>", xmp)[1].decode())
 
 
 def _text_in_exr(header: bytes) -> str:

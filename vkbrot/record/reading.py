@@ -45,8 +45,19 @@ def read_record(path: Path) -> dict[str, Any]:
                 f"to format {FORMAT}. Upgrade vkbrot."
             )
         scene = {key: value for key, value in record["scene"].items() if key in STORED_KEYS}
+        if _names_a_file(scene):
+            raise ValueError
         return dict(record) | {"scene": scene}
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path}: its scene is damaged, or vkbrot did not write it.") from None
+
+
+def _names_a_file(scene: dict[str, Any]) -> bool:
+    """Gradients and levels are stored as their values, so text in their place may be a path."""
+    layers = scene.get("layers", [])
+    owners = [scene, *(layers if isinstance(layers, list) else [layers])]
+    tones = [owner.get("tone") or {} for owner in owners]
+    values = (tone.get(key) for tone in tones for key in ("colormap", "palette", "levels"))
+    return any(isinstance(value, str) for value in values)

@@ -3,14 +3,23 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from vkbrot.scene.model import Scene
 from vkbrot.scene.sections import Animation
 
-Track = list[tuple[float, Any]]  # A key's values, with their moments.
-
 _CHECKED_FRAMES = 200
+
+
+class Mark(NamedTuple):
+    """A key's value at one moment."""
+
+    at: float
+    value: Any
+    eases: bool  # Whether it comes to rest there.
+
+
+Track = list[Mark]
 
 
 class Timeline:
@@ -20,8 +29,15 @@ class Timeline:
         self._still = scene.changed({"animate": None, "output": None})
 
     def frame(self, number: int) -> Scene:
-        moment = number / max(1, self._animation.frames - 1)
-        return self._still.changed({key: _value(self._tracks, key, moment) for key in self._tracks})
+        return self.at(self.moment_of(number))
+
+    def moment_of(self, number: int) -> float:
+        return number / max(1, self._animation.frames - 1)
+
+    def at(self, moment: float) -> Scene:
+        values = {key: _value(self._tracks, key, moment) for key in self._tracks}
+        # What is not set goes first, since setting `palette` withdraws `colormap`.
+        return self._still.changed(dict(sorted(values.items(), key=lambda x: x[1] is not None)))
 
     def check(self) -> None:
         """Values are at their extremes beside the keyframes, so a long one is only spot-checked."""
@@ -51,20 +67,22 @@ def _tracks(scene: Scene, animation: Animation) -> dict[str, Track]:
         for x in scene.layers
     ]
     start = dict(_flattened(values))
+    eases_in = animation.keys[0].ease and not animation.keys[0].at
     tracks: dict[str, Track] = {}
     for keyframe in animation.keys:
         for key, value in _flattened(keyframe.given()):
-            if key != "at":
-                tracks.setdefault(key, [(0.0, start[key])] if keyframe.at else [])
-                tracks[key].append((keyframe.at, value))
+            if key not in ("at", "ease"):
+                tracks.setdefault(key, [Mark(0.0, start[key], eases_in)] if keyframe.at else [])
+                tracks[key].append(Mark(keyframe.at, value, keyframe.ease))
     return tracks
 
 
 def _value(tracks: dict[str, Track], key: str, moment: float) -> Any:
-    for (begin, a), (end, b) in pairwise(tracks[key]):
+    for (begin, a, eases_in), (end, b, eases_out) in pairwise(tracks[key]):
         if not begin <= moment < end:
             continue
         part = (moment - begin) / (end - begin)
+        part += part * (1 - part) * (eases_out * part - eases_in * (1 - part))
         if key == "view.span":  # By a steady factor, which the eye sees as an even pace.
             return float(f"{a * (b / a) ** part:.12g}")
         if key.endswith((".escape", ".points")):  # Likewise.
@@ -75,8 +93,8 @@ def _value(tracks: dict[str, Track], key: str, moment: float) -> Any:
             part = _part_of_zoom(tracks, begin, moment, end) or part
         if key == "view.center" or key.startswith("parameters."):
             return [x + (y - x) * part for x, y in zip(a, b, strict=True)]
-        return a + (b - a) * part if isinstance(a, float) else a
-    return tracks[key][-1][1]
+        return a + (b - a) * part if isinstance(a, float) and isinstance(b, float) else a
+    return tracks[key][-1].value
 
 
 def _part_of_zoom(tracks: dict[str, Track], *moments: float) -> float | None:
@@ -84,5 +102,5 @@ def _part_of_zoom(tracks: dict[str, Track], *moments: float) -> float | None:
     if "view.span" not in tracks:
         return None
     first, now, last = (float(_value(tracks, "view.span", moment)) for moment in moments)
-    turns = any(moments[0] < at < moments[-1] for at, _ in tracks["view.span"])
+    turns = any(moments[0] < mark.at < moments[-1] for mark in tracks["view.span"])
     return None if turns or first == last else (now - first) / (last - first)

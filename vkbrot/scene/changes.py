@@ -18,7 +18,17 @@ DEFAULT_LAYERS = (
 )
 
 # Setting one key of a group withdraws the others.
-_ALTERNATIVES = [{"samples", "time", "noise"}, {"escape", "trapped"}]
+_ALTERNATIVES = [{"samples", "time", "noise"}, {"escape", "trapped"}, {"colormap", "palette"}]
+_KEYS_OF_AN_OUTPUT = (
+    "depth",
+    "profile",
+    "quality",
+    "size",
+    "crop",
+    "compression",
+    "intent",
+    "proof",
+)
 
 
 def parse_change(text: str) -> tuple[str, Any]:
@@ -28,8 +38,8 @@ def parse_change(text: str) -> tuple[str, Any]:
         raise InputError(f"--set {quoted(text)}: write KEY=VALUE, such as view.span=2.")
     if value.strip().startswith("#"):
         return key, Text.at(value.strip(), "--set")
-    if "map" in key.lower():
-        value = re.sub(r"""(?<!["'])#\w+""", r'"\g<0>"', value)
+    if re.search("map|palette", key.lower()):
+        value = re.sub(r"(?<=[\[, ])#\w+", r'"\g<0>"', value)
     values = document.parse(value, "--set", numbered=False, under=(canonical(key).split(".")[0],))
     return Text.at(key, "--set"), values[0] if values else None
 
@@ -65,7 +75,7 @@ def _set(node: Any, keys: list[Text], value: Any) -> Any:
         return [*items[:index], item, *items[index + 1 :]]
     if isinstance(node, list):  # With no number, as in layers.gain, every item is meant.
         return [_set(item, keys, value) for item in node]
-    if isinstance(node, str | Path) and key in ("depth", "profile", "quality"):
+    if isinstance(node, str | Path) and key in _KEYS_OF_AN_OUTPUT:
         node = {"path": node}
     node = node if isinstance(node, dict) else {}
     return without(node, [key]) | {key: _set(node.get(key), rest, value)}

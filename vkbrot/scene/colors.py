@@ -1,20 +1,11 @@
-"""Colours and colour maps, by name or by value."""
+"""Colours, by name or by value."""
 
 import re
+from collections.abc import Iterable
 
 from PIL import ImageColor
 
 from vkbrot.errors import quoted, suggest
-from vkbrot.scene.document import canonical
-
-_MATPLOTLIBS = ("inferno", "magma", "plasma", "viridis", "cividis")
-_STOPS = 9  # Evenly along each of those.
-_OWN = {
-    "fire": "#000000 #4a0a05 #b5300a #f08a1c #ffd978 #ffffff",
-    "ice": "#000000 #0a1845 #1450a8 #3fa5e0 #b5ecf5 #ffffff",
-    "gray": "#000000 #ffffff",
-    "ink": "#ffffff #000000",
-}
 
 
 def color(value: object) -> str:
@@ -35,7 +26,7 @@ def color(value: object) -> str:
     if re.fullmatch(r"[0-9a-f]{6}", text):
         text = "#" + text
     if re.fullmatch(r"#([0-9a-f]{3}){1,2}", text) or text in ImageColor.colormap:
-        return "#{:02x}{:02x}{:02x}".format(*ImageColor.getrgb(text))
+        return hex_of(ImageColor.getrgb(text))
     hint = suggest(text, ImageColor.colormap)
     if not hint.endswith("?"):
         hint = 'Write a CSS name or "#rrggbb".'
@@ -49,23 +40,9 @@ def _from_channels(value: object, numbers: list[str]) -> str:
         raise ValueError(
             f"{quoted(value)} is not three whole numbers from 0 to 255, or percentages."
         )
+    return hex_of(channels)
+
+
+def hex_of(channels: Iterable[float]) -> str:
+    """From red, green and blue, each from 0 to 255."""
     return "#{:02x}{:02x}{:02x}".format(*map(round, channels))
-
-
-def colormap(value: object) -> tuple[str, ...]:
-    """The colours from no light to full light. A name that ends in _r runs backwards."""
-    if isinstance(value, list | tuple):
-        if not 2 <= len(value) <= 256:
-            raise ValueError("a colour map takes 2 to 256 colours, such as [black, orange, white].")
-        return tuple(map(color, value))
-    name = canonical(str(value)).replace("grey", "gray")
-    if (base := name.removesuffix("_r")) in _OWN:
-        stops = _OWN[base].split()
-    elif base in _MATPLOTLIBS:
-        from cmap import Colormap
-
-        stops = [Colormap(base)(n / (_STOPS - 1)).hex.lower() for n in range(_STOPS)]
-    else:
-        hint = suggest(name, [*_MATPLOTLIBS, *_OWN])
-        raise ValueError(f"{quoted(value)} is not a colour map. {hint}")
-    return tuple(stops[:: -1 if name.endswith("_r") else 1])

@@ -4,6 +4,7 @@ PyYAML's own typing is skipped: it reads `1e9` as text, `010` as 8 and `no` as f
 a scene convert their own values.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ import charset_normalizer
 import yaml
 
 from vkbrot.errors import InputError, quoted
+from vkbrot.files import user_path
 from vkbrot.progress import log
 from vkbrot.scene.repairs import FILE_KEYS, LOADER, MAX_DEPTH, repaired
 
@@ -54,19 +56,41 @@ def canonical(key: str) -> str:
     return key.replace("colour", "color").replace("centre", "center").replace("color_m", "colorm")
 
 
+def read_path(value: object) -> Path:
+    if not isinstance(value, str | Path) or not str(value).strip():
+        raise ValueError(f"expected a path, not {quoted(value)}.")
+    if any(character < " " for character in str(value)):
+        raise ValueError(f"{quoted(value)} holds a control character. Write / in place of \\.")
+    if any(len(part.encode(errors="replace")) > 240 for part in Path(value).parts):
+        raise ValueError(f"{quoted(value)} is too long for a file's name.")
+    return user_path(str(value))
+
+
+def input_path(value: object, typed_as: object = None) -> Path:
+    """A file beside the scene that names it, or else in the working folder."""
+    path = read_path(value)
+    scene_file = getattr(typed_as or value, "place", "").rpartition(":")[0]
+    beside = Path(scene_file).parent / path
+    return beside if os.path.exists(beside) else path  # noqa: PTH110
+
+
 def read(path: Path) -> list[Any]:
     """The documents of a YAML file."""
+    return parse(read_text(path, MAX_BYTES, "a scene"), str(path))
+
+
+def read_text(path: Path, most_bytes: int, what: str) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path}: the file is over 1 MiB, the limit for a scene.")
+    if len(data) > most_bytes:
+        raise InputError(f"{path}: the file is over {most_bytes >> 20} MiB, the limit for {what}.")
     text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if text is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Is it a YAML file?")
-    return parse(str(text), str(path))
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Is it {what}?")
+    return str(text)
 
 
 def parse(

@@ -13,9 +13,9 @@ from vkbrot.progress import log
 from vkbrot.record.reading import holds_a_scene, is_film, read_record
 from vkbrot.scene import document
 from vkbrot.scene.changes import merged, with_changes, without
-from vkbrot.scene.document import Text, Tree, canonical
+from vkbrot.scene.document import Text, Tree, canonical, read_path
 from vkbrot.scene.fields import listed, place_in
-from vkbrot.scene.look import read_path
+from vkbrot.scene.named_looks import names_a_look, without_its_look
 
 MAX_JOBS = 10_000
 MAX_EXTENDS = 20
@@ -59,27 +59,43 @@ def find(source: str, folder: Path = Path(), place: str = "") -> Path:
 
 def load_trees(source: str, changes: Mapping[str, Any], resolve: Resolver) -> Iterator[Loaded]:
     path = find(source)
-    trees = _trees_in(path)
+    trees = trees_in(path)
     if holds_a_scene(path) and {"size", "dpi"} & set(map(canonical, changes)):
         log.warning(
             "%s holds a resolved scene. Its samples, its bleed in pixels and its precision stay "
             "as they are at another size, unless you set them too.",
             path,
         )
-    planned = []
-    for number, tree in enumerate(trees, 1):
-        name = path.stem if len(trees) == 1 else f"{path.stem}-{number}"
-        tree, files = _extended(tree, (path,))
-        tree = with_changes(tree, changes)
-        planned.append((Loaded(name, tree, files, number), _sweep_of(tree, changes, str(path))))
-    jobs = sum(math.prod(map(len, sweep.values())) for _, sweep in planned)
+    takes_a_look = names_a_look(changes)
+    if takes_a_look and (holds_a_scene(path) or path in presets().values()):
+        trees = list(map(without_its_look, trees))
+    documents: list[Loaded] = []
+    for name, tree in numbered(path.stem, trees):
+        tree, files = extended(tree, (path,), takes_a_look=takes_a_look)
+        documents.append(Loaded(name, tree, files, len(documents) + 1))
+    yield from swept(documents, changes, resolve)
+
+
+def numbered(name: str, trees: list[Tree]) -> list[tuple[str, Tree]]:
+    """A file's documents, each with its name."""
+    return [(f"{name}-{n}" if len(trees) > 1 else name, x) for n, x in enumerate(trees, 1)]
+
+
+def swept(
+    documents: list[Loaded], changes: Mapping[str, Any], resolve: Resolver
+) -> Iterator[Loaded]:
+    """The scenes of a file's documents, with the changes made."""
+    path = documents[0].files[0]
+    changed = [x._replace(tree=with_changes(x.tree, changes)) for x in documents]
+    sweeps = [_sweep_of(loaded.tree, changes, str(path)) for loaded in changed]
+    jobs = sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
     if jobs > MAX_JOBS:
         raise InputError(f"{path}: this makes {jobs} jobs; the limit is {MAX_JOBS}. Split it up.")
-    for loaded, sweep in planned:
-        yield from _swept(loaded, sweep, resolve)
+    for loaded, sweep in zip(changed, sweeps, strict=True):
+        yield from _combinations(loaded, sweep, resolve)
 
 
-def _trees_in(path: Path) -> list[Tree]:
+def trees_in(path: Path) -> list[Tree]:
     if holds_a_scene(path):
         return [read_record(path)["scene"]]
     trees = [tree for tree in document.read(path) if tree is not None] or [{}]
@@ -90,7 +106,9 @@ def _trees_in(path: Path) -> list[Tree]:
     return [{key: value for key, value in tree.items() if key != "$schema"} for tree in trees]
 
 
-def _extended(tree: Tree, chain: tuple[Path, ...]) -> tuple[Tree, tuple[Path, ...]]:
+def extended(
+    tree: Tree, chain: tuple[Path, ...], *, takes_a_look: bool = False
+) -> tuple[Tree, tuple[Path, ...]]:
     """The tree merged over all that it extends, and the whole chain of their files."""
     own = without(tree, ["extends"])
     if (source := tree.get("extends")) is None:
@@ -104,10 +122,12 @@ def _extended(tree: Tree, chain: tuple[Path, ...]) -> tuple[Tree, tuple[Path, ..
         raise InputError(f"{place}this goes in a circle: {circle}.")
     if len(chain) > MAX_EXTENDS:
         raise InputError(f"{place}the chain is over {MAX_EXTENDS} files long, the limit.")
-    base, *others = _trees_in(path)
+    base, *others = trees_in(path)
     if others:
         raise InputError(f"{place}{path} holds several scenes. Extend a file with one.")
-    base, chain = _extended(base, (*chain, path))
+    base, chain = extended(base, (*chain, path))
+    if takes_a_look or names_a_look(own):
+        base = without_its_look(base)
     # A base's outputs are its own: a scene that took them over would overwrite its pictures.
     return merged(without(base, ["output"]), own), chain
 
@@ -129,7 +149,9 @@ def _sweep_of(tree: Tree, changes: Mapping[str, Any], source: str) -> dict[str, 
     return {key: fixed.get(key, listed(values)) for key, values in sweep.items()}
 
 
-def _swept(loaded: Loaded, sweep: dict[str, list[Any]], resolve: Resolver) -> Iterator[Loaded]:
+def _combinations(
+    loaded: Loaded, sweep: dict[str, list[Any]], resolve: Resolver
+) -> Iterator[Loaded]:
     name, tree, *_ = loaded
     for values in itertools.product(*sweep.values()):
         changes = dict(zip(sweep, values, strict=True))

@@ -1,70 +1,51 @@
-"""The keys that decide how counts look, and where the pictures go. None changes a count."""
+"""The keys that say which pictures to write, and in what form. None changes a count."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from vkbrot.errors import quoted, suggest
-from vkbrot.files import user_path
-from vkbrot.scene import colors, units
+from vkbrot.errors import InputError, quoted, suggest
+from vkbrot.scene import sizes, units
+from vkbrot.scene.document import read_path
 from vkbrot.scene.fields import KeyedError, Read, Section, between, one_of
+from vkbrot.scene.window import Window
 
 # The depths that each format can hold; the first is its default.
 DEPTHS = {
     "png": (16, 8),
     "tif": (16, 8),
     "jpg": (8,),
+    "pdf": (8, 16),
     "exr": (32,),
     "dzi": (8,),
     "mp4": (8,),
     "npy": (64,),
     "film": (64,),
 }
+# The keys that only some formats take.
+_FORMATS_WITH = {
+    "profile": ("png", "tif", "jpg", "pdf"),
+    "compression": ("tif",),
+    **dict.fromkeys(["size", "crop"], ("png", "tif", "jpg", "pdf", "exr", "dzi")),
+}
 
-Color = Annotated[str, Read(colors.color, type="string")]
-
-
-class LayerTone(Section):
-    """The tone keys that a layer may set for itself."""
-
-    curve: Annotated[str, one_of("gamma", "log", "asinh", "equalize", equalise="equalize")] = (
-        "gamma"
-    )
-    gamma: Annotated[float, between(0.05, 20)] = 0.8
-    exposure: Annotated[float, between(-30, 30)] = 0.0
-    black: Annotated[float, between(0, 100, units.percentile)] = 0.0
-    white: Annotated[float, between(0, 100, units.percentile)] = 99.3
-    denoise: Annotated[float, between(0, 1, units.fraction)] = 0.0
-    colormap: Annotated[tuple[str, ...] | None, Read(colors.colormap, type=["string", "array"])] = (
-        None
-    )
+_INTENTS = one_of(
+    *("relative", "perceptual", "saturation", "absolute"),
+    relativecolorimetric="relative",
+    absolutecolorimetric="absolute",
+)
 
 
-class Tone(LayerTone):
-    """From densities to light."""
-
-    saturation: Annotated[float, between(0, 10)] = 1.0
-    paper: Annotated[str | None, Read(colors.color, type="string")] = None
-
-    @model_validator(mode="after")
-    def _black_is_below_white(self) -> Self:
-        if self.black >= self.white:
-            raise KeyedError(
-                "black" if "black" in self.model_fields_set else "white",
-                f"black, {self.black:g}, must be a lower percentile than white, {self.white:g}.",
-            )
-        return self
-
-
-def read_path(value: object) -> Path:
-    if not isinstance(value, str | Path) or not str(value).strip():
-        raise ValueError(f"expected a path, not {quoted(value)}.")
-    if any(character < " " for character in str(value)):
-        raise ValueError(f"{quoted(value)} holds a control character. Write / in place of \\.")
-    if any(len(part.encode(errors="replace")) > 240 for part in Path(value).parts):
-        raise ValueError(f"{quoted(value)} is too long for a file's name.")
-    return user_path(str(value))
+def _read_crop(value: Any) -> Window:
+    numbers = re.split(r"[ ,]+", value.strip()) if isinstance(value, str) else value
+    if not isinstance(numbers, list | tuple) or len(numbers) != 4:
+        raise ValueError("expected [left, top, width, height] in pixels.")
+    crop = Window(*(sizes.length(number).pixels(0) for number in numbers))
+    if not (crop.area and all(sizes.length(number).in_pixels for number in numbers)):
+        raise ValueError("a crop is in pixels, and at least one wide and high.")
+    return crop
 
 
 class Output(Section):
@@ -74,6 +55,11 @@ class Output(Section):
     depth: Annotated[int | None, Read(units.count)] = None
     profile: Annotated[Path | None, Read(read_path, str, type="string")] = None
     quality: Annotated[int, between(1, 100, units.count)] = 92
+    size: Annotated[tuple[sizes.Length, sizes.Length] | None, sizes.SIZE] = None
+    crop: Annotated[Window | None, Read(_read_crop, list, type=["array", "string"])] = None
+    compression: Annotated[str, one_of("deflate", "lzw", "none", zip="deflate")] = "deflate"
+    intent: Annotated[str, _INTENTS] = "relative"
+    proof: Annotated[bool, Read(units.flag, type="boolean")] = False
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -92,6 +78,32 @@ class Output(Section):
     def bits(self) -> int:
         return self.depth or DEPTHS[self.format][0]
 
+    @property
+    def embedded_profile(self) -> Path | None:
+        """That of the file's colours, or None for sRGB."""
+        return None if self.proof else self.profile
+
+    def region_of(self, picture: Window) -> Window:
+        if self.crop and self.crop.overlap(picture) != self.crop:
+            raise InputError(
+                f"{self.path}: the crop {list(self.crop)} reaches outside the picture, which is "
+                f"{picture.width}x{picture.height}. Write [left, top, width, height]."
+            )
+        return self.crop or picture
+
+    def pixels_of(self, picture: Window, dpi: float) -> tuple[int, int]:
+        """The file's width and height. A smaller copy keeps its shape, and fits within `size`."""
+        _, _, width, height = self.region_of(picture)
+        if not self.size:
+            return width, height
+        most_width, most_height = (side.pixels(dpi) for side in self.size)
+        if not 0 < (scale := min(most_width / width, most_height / height)) <= 1:
+            raise InputError(
+                f"{self.path}: its size, {most_width}x{most_height}, is no smaller copy of "
+                f"{width}x{height} pixels. For a larger picture, raise the scene's own `size`."
+            )
+        return max(1, round(width * scale)), max(1, round(height * scale))
+
     @model_validator(mode="after")
     def _format_can_hold_it(self) -> Self:
         if self.format not in DEPTHS:
@@ -100,6 +112,12 @@ class Output(Section):
         if self.bits not in DEPTHS[self.format]:
             depths = " or ".join(map(str, DEPTHS[self.format]))
             raise KeyedError("depth", f"a .{self.format} file has {depths} bits, not {self.depth}.")
-        if self.profile and self.format not in ("png", "tif", "jpg"):
-            raise KeyedError("profile", "only .png, .tif and .jpg files take a profile.")
+        changed = self.model_dump(exclude_defaults=True)
+        for key, formats in _FORMATS_WITH.items():
+            if key in changed and self.format not in formats:
+                suffixes = ", ".join(f".{name}" for name in formats)
+                raise KeyedError(key, f"only {suffixes} files take a {key}.")
+        for key in "intent", "proof":
+            if key in changed and not self.profile:
+                raise KeyedError(key, "this needs a `profile` to convert the colours to.")
         return self

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, PrivateAttr, model_validator
 
 from vkbrot.errors import InputError
 from vkbrot.formula.formula import SHORTCUTS, Formula, Source
@@ -15,14 +15,15 @@ from vkbrot.record.reading import STORED_KEYS
 from vkbrot.scene import colors, formulas, framing, loading, sizes, units
 from vkbrot.scene.changes import DEFAULT_LAYERS, with_changes
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
-from vkbrot.scene.look import LayerTone, Output, Tone
+from vkbrot.scene.levels import Levels
+from vkbrot.scene.look import Output
+from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
 from vkbrot.scene.reach import require_a_sampler_that_can_serve
 from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
-from vkbrot.scene.sections import Animation, Layer, View, ViewHinting
+from vkbrot.scene.sections import MAX_LAYERS, Animation, Layer, View, ViewHinting, expanded
+from vkbrot.scene.tone import LayerTone, Tone
 from vkbrot.scene.tuning import SearchSettings, TuningField
-
-MAX_LAYERS = 8
 
 _PALETTE = ("red", "lime", "blue", "orange", "cyan", "magenta", "yellow", "white")
 
@@ -34,10 +35,7 @@ def _write_samples(samples: units.Samples) -> int | str:
 class Scene(ViewHinting):
     """One picture, or one animation. Every key has a default; docs/scenes.md describes them."""
 
-    size: Annotated[
-        tuple[sizes.Length, sizes.Length],
-        Read(sizes.size, lambda sides: list(map(str, sides)), type=["string", "number", "array"]),
-    ] = sizes.size(1024)
+    size: Annotated[tuple[sizes.Length, sizes.Length], sizes.SIZE] = sizes.size(1024)
     dpi: Annotated[float, between(1, 10_000)] = 300.0
     bleed: Annotated[sizes.Length, Read(sizes.length, str)] = sizes.length(0)
     view: View = View.model_construct()
@@ -45,7 +43,7 @@ class Scene(ViewHinting):
     time: Annotated[float | None, Read(units.duration)] = None
     noise: Annotated[float | None, between(1e-5, 0.99, units.fraction)] = None
     seed: Annotated[int, between(-1e30, 1e30, units.count)] = 0
-    layers: Annotated[tuple[Layer, ...], BeforeValidator(listed)] = tuple(
+    layers: Annotated[tuple[Layer, ...], BeforeValidator(listed), AfterValidator(expanded)] = tuple(
         map(Layer.model_validate, DEFAULT_LAYERS)
     )
     formula: formulas.FormulaField = "mandelbrot"
@@ -79,9 +77,7 @@ class Scene(ViewHinting):
         cls, source: str | PathLike[str], changes: Mapping[str, Any] | None = None
     ) -> list["Scene"]:
         """Every scene of a source: one for each document and each combination of a sweep."""
-        loaded = loading.load_trees(
-            str(source), changes or {}, lambda tree, place: cls.read(tree, place).resolved(1)
-        )
+        loaded = loading.load_trees(str(source), changes or {}, resolved_tree)
         scenes = []
         for _, of_one_sweep in groupby(loaded, lambda x: x.document):
             scenes += _framed(
@@ -102,7 +98,8 @@ class Scene(ViewHinting):
 
     def changed(self, changes: Mapping[str, Any]) -> "Scene":
         """This scene with dotted keys set, as `--set` does it."""
-        scene = Scene.read(with_changes(self.given(), changes), self.name)
+        tree = without_its_look(self.given()) if names_a_look(changes) else self.given()
+        scene = Scene.read(with_changes(tree, changes), self.name)
         return scene.named(self.name, self._origin.files, self._origin.swept)
 
     @property
@@ -198,6 +195,7 @@ class Scene(ViewHinting):
             "formula": self._step.name or self.formula,
             "power": self._step.power,
             "shortcuts": recipe.formula.shortcuts,
+            "tone": self.tone.stored(),
         }
         # A scene that could have been written for the first release is stored as it was then.
         is_plain = recipe.formula.is_classic and recipe.formula.start.kind == "number"
@@ -274,14 +272,22 @@ class Scene(ViewHinting):
             width, height = self.trim if min(self.trim) < 1 else self.pixels
             raise KeyedError("size", f"{width}x{height} pixels: each side must be 1 to {MAX_SIDE}.")
         for index in range(len(self.layers)):
-            if self.tone_of(index).black >= self.tone_of(index).white:
+            if not self.tone_of(index).has_black_below_white:
                 raise KeyedError("layers", f"the black of layer {index} is not below its white.")
+        levels = self.tone.levels
+        if isinstance(levels, Levels) and len(levels.layers) != len(self.layers):
+            counts = f"{len(levels.layers)} layers, and the scene has {len(self.layers)}"
+            raise KeyedError("tone", f"its levels are for {counts}.")
         recipe = self.to_recipe()
         require_a_sampler_that_can_serve(recipe, self.recipe)
         if (self.rounds or 0) > MAX_ROUNDS:
             limit = MAX_ROUNDS * recipe.samples_per_round
             raise KeyedError("samples", f"that is over the limit for this scene, {limit:.3g}.")
         return self
+
+
+def resolved_tree(tree: Any, place: str) -> dict[str, Any]:
+    return Scene.read(tree, place).resolved(1)
 
 
 def _framed(scenes: list[Scene]) -> list[Scene]:

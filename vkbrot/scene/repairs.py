@@ -34,7 +34,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
     (r'"((?:[a-z]:|\.{1,2}|~)\\(?!\\)[^"\'\n]*)"', r"'\1'"),
     (rf"(\b(?:colou?r|paper) *: *|^ *- +)({_HEX})(?= *(?:[,}}#]|$))", r'\1"\2"'),
     (
-        r"\bcolou?r_?map *: *\[[^\]]*\]",
+        r"\b(?:colou?r_?map|palette) *: *\[(?:[^\[\]]|\[[^\[\]]*\])*\]|^ *- +\[[^\[\]\n]*\]",
         lambda colors: re.sub(rf"""(?i)(?<!["']){_HEX}""", r'"\g<0>"', colors[0]),
     ),
 ]

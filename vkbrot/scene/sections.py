@@ -7,10 +7,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from vkbrot.scene import colors, formulas, pairs, units
+from vkbrot.scene import colors, formulas, layer_series, pairs, units
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed
-from vkbrot.scene.look import LayerTone, Tone
 from vkbrot.scene.recipe import MAX_STEPS
+from vkbrot.scene.tone import LayerTone, Tone
+
+MAX_LAYERS = 8
 
 _steps = between(1, MAX_STEPS, units.count)
 Angle = Annotated[float, between(-1e6, 1e6, units.degrees)]
@@ -88,6 +90,7 @@ class Layer(Section):
     color: Annotated[str | None, Read(colors.color, type="string")] = None
     gain: Annotated[float, between(0, 1e6)] = 1.0
     tone: LayerTone | None = None
+    count: Annotated[int | None, between(1, MAX_LAYERS, units.count)] = None
 
     @property
     def escape_range(self) -> tuple[int, int] | None:
@@ -97,6 +100,19 @@ class Layer(Section):
     def point_range(self) -> tuple[int, int]:
         first, last = self.points or (2, MAX_STEPS)
         return first, min(last, self.trapped or (self.escape_range or (0, 0))[1])
+
+    def series(self) -> list["Layer"]:
+        """The layers that its `count` stands for."""
+        if not self.count:
+            return [self]
+        if not self.escape_range:
+            raise KeyedError("count", "only a layer with `escape` can be split by `count`.")
+        ranges = layer_series.escape_ranges(*self.escape_range, self.count, self.point_range[0])
+        shared = {key: value for key, value in self.given().items() if key != "count"}
+        return [
+            Layer.model_validate({"color": color} | shared | {"escape": escape})
+            for escape, color in zip(ranges, layer_series.spectrum(self.count), strict=True)
+        ]
 
     @model_validator(mode="after")
     def _counts_something(self) -> Self:
@@ -109,7 +125,12 @@ class Layer(Section):
                 f"the layer is empty: its points start at step {first} and its orbits end by "
                 f"step {last}. Let the orbits run longer, or start the points earlier.",
             )
+        self.series()  # So that its faults are told at this layer's line.
         return self
+
+
+def expanded(layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
+    return tuple(each for layer in layers for each in layer.series())
 
 
 class LayerKeys(Section):
@@ -125,10 +146,17 @@ class Keyframe(Section):
     """Values of the view, the layers, the tone and the parameters at one moment, from 0 to 1."""
 
     at: Annotated[float, between(0, 1, units.fraction)]
+    ease: Annotated[bool, Read(units.flag, type="boolean")] = False
     view: View | None = None
     layers: Annotated[tuple[LayerKeys, ...], BeforeValidator(listed)] = ()
     tone: Tone | None = None
     parameters: formulas.ParametersField = {}  # noqa: RUF012
+
+    @model_validator(mode="after")
+    def _leaves_the_levels(self) -> Self:
+        if self.tone and "levels" in self.tone.model_fields_set:
+            raise KeyedError("tone", "a key cannot set `levels`. Set them in the scene's tone.")
+        return self
 
 
 class Animation(Section):

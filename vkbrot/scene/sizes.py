@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vkbrot.errors import quoted
 from vkbrot.scene.document import warn_of_two_meanings
+from vkbrot.scene.fields import Read
 from vkbrot.scene.pairs import whole_pair_in
 from vkbrot.scene.units import count, quantity, split_unit, text_of
 
@@ -86,6 +87,9 @@ def size(value: object) -> tuple[Length, Length]:
     if len(value) != 2:
         raise ValueError("expected a width and a height, such as 4096x3072.")
     return length(value[0], default_unit=split_unit(value[1])[1]), length(value[1])
+
+
+SIZE = Read(size, lambda sides: list(map(str, sides)), type=["string", "number", "array"])
 
 
 def _turned(sides: tuple[Length, Length], orientation: str | None) -> tuple[Length, Length]:

@@ -110,6 +110,13 @@ def fraction(value: object) -> float:
     return float(quantity(value, {"": 1, "%": Fraction(1, 100)}, "1% or 0.01", whole=False))
 
 
+def flag(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(f"expected true or false, not {quoted(value)}.")
+    return word in ("true", "yes", "on", "1")
+
+
 def duration(value: object) -> float:
     """Seconds, from 90, 10m or 1h30m."""
     if ":" in text_of(value):

@@ -7,12 +7,18 @@ from vkbrot.errors import InputError
 from vkbrot.files import require_writable
 from vkbrot.progress import log
 from vkbrot.scene.look import Output
+from vkbrot.scene.model import Scene
+from vkbrot.scene.window import Window
 
 _MAX_SIDES = {"jpg": 65500, "mp4": 8192}
+_MOST_PDF_BYTES = 9 * 10**9  # Its offsets have ten digits.
+_OPAQUE = ("jpg", "pdf", "dzi", "mp4")
 _EXTRAS = {"exr": ("OpenEXR", "exr"), "mp4": ("imageio_ffmpeg", "video")}
 
 
-def check_output(output: Output, width: int, height: int) -> None:
+def check_output(output: Output, scene: Scene, reduction: int = 1) -> None:
+    picture = Window(0, 0, *(-(-side // reduction) for side in scene.pixels))
+    width, height = output.pixels_of(picture, scene.dpi)
     require_writable(output.path)
     if output.path.is_dir() and output.format != "film":
         raise InputError(f"{output.path} is a folder. Choose another output.")
@@ -25,6 +31,14 @@ def check_output(output: Output, width: int, height: int) -> None:
     if module and not find_spec(module):
         raise InputError(f"{output.path}: this needs an extra. Install vkbrot[{extra}].")
     profiles.check(output)
+    colors = profiles.channels_of(output.embedded_profile)
+    if output.format == "pdf" and width * height * colors * output.bits / 8 > _MOST_PDF_BYTES:
+        raise InputError(f"{output.path}: a PDF holds up to 9 GB. Write a .tif, or lower the size.")
+    if scene.tone.is_transparent and (output.format in _OPAQUE or colors == 4):
+        raise InputError(
+            f"{output.path} cannot hold a transparent ground. Write a .png, .tif or .exr that is "
+            "not CMYK, or give tone.paper a colour."
+        )
     if output.format == "mp4" and (width % 2 or height % 2):
         log.warning(
             "%s: a video's sides must be even, so it is %dx%d, with the edge of %dx%d repeated.",

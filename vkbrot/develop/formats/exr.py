@@ -17,8 +17,9 @@ _SRGB_CHROMATICITIES = [(0.64, 0.33), (0.3, 0.6), (0.15, 0.06), (0.3127, 0.329)]
 
 def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.float32]]) -> None:
     header = OpenEXR.Header(picture.width, picture.height)
+    names = "RGBA"[: picture.channels]
     header["channels"] = {
-        name: Imath.Channel(Imath.PixelType(Imath.PixelType.FLOAT)) for name in "RGB"
+        name: Imath.Channel(Imath.PixelType(Imath.PixelType.FLOAT)) for name in names
     }
     header["chromaticities"] = Imath.Chromaticities(*[Imath.chromaticity(0.0, 0.0)] * 4)
     header["xDensity"] = float(picture.dpi)
@@ -26,7 +27,7 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.float32]]
     file = OpenEXR.OutputFile(str(path), header)
     try:
         for tile_row in tile_rows:
-            channels = {name: tile_row[:, :, n].tobytes() for n, name in enumerate("RGB")}
+            channels = {name: tile_row[:, :, n].tobytes() for n, name in enumerate(names)}
             file.writePixels(channels, len(tile_row))
     finally:
         file.close()

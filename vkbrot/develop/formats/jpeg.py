@@ -5,17 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyvips
 from numpy.typing import NDArray
 
 from vkbrot.develop.formats.picture import Picture, ends_with
 from vkbrot.develop.formats.vips import save_streamed
-from vkbrot.record.embedding import as_xmp
 
 
 def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> None:
     def save(image: Any) -> None:
-        image.set_type(pyvips.GValue.blob_type, "xmp-data", as_xmp(picture.record))
         image.jpegsave(str(path), Q=picture.output.quality, subsample_mode="off")
 
     save_streamed(picture, tile_rows, save)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from vkbrot.develop import profiles
 from vkbrot.scene.look import Output
+from vkbrot.scene.window import Window
 
 _STRIP_BYTES = 2**20
 _DITHER_SIDE = 256
@@ -28,22 +29,39 @@ class Picture:
     height: int
     dpi: float
     record: dict[str, Any]
+    region: Window  # What it shows of the film,
+    trim: Window  # and the part of that which is no bleed.
+    ground: NDArray[Any] | None  # The colour that is made transparent, if any.
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.ground is not None
+
+    @property
+    def colors(self) -> int:
+        return profiles.channels_of(self.output.embedded_profile)
 
     @property
     def channels(self) -> int:
-        return profiles.channels_of(self.output.profile)
+        return self.colors + self.has_alpha
+
+    @property
+    def profile(self) -> bytes:
+        return profiles.bytes_of(self.output.embedded_profile)
+
+    @property
+    def raw_bytes(self) -> int:
+        return self.width * self.height * self.channels * self.output.bits // 8
 
     @property
     def rows_per_strip(self) -> int:
         return max(1, _STRIP_BYTES // (2 * self.channels * self.width))
 
     def strips(self, tile_rows: Iterable[NDArray[np.uint16]]) -> Iterator[Strip]:
-        """Rows of 16-bit sRGB as strips of equal height, still of 16 bits, in the profile."""
+        """Rows of 16 bits as strips of equal height."""
         top, rows = 0, self.rows_per_strip
         rest = np.empty((0, self.width, self.channels), np.uint16)
         for tile_row in tile_rows:
-            if self.output.profile:
-                tile_row = profiles.converted(tile_row, self.output.profile)
             while len(rest) + len(tile_row) >= rows:
                 needed = rows - len(rest)
                 yield Strip(

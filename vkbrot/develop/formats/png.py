@@ -10,12 +10,11 @@ import png
 from isal import isal_zlib as zlib
 from numpy.typing import NDArray
 
-from vkbrot.develop import profiles
 from vkbrot.develop.formats.picture import Picture, Strip, ends_with
 from vkbrot.parallel import in_order
 from vkbrot.record.embedding import as_xmp
 
-_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # By channels. Only a stream to libvips has four.
+_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By channels. In a stream to libvips, four may be CMYK.
 _SUB_FILTER = 1
 _ZLIB_HEADER, _LAST_DEFLATE_BLOCK = b"\x78\x01", b"\x03\x00"
 _INCHES_IN_A_METRE = 1 / 0.0254
@@ -24,7 +23,7 @@ _INCHES_IN_A_METRE = 1 / 0.0254
 def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> None:
     dots = round(picture.dpi * _INCHES_IN_A_METRE)
     metadata = [
-        (b"iCCP", b"icc\0\0" + zlib.compress(profiles.bytes_of(picture.output.profile))),
+        (b"iCCP", b"icc\0\0" + zlib.compress(picture.profile)),
         (b"pHYs", struct.pack(">IIB", dots, dots, 1)),
         (b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + as_xmp(picture.record)),
     ]
@@ -42,15 +41,20 @@ def write_stream(
         shape = picture.width, picture.height, picture.output.bits, _COLOR_TYPES[picture.channels]
         yield b"IHDR", struct.pack(">IIBBxxx", *shape)
         yield from metadata
-        yield b"IDAT", _ZLIB_HEADER
-        checksum = zlib.adler32(b"")
-        for lines, deflated in in_order(lambda x: _deflated(picture, x), picture.strips(tile_rows)):
-            checksum = zlib.adler32(lines, checksum)
-            yield b"IDAT", deflated
-        yield b"IDAT", _LAST_DEFLATE_BLOCK + struct.pack(">I", checksum)
+        yield from ((b"IDAT", part) for part in zlib_stream(picture, tile_rows))
         yield b"IEND", b""
 
     png.write_chunks(file, chunks())
+
+
+def zlib_stream(picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> Iterator[bytes]:
+    """The picture's filtered lines, compressed, in parts."""
+    yield _ZLIB_HEADER
+    checksum = zlib.adler32(b"")
+    for lines, deflated in in_order(lambda x: _deflated(picture, x), picture.strips(tile_rows)):
+        checksum = zlib.adler32(lines, checksum)
+        yield deflated
+    yield _LAST_DEFLATE_BLOCK + struct.pack(">I", checksum)
 
 
 def _deflated(picture: Picture, strip: Strip) -> tuple[memoryview, bytes]:

@@ -10,17 +10,20 @@ import numpy as np
 import pyvips
 from numpy.typing import NDArray
 
-from vkbrot.develop import profiles
 from vkbrot.develop.formats import png
 from vkbrot.develop.formats.picture import Picture
+from vkbrot.record.embedding import as_xmp
 
-_INTERPRETATIONS = {1: "b-w", 3: "srgb", 4: "cmyk"}  # By channels.
+_INTERPRETATIONS = {  # By depth and colours.
+    8: {1: "b-w", 3: "srgb", 4: "cmyk"},
+    16: {1: "grey16", 3: "rgb16", 4: "cmyk"},
+}
 
 
 def save_streamed(
     picture: Picture, tile_rows: Iterable[NDArray[np.uint16]], save: Callable[[Any], None]
 ) -> None:
-    """`save` gets an 8-bit image with its profile, which it can read once, from the top down."""
+    """`save` gets an image with its profile and record, to read once, from the top down."""
     pyvips.cache_set_max(0)  # Or libvips keeps the pipe open.
     reading_end, writing_end = os.pipe()
 
@@ -45,11 +48,11 @@ def save_streamed(
 def _image_from(source: Any, picture: Picture) -> Any:
     options = {"access": "sequential", "fail_on": "truncated", "unlimited": True}
     image = pyvips.Image.pngload_source(source, **options).copy(
-        interpretation=_INTERPRETATIONS[picture.channels],
+        interpretation=_INTERPRETATIONS[picture.output.bits][picture.colors],
         xres=picture.dpi / 25.4,
         yres=picture.dpi / 25.4,
     )
     image.set_type(pyvips.GValue.gstr_type, "resolution-unit", "in")
-    profile = profiles.bytes_of(picture.output.profile)
-    image.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
+    image.set_type(pyvips.GValue.blob_type, "xmp-data", as_xmp(picture.record))
+    image.set_type(pyvips.GValue.blob_type, "icc-profile-data", picture.profile)
     return image

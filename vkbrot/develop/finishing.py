@@ -1,0 +1,63 @@
+"""What is done to developed rows for one output: a smaller size, its colours, and transparency."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.develop import color, profiles
+from vkbrot.develop.formats.picture import Picture
+from vkbrot.develop.resampling import averaged_rows
+from vkbrot.parallel import in_order
+
+Rows = NDArray[Any]  # By row, column and channel: 16-bit sRGB, or linear light as float32.
+
+_PIXELS_IN_A_STRIP = 2**19
+_FULL = 65535
+
+
+def finished(tile_rows: Iterable[Rows], picture: Picture) -> Iterable[Rows]:
+    output, size = picture.output, (picture.width, picture.height)
+    if size != picture.region[2:]:
+        light = in_order(_in_linear_light, _in_strips(tile_rows))
+        tile_rows = averaged_rows(light, picture.region.height, size)
+        if output.format != "exr":
+            tile_rows = map(color.srgb_table(), tile_rows)
+    if picture.ground is not None:
+        return in_order(lambda rows: _with_alpha(rows, picture), _in_strips(tile_rows))
+    return (profiles.converted(rows, output) for rows in tile_rows)
+
+
+def _in_strips(tile_rows: Iterable[Rows]) -> Iterator[Rows]:
+    for rows in tile_rows:
+        step = max(1, _PIXELS_IN_A_STRIP // rows.shape[1])
+        yield from (rows[top : top + step] for top in range(0, len(rows), step))
+
+
+def _in_linear_light(rows: Rows) -> Rows:
+    return _light_of_values()[rows] if rows.dtype == np.uint16 else rows
+
+
+@cache
+def _light_of_values() -> NDArray[np.float32]:
+    return color.decoded(np.linspace(0, 1, _FULL + 1, dtype=np.float32))
+
+
+def _with_alpha(rows: Rows, picture: Picture) -> Rows:
+    """Each pixel is as transparent as it can be, and still give the picture over its ground."""
+    assert picture.ground is not None
+    is_linear, ground = rows.dtype == np.float32, picture.ground.astype(np.float32)
+    white = 1 if is_linear else _FULL
+    marks = rows - ground
+    alpha = np.zeros(rows.shape[:2], np.float32)
+    for channel, level in enumerate(ground.tolist()):
+        for room in (x for x in (white - level, -level) if abs(x) > white / 256):
+            np.maximum(alpha, marks[:, :, channel] / room, out=alpha)
+    alpha = np.minimum(alpha, 1)[:, :, None]
+    if is_linear:  # An EXR's colours are multiplied by its alpha.
+        return np.dstack([np.maximum(marks + alpha * ground, 0), alpha])
+    straight = np.clip(ground + marks / np.maximum(alpha, 1e-9) + 0.5, 0, _FULL).astype(np.uint16)
+    opacity = (alpha * _FULL + 0.5).astype(np.uint16)
+    return np.dstack([profiles.converted(straight, picture.output), opacity])

@@ -1,0 +1,93 @@
+"""The noise in a film's layers.
+
+Layers that share orbits share noise, so each is taken as another that it includes, plus a *band*
+of its own. A band's noise has two parts, whose variance grows in step with its density. Points
+that fall one by one make *grain*. A long orbit goes round and round one place, and makes a *clump*.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vkbrot.develop.color import Plane, Planes
+from vkbrot.develop.lines import BLUR_GAIN, Line, as_plane, middle, summed
+from vkbrot.scene.recipe import Recipe, Selection
+
+_FINEST_DETAIL = 0.641  # Its share of the variance of grain.
+# Against long renders, clumps are about this much stronger than a median shows them,
+_CLUMPS_OVER_MEDIAN = 3
+_MOST_CLUMPING = 0.35  # and at most this many times grain, times orbit length, times a pixel's side
+_WHOLE_FIGURE = 3.2  # in a view of this span.
+
+
+class Band(NamedTuple):
+    layer: int
+    inner: int | None  # The layer that it leaves out.
+    grain: float = 0.0  # Each is a variance over the density.
+    clumps: float = 0.0
+
+    def of(self, layers: Planes) -> Plane:
+        own: Plane = layers[self.layer]
+        return own if self.inner is None else np.maximum(own - layers[self.inner], 0)
+
+    def reduced(self, factor: float) -> "Band":
+        """In pixels that are this many times as wide."""
+        return self._replace(grain=self.grain / factor**2, clumps=self.clumps / factor)
+
+
+def by_orbit_length(layers: Sequence[Selection]) -> list[int]:
+    """The layers' indices, from the shortest orbits to the longest."""
+    return sorted(range(len(layers)), key=lambda n: (_steps(layers[n])[::-1], layers[n].points))
+
+
+def bands_of(layers: Sequence[Selection]) -> list[Band]:
+    """From the shortest orbits to the longest, with their noise yet to be measured."""
+    order = by_orbit_length(layers)
+    return [
+        Band(n, next((m for m in reversed(order) if _includes(layers[n], layers[m])), None))
+        for n in order
+    ]
+
+
+def _steps(layer: Selection) -> tuple[int, int]:
+    return layer.escape or (layer.trapped or 0, layer.trapped or 0)
+
+
+def _includes(outer: Selection, inner: Selection) -> bool:
+    ranges = (_steps(outer), _steps(inner)), (outer.points, inner.points)
+    is_inside = all(a[0] <= b[0] and b[1] <= a[1] for a, b in ranges)
+    return is_inside and outer != inner and outer.trapped == inner.trapped
+
+
+def noise_samples(patch: Plane) -> Plane:
+    """The energy of the finest detail over the density, here and there in a patch of a band."""
+    padded = np.pad(patch, 4, mode="symmetric")
+    line, width = padded.ravel(), padded.shape[1]
+    smooth: Line = summed(line, width, 1) / np.float32(BLUR_GAIN)
+    detail: Line = middle(line, len(smooth)) - smooth
+    energy = summed(summed(detail * detail, width, 1), width, 2)
+    local = middle(summed(smooth, width, 2), len(energy))
+    energy, local = (as_plane(x, width, patch.shape)[::2, ::2] for x in (energy, local))
+    is_lit = local > 0.1 * local.mean()
+    ratios: Plane = energy[is_lit] / local[is_lit] / BLUR_GAIN
+    return ratios
+
+
+def with_noise(
+    bands: Sequence[Band], samples: Sequence[Plane], recipe: Recipe, one_point: float
+) -> list[Band]:
+    """`samples` are each band's. `one_point` is the density that a point adds, or infinite."""
+    medians = [float(np.median(x)) / _FINEST_DETAIL if x.size else 0.0 for x in samples]
+    grain = min(min(filter(None, medians), default=0.0), one_point)
+    # A zoom is likely to show a small copy of the figure, whose orbits clump alike.
+    pixel = max(recipe.span, _WHOLE_FIGURE) / recipe.shorter_side
+
+    def clumps(band: Band, excess: float) -> float:
+        most = _MOST_CLUMPING * grain * _steps(recipe.layers[band.layer])[1] * pixel
+        return max(0, excess, min(_CLUMPS_OVER_MEDIAN * excess, most))
+
+    return [
+        band._replace(grain=grain, clumps=clumps(band, median - grain))
+        for band, median in zip(bands, medians, strict=True)
+    ]

@@ -1,0 +1,117 @@
+"""Reads a tone's levels from a film, or takes them from another film or a picture."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.develop.mix import Mix
+from vkbrot.develop.negative import Negative
+from vkbrot.errors import InputError
+from vkbrot.film.store import Store
+from vkbrot.record import reading
+from vkbrot.scene.levels import LEAST_WHITE, Levels, Ranks, read_levels
+from vkbrot.scene.model import Scene
+from vkbrot.scene.tone import LayerTone
+
+_RANKS = np.linspace(0, 1, 65)
+_FOG = 4.0  # The percentile that `black: auto` takes,
+_MOST_FOG = 0.9  # up to this much of white.
+
+
+def levels_of(negative: Negative, scene: Scene) -> Levels:
+    """Those that the scene fixes, and the rest as measured."""
+    given = scene.tone.levels if isinstance(scene.tone.levels, Levels) else Levels(())
+    if given.ranks and given.hues:
+        return given
+    tones = [scene.tone_of(index) for index in range(len(scene.layers))]
+    meter = negative.meter
+    if any(strengths := [tone.denoise for tone in tones]):
+        meter = negative.denoised_copy(meter, strengths)
+    area = negative.film.recipe.pixel**2
+    lit = [x[raw > 0].astype(float) / area for x, raw in zip(meter, negative.meter, strict=True)]
+    pairs = given.layers or tuple(map(_black_and_white, lit, tones))
+    ranks = given.ranks or tuple(map(_ranks, lit, pairs))
+    level, hue = Mix(scene, Levels(pairs)).level_and_hue(meter)
+    return Levels(pairs, ranks, given.hues or _hues(hue, np.minimum(level, 1)))
+
+
+def in_use(levels: Levels, scene: Scene) -> Levels:
+    """Without the ranks that the scene's tone has no use for."""
+    curves = {scene.tone.curve, *(scene.tone_of(n).curve for n in range(len(scene.layers)))}
+    ranks = levels.ranks if "equalize" in curves else ()
+    return Levels(levels.layers, ranks, levels.hues if scene.tone.palette else ())
+
+
+def _black_and_white(lit: NDArray[np.float64], tone: LayerTone) -> tuple[float, float]:
+    if not lit.size:
+        return 0.0, 1.0
+    # A mean over neighbouring ranks, since one rank alone would make an animation flicker.
+    ranks = tone.white + np.linspace(-1, 1, 33) * min(0.5, 0.7 * min(tone.white, 100 - tone.white))
+    white = max(float(np.percentile(lit, ranks).mean()), LEAST_WHITE)
+    if isinstance(tone.black, str):
+        return min(float(np.percentile(lit, _FOG)), _MOST_FOG * white), white
+    return min(float(np.percentile(lit, tone.black)), 0.999 * white) if tone.black else 0.0, white
+
+
+def _ranks(lit: NDArray[np.float64], pair: tuple[float, float]) -> Ranks:
+    """Of the pixels from black to white."""
+    level = (lit - pair[0]) / (pair[1] - pair[0])
+    if not (between := level[(level >= 0) & (level <= 1)]).size:
+        return _rounded(_RANKS)
+    return _rounded([0, *np.quantile(between, _RANKS[1:])])
+
+
+def _hues(hue: NDArray[np.float32], weights: NDArray[np.float32]) -> Ranks:
+    """A pixel counts by its brightness, so that the whole palette is seen."""
+    if not weights.any():
+        return _rounded(_RANKS)
+    is_lit = weights > 0
+    ranks = np.quantile(hue[is_lit], _RANKS, weights=weights[is_lit], method="inverted_cdf")
+    # The ends would hang on single pixels, so they follow on from their neighbours.
+    ranks[0] = max(ranks[0], 2 * ranks[1] - ranks[2])
+    ranks[-1] = min(ranks[-1], 2 * ranks[-2] - ranks[-3])
+    return _rounded(ranks)
+
+
+def _rounded(values: Iterable[float]) -> Ranks:
+    return tuple(float(f"{value:.6g}") for value in values)
+
+
+def levels_in(path: Path) -> Levels | None:
+    """Those that a film has under its own tone, or that a picture was made with, if it says."""
+    if reading.is_film(path) or path.suffix.lower() == ".film":
+        film = Store.open(path)
+        return levels_of(Negative(film), film.scene)
+    if (recorded := reading.read_record(path).get("levels")) is None:
+        return None
+    try:
+        levels = read_levels(recorded if isinstance(recorded, list | dict) else [])
+    except ValueError as error:
+        raise InputError(f"{path}: its levels are damaged: {error}") from None
+    assert isinstance(levels, Levels)
+    return levels
+
+
+def with_levels_read(scenes: Iterable[Scene]) -> list[Scene]:
+    """Where a scene's `tone.levels` names a film or a picture, it gets that one's values."""
+    read = cache(levels_in)
+
+    def settled(scene: Scene) -> Scene:
+        if not isinstance(path := scene.tone.levels, Path):
+            return scene
+        try:
+            levels = read(path)
+        except InputError as error:
+            raise InputError(f"{scene.name}: tone.levels: {error}") from None
+        if levels is None:
+            raise InputError(
+                f"{scene.name}: tone.levels: {path} is from a vkbrot that recorded no levels. "
+                "Name its film, or develop it again."
+            )
+        files = (*scene.origin.files, path) if scene.origin.files else ()
+        return scene.changed({"tone.levels": levels}).named(scene.name, files, scene.origin.swept)
+
+    return list(map(settled, scenes))

@@ -1,0 +1,51 @@
+"""Clarity and glow: what a pixel takes from the picture round it.
+
+Their sizes are fractions of the picture's, and they are worked out once, on a small clean copy. So
+they are the same in a preview and a poster, have no seams, and never see a poster's grain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL.Image import Resampling
+
+from vkbrot.develop.color import Plane, Planes
+from vkbrot.develop.resampling import blurred, part_of, resized
+from vkbrot.scene.window import Window
+
+_CLARITY_SIZES = (0.001, 0.003, 0.01, 0.03)
+_MOST_CONTRAST = 0.22  # That each size adds to the logarithm. More would ring bright edges.
+_DARKNESS = 0.01  # A level below this has no contrast to bring out.
+_GLOW = {0.005: 0.3, 0.016: 0.3, 0.05: 0.35}  # The light that spills, by how far.
+_GLOW_SIDE = 400
+_HIGHLIGHT = 0.25  # Dimmer light spills less and less,
+_MOST_SPILT = 4.0  # and brighter light no more than this does.
+
+
+class Surroundings(NamedTuple):
+    """Planes of any size, which cover the picture. What a tone has no use for is None."""
+
+    gain: Planes | None = None  # A factor on the level.
+    hue: Planes | None = None  # The mean layer, without its noise.
+    glow: Planes | None = None  # Light to add.
+
+    def within(self, window: Window, picture: Window) -> "Surroundings":
+        return Surroundings(*(None if x is None else part_of(x, window, picture) for x in self))
+
+
+def clarity_gain(level: Plane, clarity: float) -> Planes:
+    logarithm = np.log(level + np.float32(_DARKNESS))[None]
+    details = (logarithm - blurred(logarithm, size * min(level.shape)) for size in _CLARITY_SIZES)
+    lift = sum(np.tanh(detail / _MOST_CONTRAST) for detail in details)
+    return np.asarray(np.exp(lift * (clarity * _MOST_CONTRAST)), np.float32)
+
+
+def glow_round(marks: Planes, glow: float) -> Planes:
+    """`marks` are the light less that of the bare ground. Ink takes light away, so it bleeds."""
+    peak = np.abs(marks).max(axis=0)
+    spilt = marks * (peak / (peak + _HIGHLIGHT) / np.maximum(peak / _MOST_SPILT, 1))
+    height, width = peak.shape
+    scale = min(1, _GLOW_SIDE / min(height, width))
+    spilt = resized(spilt, (round(width * scale), round(height * scale)), Resampling.BILINEAR)
+    side = min(spilt.shape[1:])
+    return np.asarray(sum(blurred(spilt, size * side) * (glow * x) for size, x in _GLOW.items()))

@@ -1,0 +1,85 @@
+"""Gradients, for `colormap` and `palette`: by name, by their colours, or from a file."""
+
+import re
+import warnings
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from vkbrot.errors import quoted, suggest
+from vkbrot.scene import units
+from vkbrot.scene.colors import color, hex_of
+from vkbrot.scene.document import canonical, input_path
+from vkbrot.scene.gradient_files import STEPS, SUFFIXES, read_gradient
+
+# Evenly spaced colours, or each with its position from 0 to 1.
+Gradient = tuple[str, ...] | tuple[tuple[float, str], ...]
+
+_OWN = {
+    "fire": "#000000 #4a0a05 #b5300a #f08a1c #ffd978 #ffffff",
+    "ice": "#000000 #0a1845 #1450a8 #3fa5e0 #b5ecf5 #ffffff",
+    "gray": "#000000 #ffffff",
+    "ink": "#ffffff #000000",
+}
+# Pictures have been made with just this many colours of these maps, and must stay as they are.
+_COARSE = dict.fromkeys(["inferno", "magma", "plasma", "viridis", "cividis"], 9)
+_FILE_AND_NAME = re.compile(rf"(?is)(.*?(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:#(.*))?")
+
+
+def gradient(value: Any) -> Gradient:
+    if isinstance(value, list | tuple):
+        if not 2 <= len(value) <= STEPS:
+            raise ValueError(f"give 2 to {STEPS} colours, such as [black, orange, white].")
+        if any(isinstance(stop, list | tuple) for stop in value):
+            return _with_positions(value)
+        return tuple(map(color, value))
+    if found := _FILE_AND_NAME.fullmatch(str(value)):
+        path = input_path(found[1], typed_as=value)
+        if not path.is_file():
+            raise ValueError(f"{path}: there is no such file.")
+        return tuple(map(hex_of, read_gradient(path, (found[2] or "").strip())))
+    if Path(str(value)).suffix:
+        raise ValueError(f"{quoted(value)} is not a file of a known kind: {', '.join(SUFFIXES)}.")
+    return _named(str(value))
+
+
+def stops_of(gradient: Gradient) -> list[tuple[float, str]]:
+    last = len(gradient) - 1
+    stops: tuple[str | tuple[float, str], ...] = gradient
+    return [(n / last, stop) if isinstance(stop, str) else stop for n, stop in enumerate(stops)]
+
+
+def _with_positions(stops: Any) -> Gradient:
+    if not all(isinstance(stop, list | tuple) and len(stop) == 2 for stop in stops):
+        raise ValueError("give every colour a position, or none: [[0, black], [0.2, red], ...].")
+    positions = [units.fraction(position) for position, _ in stops]
+    if any(a > b for a, b in pairwise([0, *positions, 1])):
+        raise ValueError(f"the positions must rise from 0 to 1, and are {quoted(positions)}.")
+    return tuple(zip(positions, (color(value) for _, value in stops), strict=True))
+
+
+def _named(typed: str) -> tuple[str, ...]:
+    """A name that ends in _r runs backwards."""
+    name = canonical(typed)
+    base = name.removesuffix("_r")
+    if own := _OWN.get(base.replace("grey", "gray")):
+        colors = own.split()
+    else:
+        colors = _from_the_library(re.sub(r"(?i)[-_ ]r$", "", typed.strip()))
+    return tuple(colors[:: 1 if name == base else -1])
+
+
+def _from_the_library(name: str) -> list[str]:
+    from cmap import Catalog, Colormap
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # That another collection has a map of the same name.
+        try:
+            colormap = Colormap(Catalog()[name].qualified_name)
+        except KeyError:
+            hint = suggest(name.lower(), [*_OWN, *Catalog().unique_keys(normalized_names=True)])
+            if not hint.endswith("?"):
+                hint = "Write a name such as inferno, a list of colours, or a gradient's file."
+            raise ValueError(f"{quoted(name)} is not a colour map. {hint}") from None
+    steps = _COARSE.get(name.lower(), STEPS)
+    return [colormap(n / (steps - 1)).hex.lower()[:7] for n in range(steps)]

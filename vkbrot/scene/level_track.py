@@ -1,0 +1,40 @@
+"""Levels at any moment of an animation, from those measured at a few."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.scene.levels import LEAST_WHITE, Levels
+
+_SMOOTHING = 0.1  # Of the animation's length.
+_MOST_BLACK = 0.999  # Of white.
+
+
+class LevelTrack:
+    def __init__(self, measured: Sequence[Levels], is_lit: NDArray[np.bool_]) -> None:
+        """Both are by evenly spaced moments. A layer that was dark has no levels to go by."""
+        blacks, whites = np.transpose([levels.layers for levels in measured])
+        self._log_whites, self._fog = np.log(whites), blacks / whites  # By layer and moment.
+        self._ranks = np.array([levels.ranks for levels in measured])
+        self._hues = np.array([levels.hues for levels in measured])
+        self._trust = np.where(is_lit.T, 1, 1e-60)
+
+    def at(self, moment: float) -> Levels:
+        distances = np.linspace(0, 1, len(self._hues)) - moment
+        nearness = np.exp(-0.5 * (distances / _SMOOTHING) ** 2)
+        weights = nearness * self._trust
+        weights /= weights.sum(axis=1, keepdims=True)
+        whites = np.maximum(np.exp((weights * self._log_whites).sum(axis=1)), LEAST_WHITE)
+        blacks = whites * np.minimum((weights * self._fog).sum(axis=1), _MOST_BLACK)
+        ranks = np.einsum("lm,mlr->lr", weights, self._ranks)
+        return Levels(
+            tuple((black, white) for black, white in map(_rounded, np.transpose([blacks, whites]))),
+            tuple(map(_rounded, np.sort(ranks))),
+            _rounded(np.sort(nearness @ self._hues / nearness.sum())),
+        )
+
+
+def _rounded(values: NDArray[np.float64]) -> tuple[float, ...]:
+    """Hosts differ in the last digits, and a frame with other levels would be made again."""
+    return tuple(float(f"{value:.5g}") for value in values)

@@ -1,0 +1,87 @@
+"""The keys that decide how counts look. None changes a count."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from vkbrot.scene import colors, units
+from vkbrot.scene.changes import merged
+from vkbrot.scene.document import canonical
+from vkbrot.scene.fields import KeyedError, Read, Section, between, one_of
+from vkbrot.scene.gradients import Gradient, gradient
+from vkbrot.scene.levels import Levels, read_levels, write_levels
+from vkbrot.scene.named_looks import LOOKS
+
+_percentile = between(0, 100, units.percentile)
+Amount = Annotated[float, between(0, 1, units.fraction)]
+GradientField = Annotated[Gradient | None, Read(gradient, type=["string", "array"])]
+
+
+def _read_black(value: object) -> float | str:
+    return "auto" if canonical(str(value)) == "auto" else float(_percentile.reader(value))
+
+
+def _read_paper(value: object) -> str:
+    return "transparent" if canonical(str(value)) == "transparent" else colors.color(value)
+
+
+class LayerTone(Section):
+    """The tone keys that a layer may set for itself."""
+
+    curve: Annotated[str, one_of("gamma", "log", "asinh", "equalize", equalise="equalize")] = (
+        "gamma"
+    )
+    gamma: Annotated[float, between(0.05, 20)] = 0.8
+    exposure: Annotated[float, between(-30, 30)] = 0.0
+    black: Annotated[float | str, Read(_read_black)] = 0.0
+    white: Annotated[float, _percentile] = 99.3
+    denoise: Amount = 0.0
+    colormap: GradientField = None
+
+    @property
+    def has_black_below_white(self) -> bool:
+        return (0 if isinstance(self.black, str) else self.black) < self.white
+
+
+class Tone(LayerTone):
+    """From densities to light."""
+
+    saturation: Annotated[float, between(0, 10)] = 1.0
+    paper: Annotated[str | None, Read(_read_paper, type="string")] = None
+    palette: GradientField = None
+    clarity: Amount = 0.0
+    glow: Amount = 0.0
+    levels: Annotated[
+        Levels | Path | str, Read(read_levels, write_levels, type=["string", "array", "object"])
+    ] = "auto"
+    # Only its values are kept, so a picture stays as it is if a look is improved.
+    look: Annotated[str | None, one_of(*LOOKS), Field(exclude=True)] = None
+
+    @property
+    def is_transparent(self) -> bool:
+        return self.paper == "transparent"
+
+    def stored(self) -> dict[str, Any]:
+        """It names no file. A tone that the first release knew is stored as it was then."""
+        unused = {key for key in ("clarity", "glow") if not getattr(self, key)}
+        unused |= set() if isinstance(self.levels, Levels) else {"levels"}
+        return self.model_dump(mode="json", exclude_none=True, exclude=unused)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_the_looks_values(cls, tree: Any) -> Any:
+        if not isinstance(tree, dict) or not (look := LOOKS.get(canonical(str(tree.get("look"))))):
+            return tree
+        return merged(look, {key: value for key, value in tree.items() if value is not None})
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if not self.has_black_below_white:
+            raise KeyedError(
+                "black" if "black" in self.model_fields_set else "white",
+                f"black, {self.black}, must be a lower percentile than white, {self.white}.",
+            )
+        if self.palette and self.colormap:
+            raise KeyedError("palette", "palette and colormap each choose the hue. Keep one.")
+        return self
