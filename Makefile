@@ -7,7 +7,8 @@ KERNELS := $(basename $(wildcard spirv/*.comp))
 # Those that follow orbits are compiled for each precision. The others work on integers alone.
 ORBIT_KERNELS := $(basename $(shell grep -lE '"(scene|real).glsl"' spirv/*.comp))
 INTEGER_KERNELS := $(filter-out $(ORBIT_KERNELS),$(KERNELS))
-MODULES := $(sort spirv/splitting.extended.spv $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(INTEGER_KERNELS:=.spv))
+EXTENDED_KERNELS := spirv/splitting spirv/evaluate
+MODULES := $(sort $(EXTENDED_KERNELS:=.extended.spv) $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(INTEGER_KERNELS:=.spv))
 SPIRV_SOURCES := $(sort $(wildcard spirv/*.comp spirv/*.glsl))
 SPIRV_HASH = (echo '$(GLSLC_FLAGS)'; cat $(SPIRV_SOURCES) $(MODULES)) \
 	| $(PYTHON) -c 'import hashlib, sys; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest())'
@@ -23,7 +24,7 @@ install = { \
 		echo 'Run this, or its like for your system: sudo apt-get install $(1)'; false; \
 	fi; }
 
-.PHONY: render test lint spirv check-spirv check-install driver
+.PHONY: render test lint spirv check-spirv check-digests check-drivers check-install driver
 
 render: driver
 	$(BIN)/vkbrot render nebulabrot
@@ -46,7 +47,7 @@ spirv:
 		glslc $(GLSLC_FLAGS) $$kernel.comp -o $$kernel.single.spv && \
 		glslc $(GLSLC_FLAGS) -DDOUBLE $$kernel.comp -o $$kernel.double.spv || exit; \
 	done
-	glslc $(GLSLC_FLAGS) -DEXTENDED spirv/splitting.comp -o spirv/splitting.extended.spv
+	for kernel in $(EXTENDED_KERNELS); do glslc $(GLSLC_FLAGS) -DEXTENDED $$kernel.comp -o $$kernel.extended.spv || exit; done
 	@$(SPIRV_HASH) > spirv/built.sha256
 
 check-spirv:
@@ -55,13 +56,30 @@ check-spirv:
 	@$(SPIRV_HASH) | cmp -s - spirv/built.sha256 \
 		|| { echo 'spirv/*.spv is stale: run `make spirv`.'; exit 1; }
 
-# The wheel that is built from the sdist must render outside the checkout.
+# The released digests on two more drivers: lavapipe with four lanes, and Chromium's SwiftShader.
+DIGEST_TESTS := $(BIN)/pytest -n 2 tests/test_released.py -k on_every_device
+check-digests: driver
+	LP_NATIVE_VECTOR_WIDTH=128 MESA_SHADER_CACHE_DISABLE=1 $(DIGEST_TESTS)
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; chmod a+rwx "$$scratch"; \
+	fetch() { (cd "$$scratch" && apt-get download -qq chromium-common); }; \
+	fetch || { $(call install,libvulkan1) && fetch; }; dpkg -x "$$scratch"/*.deb "$$scratch/files"; \
+	VK_ICD_FILENAMES="$$scratch/files/usr/lib/chromium/vk_swiftshader_icd.json" $(DIGEST_TESTS)
+
+# Too slow for CI: every kernel through AMD's compiler, and into Metal.
+check-drivers: driver
+	@command -v spirv-cross >/dev/null || $(call install,spirv-cross mesa-vulkan-drivers)
+	$(BIN)/pytest -n 2 tests/drivers/compilers.py
+
+# The wheel that is built from the sdist must work outside the checkout, and with the lowest
+# versions that it allows.
 check-install: driver
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/python -m build --outdir "$$scratch" . >/dev/null; \
-	$(PYTHON) -m venv "$$scratch/venv"; cd "$$scratch"; \
-	venv/bin/pip install --quiet vkbrot-*.whl; \
-	venv/bin/vkbrot render nebulabrot --set size=64; test -s out/nebulabrot.png
+	sed -n 's/^    "\([a-z0-9-]*\)\(\[.*\]\)*>=\([0-9.]*\)".*/\1==\3/p' pyproject.toml > "$$scratch/lowest.txt"; \
+	$(PYTHON) -m venv "$$scratch/venv"; cd "$$scratch"; export XDG_CACHE_HOME="$$scratch"; \
+	grep -q '^vulkan==' lowest.txt; venv/bin/pip install --quiet --constraint lowest.txt vkbrot-*.whl; \
+	venv/bin/vkbrot render nebulabrot --set size=64 -o a.png -o a.tif -o a.jpg; test -s a.jpg; \
+	venv/bin/vkbrot tune --set size=32 --trials 3 --time 10s; test -s out/tune/report.html
 
 driver: $(INSTALLED)
 	@$(BIN)/vkbrot devices >/dev/null 2>&1 || $(call install,libvulkan1 mesa-vulkan-drivers)

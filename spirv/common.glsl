@@ -2,6 +2,7 @@
 #ifndef COMMON_GLSL
 #define COMMON_GLSL
 #extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
 
 layout(local_size_x_id = 0) in; // The host calls it WORKGROUP_SIZE.

@@ -30,10 +30,11 @@ layout(set = 1, binding = 0, std140) uniform Histogram {
 
 // Copies that are never changed, for the reason given in scene.glsl.
 uint pitch = histogram.pitch, plane_size = histogram.plane_size;
-Words first_lows = histogram.pages[0].low, first_highs = histogram.pages[0].high;
+uvec2 first_lows = uvec2(histogram.pages[0].low), first_highs = uvec2(histogram.pages[0].high);
 
-Words lows_of(uint page) { return PAGED ? histogram.pages[page].low : first_lows; }
-Words highs_of(uint page) { return PAGED ? histogram.pages[page].high : first_highs; }
+// They choose between plain addresses, since SwiftShader crashes on a choice between pointers too.
+Words lows_of(uint page) { return Words(PAGED ? uvec2(histogram.pages[page].low) : first_lows); }
+Words highs_of(uint page) { return Words(PAGED ? uvec2(histogram.pages[page].high) : first_highs); }
 
 uint page_of(uvec2 pixel) { return PAGED ? (pixel.y >> histogram.page_row_bits) : 0; }
 

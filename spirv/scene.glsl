@@ -54,5 +54,5 @@ layout(buffer_reference, std430, buffer_reference_align = 8) buffer Status {
 };
 
 void meter_steps(Status status, uint steps) {
-    if (METERED) wide_atomic_add(Words(status), 0, steps);
+    if (METERED) wide_atomic_add(Words(uvec2(status)), 0, steps); // SwiftShader has no direct cast.
 }

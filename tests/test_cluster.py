@@ -79,7 +79,9 @@ def test_unfit_workers_are_left_out_and_with_none_the_command_says_so(cluster, m
     command = "render", scene_file(), "--cluster", cluster.address
     assert "no usable worker" in cli(*command, status=3).stderr
     cluster.add_worker("import vkbrot.jobs.remote as r; r.RECIPE_VERSION = 7")
-    cluster.add_worker("import vkbrot.trace.selfcheck as c; c.ROUNDS = 1")
+    cluster.add_worker(
+        "import vkbrot.trace.trust as t; t.__version__ = t.Check.passes = lambda *_: False"
+    )
     cluster.wait()
     errors = cli(*command, status=3).stderr
     assert "it has recipe 7" in errors and "fails the digest check" in errors

@@ -26,7 +26,7 @@ from helpers import (
 
 import vkbrot
 from vkbrot.errors import DeviceLostError
-from vkbrot.gpu.adapter import hidden_gpu_hint
+from vkbrot.gpu.instance import hidden_gpu_hint
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.pilot import Pilot
 from vkbrot.trace.tracer import CellTracer

@@ -17,19 +17,26 @@ DIGESTS = {
 }
 
 
+def require_its_precision(context, name):
+    if DIGESTS[name]["scene"]["precision"] == "double" and not context.adapter.has_float64:
+        pytest.skip("this device has no float64")
+
+
 def small(name):
     return vkbrot.Scene.load(name, {"size": 64, "samples": 1, "animate": None})
 
 
 @pytest.mark.parametrize("name", presets())
-def test_a_preset_keeps_its_digest_on_every_device(name):
+def test_a_preset_keeps_its_digest_on_every_device(context, name):
+    require_its_precision(context, name)
     film = vkbrot.render(small(name))
     assert film.counts().any() and film.digest == DIGESTS[name]["digest"]
     assert vkbrot.Scene.read(DIGESTS[name]["scene"], name).to_recipe() == small(name).to_recipe()
 
 
 @pytest.mark.parametrize("name", sorted(DIGESTS.keys() - {"format-1", *presets()}))
-def test_a_stored_scene_keeps_its_digest_on_every_device(name):
+def test_a_stored_scene_keeps_its_digest_on_every_device(context, name):
+    require_its_precision(context, name)
     film = vkbrot.render(vkbrot.Scene.read(DIGESTS[name]["scene"], "stored"))
     assert film.digest == DIGESTS[name]["digest"]
 

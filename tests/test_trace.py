@@ -1,6 +1,5 @@
 """The kernels against the reference."""
 
-import hashlib
 import random
 
 import numpy as np
@@ -43,7 +42,11 @@ SCENES = {
     "projected": {"size": 48, "view": {"projection": {"zr_cr": 20, "zr_ci": 50, "zi_cr": -15}}},
     "double": {"precision": "double"},
     "adaptive": {"size": 40, "view": {"center": [-1.15, 0.25], "span": 0.1}},
-    "adaptive, double": {"size": 40, "view": {"center": "-0.0444-0.9867i", "span": 2e-4}},
+    "adaptive, double": {
+        "size": 40,
+        "view": {"center": "-0.0444-0.9867i", "span": 2e-4},
+        "recipe": 1,
+    },
     "adaptive ship": {"size": 33, "sampler": "adaptive", "formula": "burning-ship"},
 }
 
@@ -72,7 +75,7 @@ def test_the_plain_kernel_gives_them_too_and_no_module_asks_for_subgroups(
 
 def test_a_device_without_ballots_gets_the_plain_kernel(context):
     with disguised(context, has_subgroups=False) as plain:
-        assert selfcheck.counts_correctly(plain, {})
+        assert selfcheck.Check("zoom", "single").passes(plain.adapter, {})
         with pytest.raises(InputError, match="subgroups is 1"):
             trace(plain, scene(), [0], {"subgroups": 1})
 
@@ -215,15 +218,8 @@ def test_a_weighted_count_that_passes_2_to_the_32_is_exact(context):
     assert np.array_equal(counts, expected(context, picture, [0]))
 
 
-@pytest.mark.parametrize("precision", ["single", "double"])
-def test_the_device_check_expects_the_reference(precision):
-    picture, cells = selfcheck.scene_and_cells(precision)
-    counts = expected(None, picture, range(selfcheck.ROUNDS), cells=cells)
-    assert hashlib.sha256(counts.tobytes()).hexdigest() == selfcheck.EXPECTED[precision]
-
-
 def test_a_device_without_float64_refuses_double_and_names_the_choices(context):
     with disguised(context, has_float64=False) as plain:
-        assert selfcheck.counts_correctly(plain, {})
-        with pytest.raises(DeviceError, match=r"--device.*precision=single"):
+        assert "double" not in {x.precision for x in selfcheck.all_checks(plain.adapter)}
+        with pytest.raises(DeviceError, match=r"precision=extended.*--device"):
             trace(plain, scene(precision="double"), [0])

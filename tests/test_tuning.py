@@ -38,7 +38,6 @@ def clock(monkeypatch):
 
     monkeypatch.setattr(Stopwatch, "time", time)
     monkeypatch.setattr("vkbrot.tune.tuner._LONGEST_TRIAL_SECONDS", 0.7)
-    monkeypatch.setattr("vkbrot.jobs.tuning.counts_correctly", lambda *_: True)
 
 
 def digest_of(samples):

@@ -7,8 +7,8 @@ from vkbrot.gpu.context import Context
 from vkbrot.gpu.memory import Buffer
 from vkbrot.gpu.stream import Stream
 from vkbrot.trace.kernels import kernel
+from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.pacer import Pacer
-from vkbrot.trace.windows import memory_for_counts
 
 _STEPS, _ADDS = 8192, 256  # For each thread.
 _MOST_THREADS = 2**23
@@ -21,7 +21,7 @@ def ceilings(context: Context, seconds: float) -> Iterator[dict[str, Any]]:
         rate = threads * _STEPS
         yield {"name": f"Steps in {precision} precision", "unit": "steps", "per_second": rate}
     for megabytes in (4, 64, 1024):
-        if megabytes << 20 < memory_for_counts(context.adapter) / 2:
+        if megabytes << 20 < DeviceMemory.of(context.adapter).usable / 2:
             rate = _ADDS * _threads_per_second(
                 context, "single", megabytes << 20, 0, _ADDS, seconds
             )

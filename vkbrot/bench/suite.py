@@ -18,7 +18,8 @@ from vkbrot.progress import Progress
 from vkbrot.scene import units
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
-from vkbrot.trace.windows import memory_for, memory_for_counts
+from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.windows import memory_for
 from vkbrot.tune import cache
 from vkbrot.tune.kinds import kind_of
 
@@ -85,7 +86,7 @@ def _name(recipe: Recipe) -> str:
 
 
 def _fits(adapter: Adapter, recipe: Recipe) -> bool:
-    return memory_for(recipe, recipe.picture) < memory_for_counts(adapter)
+    return memory_for(recipe, recipe.picture) < DeviceMemory.of(adapter).for_counts(recipe)
 
 
 def _tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:

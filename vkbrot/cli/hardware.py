@@ -14,7 +14,8 @@ def devices(
     as_json: options.Json = False,
 ) -> None:
     """List the Vulkan devices."""
-    from vkbrot.gpu.adapter import choose, hidden_gpu_hint
+    from vkbrot.gpu.adapter import choose
+    from vkbrot.gpu.instance import hidden_gpu_hint
     from vkbrot.scene.units import show_bytes
 
     found = vkbrot.devices(check=check)

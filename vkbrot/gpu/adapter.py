@@ -4,15 +4,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from vkbrot.errors import DeviceError, quoted
 from vkbrot.gpu.binding import INSTALL_HINT, attempting, text, vk
+from vkbrot.gpu.instance import hidden_gpu_hint, instance
 
 _KINDS = {2: "discrete GPU", 3: "virtual GPU", 1: "integrated GPU", 0: "other", 4: "CPU"}
-_GUESSED_CORES = 32
+_VENDORS = {0x1002: "AMD", 0x106B: "Apple", 0x10DE: "NVIDIA", 0x8086: "Intel"}
+# Where the driver does not tell. A core is what holds one or two thousand threads.
+_USUAL_CORES = {"discrete GPU": 32, "virtual GPU": 32, "integrated GPU": 8, "other": 8}
+MAXIMAL_RECONVERGENCE = "VK_KHR_shader_maximal_reconvergence"
 _enumerating = Lock()
 
 
@@ -23,6 +26,7 @@ class Adapter:
     index: int
     name: str
     kind: str
+    vendor: str | None
     driver: str
     memory: int
     has_float64: bool
@@ -42,9 +46,17 @@ class Adapter:
     def is_cpu(self) -> bool:
         return self.kind == "CPU"
 
+    @property
+    def shares_host_memory(self) -> bool:
+        return self.kind in ("CPU", "integrated GPU")
+
+    @property
+    def has_maximal_reconvergence(self) -> bool:
+        return MAXIMAL_RECONVERGENCE in self.extensions
+
     def free_memory(self) -> int:
         """The bytes of the device's own memory that are not in use, as far as it tells."""
-        if "VK_EXT_memory_budget" not in self.extensions:
+        if "VK_EXT_memory_budget" not in self.extensions or not self.memory:
             return self.memory
         budget = vk.VkPhysicalDeviceMemoryBudgetPropertiesEXT()
         head = vk.VkPhysicalDeviceMemoryProperties2(pNext=budget)
@@ -60,22 +72,7 @@ def adapters() -> tuple[Adapter, ...]:
 
 @cache
 def _adapters() -> tuple[Adapter, ...]:
-    offered = {text(x.extensionName) for x in vk.vkEnumerateInstanceExtensionProperties(None)}
-    portable = sorted(offered & {"VK_KHR_portability_enumeration"})  # Or MoltenVK is not listed.
-    application = vk.VkApplicationInfo(
-        pApplicationName="vkbrot", apiVersion=vk.VK_MAKE_VERSION(1, 2, 0)
-    )
-    info = vk.VkInstanceCreateInfo(
-        flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if portable else 0,
-        pApplicationInfo=application,
-        ppEnabledExtensionNames=portable,
-    )
-    try:
-        instance = vk.vkCreateInstance(info, None)  # It lasts as long as the process.
-        handles = list(vk.vkEnumeratePhysicalDevices(instance))
-    except vk.VkError:
-        handles = []
-    if not handles:
+    if not (handles := instance().devices):
         raise DeviceError(f"Vulkan has no working driver. {hidden_gpu_hint() or INSTALL_HINT}")
     with attempting("asking what the devices can do"):
         return tuple(_describe(index, handle) for index, handle in enumerate(handles))
@@ -108,25 +105,10 @@ def _answers_to(adapter: Adapter, wish: str) -> bool:
     return not is_index and wish in names.lower()
 
 
-def hidden_gpu_hint(devices: Path = Path("/dev")) -> str | None:
-    """What to do if the system has a GPU that Vulkan does not show."""
-    if any(devices.glob("nvidia[0-9]*")):
-        return (
-            "This machine has an NVIDIA GPU that Vulkan cannot see. In a container, set "
-            "NVIDIA_DRIVER_CAPABILITIES=all and install libegl1."
-        )
-    if any(devices.glob("dri/renderD*")):
-        return (
-            "This machine has a GPU that Vulkan cannot see. Install its Vulkan driver, and check "
-            "that you may open /dev/dri/renderD*."
-        )
-    return None
-
-
 def _largest_local_heap(memory: Any) -> int:
     heaps = [memory.memoryHeaps[index] for index in range(memory.memoryHeapCount)]
     sizes = [heap.size * (heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) for heap in heaps]
-    return sizes.index(max(sizes))
+    return sizes.index(max(sizes)) if sizes else 0
 
 
 def _describe(index: int, handle: Any) -> Adapter:
@@ -135,9 +117,7 @@ def _describe(index: int, handle: Any) -> Adapter:
     basics = vk.vkGetPhysicalDeviceProperties(handle)
     memory = vk.vkGetPhysicalDeviceMemoryProperties(handle)
 
-    multiprocessors = vk.VkPhysicalDeviceShaderSMBuiltinsPropertiesNV()
-    chained = {"pNext": multiprocessors} if "VK_NV_shader_sm_builtins" in extensions else {}
-    v11 = vk.VkPhysicalDeviceVulkan11Properties(**chained)
+    v11 = vk.VkPhysicalDeviceVulkan11Properties()
     v12 = vk.VkPhysicalDeviceVulkan12Properties(pNext=v11)
     properties = vk.VkPhysicalDeviceProperties2(pNext=v12)
     v12_features = vk.VkPhysicalDeviceVulkan12Features()
@@ -148,6 +128,7 @@ def _describe(index: int, handle: Any) -> Adapter:
     needs = {
         "Vulkan 1.2": is_recent,
         "buffer device addresses": v12_features.bufferDeviceAddress,
+        "memory": memory.memoryHeapCount,
     }
     subgroup_features = vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT | vk.VK_SUBGROUP_FEATURE_BALLOT_BIT
     kind, limits = _KINDS.get(basics.deviceType, "other"), basics.limits
@@ -155,14 +136,13 @@ def _describe(index: int, handle: Any) -> Adapter:
         index=index,
         name=text(basics.deviceName),
         kind=kind,
+        vendor=_VENDORS.get(basics.vendorID),
         driver=f"{text(v12.driverName)} {text(v12.driverInfo)}",
         memory=memory.memoryHeaps[_largest_local_heap(memory)].size,
         has_float64=bool(features.features.shaderFloat64),
         has_subgroups=(v11.subgroupSupportedOperations & subgroup_features) == subgroup_features,
         problem=next((f", which lacks {need}" for need, met in needs.items() if not met), None),
-        cores=(os.cpu_count() or 1)
-        if kind == "CPU"
-        else multiprocessors.shaderSMCount or _GUESSED_CORES,
+        cores=_cores(handle, kind, extensions if is_recent else frozenset()),
         max_workgroup_size=min(
             limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]
         ),
@@ -174,6 +154,21 @@ def _describe(index: int, handle: Any) -> Adapter:
         extensions=extensions,
         handle=handle,
     )
+
+
+def _cores(handle: Any, kind: str, extensions: frozenset[str]) -> int:
+    if kind == "CPU":
+        return os.cpu_count() or 1
+    for extension, struct, member in [
+        ("VK_NV_shader_sm_builtins", "ShaderSMBuiltinsPropertiesNV", "shaderSMCount"),
+        ("VK_AMD_shader_core_properties2", "ShaderCoreProperties2AMD", "activeComputeUnitCount"),
+    ]:
+        if extension in extensions:
+            answer = getattr(vk, f"VkPhysicalDevice{struct}")()
+            head = vk.VkPhysicalDeviceProperties2(pNext=answer)
+            vk.vkGetPhysicalDeviceProperties2(handle, head)
+            return int(getattr(answer, member)) or _USUAL_CORES[kind]
+    return _USUAL_CORES[kind]
 
 
 def _widths(properties: Any, prefix: str) -> frozenset[int]:

@@ -4,16 +4,20 @@ The binding frees what a struct points to as soon as the Python object is droppe
 package every struct and array has a name until its call returns, and results are copied at once.
 """
 
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from vkbrot.errors import DeviceError, DeviceLostError
 
 INSTALL_HINT = {
-    "darwin": "Install MoltenVK and the loader: brew install molten-vk vulkan-loader",
+    "darwin": "It needs macOS 13, MoltenVK and the loader: brew install molten-vk vulkan-loader",
     "win32": "Install your GPU's current driver, which brings Vulkan with it.",
 }.get(
     sys.platform,
@@ -23,11 +27,38 @@ INSTALL_HINT = {
 
 @cache
 def _module() -> Any:
-    try:
+    with suppress(OSError):
         import vulkan
-    except OSError:
-        raise DeviceError(f"The Vulkan loader is not installed. {INSTALL_HINT}") from None
-    return vulkan
+
+        return vulkan
+    for loader in filter(Path.exists, loaders_off_the_search_path()):
+        with suppress(OSError):
+            return _import_with(loader)
+    raise DeviceError(f"The Vulkan loader is not installed. {INSTALL_HINT}")
+
+
+def loaders_off_the_search_path() -> list[Path]:
+    """macOS looks neither in the SDK's folder nor in Homebrew's."""
+    name = "libvulkan.1.dylib" if sys.platform == "darwin" else "libvulkan.so.1"
+    prefixes = (
+        *map(os.environ.get, ("VULKAN_SDK", "HOMEBREW_PREFIX")),
+        "/opt/homebrew",
+        "/usr/local",
+    )
+    return [Path(prefix, "lib", name) for prefix in prefixes if prefix]
+
+
+def _import_with(loader: Path) -> Any:
+    """The binding opens only bare names, so it is lent an `ffi` that opens this file instead."""
+    declarations = sys.modules["vulkan._vulkancache"]  # The failed import has left it.
+    ffi = declarations.ffi
+    members = {name: getattr(ffi, name) for name in dir(ffi) if not name.startswith("_")}
+    opening = SimpleNamespace(**members | {"dlopen": lambda _: ffi.dlopen(str(loader))})
+    vars(declarations)["ffi"] = opening
+    try:
+        return import_module("vulkan")
+    finally:
+        vars(declarations)["ffi"] = ffi
 
 
 class _Binding:

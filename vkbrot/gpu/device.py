@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from threading import Lock, RLock
 from typing import Any, Self
 
-from vkbrot.gpu.adapter import Adapter
+from vkbrot.gpu.adapter import MAXIMAL_RECONVERGENCE, Adapter
 from vkbrot.gpu.binding import attempting, vk
 from vkbrot.gpu.spirv import Module
 from vkbrot.parallel import THREADS
@@ -16,6 +16,7 @@ from vkbrot.parallel import THREADS
 _PUSH_BYTES = 128
 _UNIFORM_BLOCKS = 2
 _KEPT_PIPELINES = 128
+_MAXIMAL_RECONVERGENCE_FEATURES = 1000434000
 
 
 class Owner:
@@ -80,9 +81,14 @@ class Device(Owner):
         queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self.family, pQueuePriorities=[1.0])
         features = vk.VkPhysicalDeviceFeatures(shaderFloat64=self.adapter.has_float64)
         v12 = vk.VkPhysicalDeviceVulkan12Features(bufferDeviceAddress=True)
-        extensions = sorted(self.adapter.extensions & {"VK_KHR_portability_subset"})
+        # The binding is older than this feature, so a struct with the same layout stands in.
+        reconvergence = vk.VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR(
+            sType=_MAXIMAL_RECONVERGENCE_FEATURES, pNext=v12, shaderSubgroupUniformControlFlow=True
+        )
+        wanted = {"VK_KHR_portability_subset", MAXIMAL_RECONVERGENCE}
+        extensions = sorted(self.adapter.extensions & wanted)
         info = vk.VkDeviceCreateInfo(
-            pNext=v12,
+            pNext=reconvergence if self.adapter.has_maximal_reconvergence else v12,
             pQueueCreateInfos=[queue],
             pEnabledFeatures=features,
             ppEnabledExtensionNames=extensions,
@@ -148,7 +154,12 @@ class Device(Owner):
             destroy()
 
     def _build(self, module: Module, values: dict[int, int], owner: ExitStack) -> Any:
-        code = module.code(self.adapter.rounds_to_even, self.adapter.keeps_infinities)
+        adapter = self.adapter
+        code = module.code(
+            adapter.rounds_to_even,
+            adapter.keeps_infinities,
+            reconverges=adapter.has_maximal_reconvergence,
+        )
         data = vk.ffi.new("uint32_t[]", list(values.values()))
         entries = [
             vk.VkSpecializationMapEntry(constantID=number, offset=4 * index, size=4)

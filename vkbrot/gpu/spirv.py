@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 _HEADER_WORDS = 5
 _SUBGROUP_CAPABILITIES = range(61, 69)
+_MAXIMALLY_RECONVERGES = 6023
 
 
 class Op(IntEnum):
     NAME = 5
     MEMBER_NAME = 6
+    EXTENSION = 10
     EXT_INST_IMPORT = 11
     EXT_INST = 12
     ENTRY_POINT = 15
@@ -172,20 +174,35 @@ class Module:
         changed.header, changed.instructions = tuple(header), list(instructions)
         return changed
 
-    def code(self, rounds_to_even: Collection[int], keeps_infinities: Collection[int]) -> bytes:
-        """The module, made to ask for these float controls at the widths that it uses."""
+    def code(
+        self,
+        rounds_to_even: Collection[int],
+        keeps_infinities: Collection[int],
+        *,
+        reconverges: bool = False,
+    ) -> bytes:
+        """The module, made to ask for these float controls at the widths that it uses.
+
+        If it uses subgroups, it may also ask that their lanes join again after every branch.
+        """
         widths = {operands[0] for op, operands in self._types.values() if op == Op.TYPE_FLOAT}
         wanted = [(_ROUND_TO_EVEN, width) for width in sorted(widths.intersection(rounds_to_even))]
         wanted += [(_KEEP_INFINITIES, x) for x in sorted(widths.intersection(keeps_infinities))]
-        instructions = [Instruction(Op.CAPABILITY, (x.capability,)) for x, _ in wanted]
+        capabilities = [Instruction(Op.CAPABILITY, (x.capability,)) for x, _ in wanted]
+        modes: list[tuple[int, ...]] = [(x.execution_mode, width) for x, width in wanted]
+        extensions = []
+        if reconverges and self.uses_subgroups:
+            extensions = [Instruction(Op.EXTENSION, _words_of("SPV_KHR_maximal_reconvergence"))]
+            modes.append((_MAXIMALLY_RECONVERGES,))
+
+        instructions = capabilities
         for instruction in self.instructions:
+            if instruction.op == Op.EXT_INST_IMPORT:
+                instructions += extensions
             instructions.append(instruction)
             if instruction.op == Op.ENTRY_POINT:
                 entry = instruction.operands[1]
-                instructions += [
-                    Instruction(Op.EXECUTION_MODE, (entry, control.execution_mode, width))
-                    for control, width in wanted
-                ]
+                instructions += [Instruction(Op.EXECUTION_MODE, (entry, *mode)) for mode in modes]
         return assemble(self.header, instructions)
 
     # Structs and blocks.
@@ -292,3 +309,8 @@ def _instructions_in(words: tuple[int, ...]) -> Iterator[Instruction]:
 
 def _string(words: tuple[int, ...]) -> str:
     return struct.pack(f"<{len(words)}I", *words).split(b"\0")[0].decode()
+
+
+def _words_of(text: str) -> tuple[int, ...]:
+    count = len(text) // 4 + 1
+    return struct.unpack(f"<{count}I", text.encode().ljust(4 * count, b"\0"))

@@ -8,7 +8,8 @@ from vkbrot.gpu.adapter import choose
 from vkbrot.jobs.disk import bytes_for
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.settings import Settings
-from vkbrot.trace.windows import memory_for, memory_for_counts, split_into_windows
+from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.windows import memory_for, split_into_windows
 
 
 def forecast(job: Job, settings: Settings) -> dict[str, Any]:
@@ -16,7 +17,7 @@ def forecast(job: Job, settings: Settings) -> dict[str, Any]:
     recipe, rounds = job.scene.to_recipe(), job.scene.rounds
     limits = [settings.memory] if settings.memory else []
     with suppress(DeviceError):
-        limits += map(memory_for_counts, choose(settings.devices))
+        limits += [DeviceMemory.of(x).for_counts(recipe) for x in choose(settings.devices)]
     return {
         "name": job.scene.name,
         "pixels": [recipe.width, recipe.height],

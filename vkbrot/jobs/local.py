@@ -1,13 +1,14 @@
 """This machine's devices as workers."""
 
-from vkbrot.gpu.adapter import choose, hidden_gpu_hint
+from vkbrot.gpu.adapter import choose
+from vkbrot.gpu.instance import hidden_gpu_hint
 from vkbrot.jobs.settings import Settings
 from vkbrot.jobs.work import Worker
 from vkbrot.jobs.worker import DeviceWorker
 from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.program import require_precision
-from vkbrot.trace.windows import memory_for_counts
 
 
 class LocalExecutor:
@@ -16,7 +17,7 @@ class LocalExecutor:
     def __init__(self, settings: Settings) -> None:
         adapters = choose(settings.devices)
         self._workers = [
-            DeviceWorker(x, settings.capped(memory_for_counts(x) // adapters.count(x)))
+            DeviceWorker(x, DeviceMemory.of(x, settings.memory, users=adapters.count(x)))
             for x in adapters
         ]
         if not settings.devices and adapters[0].is_cpu:

@@ -13,15 +13,14 @@ from vkbrot.errors import DeviceError, VkbrotError, WorkerError, explain
 from vkbrot.film import chunks
 from vkbrot.film.rounds import Rounds
 from vkbrot.gpu.adapter import choose
-from vkbrot.gpu.context import Context
 from vkbrot.jobs.work import GivenUpError, Report, WorkItem
 from vkbrot.jobs.worker import DeviceWorker
 from vkbrot.parallel import in_order
 from vkbrot.scene.recipe import RECIPE_VERSION, Recipe
 from vkbrot.scene.window import Window
+from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
-from vkbrot.trace.selfcheck import counts_correctly
-from vkbrot.trace.windows import memory_for_counts
+from vkbrot.trace.selfcheck import Check
 
 T = TypeVar("T")
 
@@ -30,7 +29,7 @@ TILES_PER_PARCEL = 16
 
 class DeviceFacts(NamedTuple):
     name: str
-    memory: int
+    memory: DeviceMemory
     has_float64: bool
 
 
@@ -53,11 +52,8 @@ class Session:
             )
         named = os.environ.get("VKBROT_DEVICE", "").split(",")[0]
         adapter = choose([wish] if wish is not None else [named] if named else [])[0]
-        with Context(adapter) as context:
-            if not counts_correctly(context, {}):
-                raise DeviceError(f"{adapter.name} fails the digest check")
-        memory = memory_for_counts(adapter)
-        self._worker = DeviceWorker(adapter, min(memory, most_memory or memory))
+        self._worker = DeviceWorker(adapter, DeviceMemory.of(adapter, most_memory))
+        self._worker.require_trust(Check("whole view", "single").scene.to_recipe())
         self._plan: Plan | None = None
         weakref.finalize(self, self._worker.close)
 

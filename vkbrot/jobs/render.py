@@ -149,7 +149,8 @@ class _Render:
 
     def _split_into_windows(self) -> list[Window]:
         workers = self._scheduler.executor.workers(self._recipe)
-        windows = split_into_windows(self._recipe, min(worker.memory for worker in workers))
+        memory = min(worker.memory.for_counts(self._recipe) for worker in workers)
+        windows = split_into_windows(self._recipe, memory)
         if len(windows) > 1:
             log.info("The picture takes %d windows.", len(windows))
         return windows

@@ -158,9 +158,9 @@ class Scheduler:
 
     def _workers_for(self, work: WorkItem) -> list[Worker]:
         """One that joined after the windows were cut may be too small for them."""
-        workers = self.executor.workers(work.recipe)
-        needed = min(memory_for(work.recipe, work.window), max(x.memory for x in workers))
-        return [worker for worker in workers if worker.memory >= needed]
+        sizes = {x: x.memory.for_counts(work.recipe) for x in self.executor.workers(work.recipe)}
+        needed = min(memory_for(work.recipe, work.window), max(sizes.values()))
+        return [worker for worker, size in sizes.items() if size >= needed]
 
 
 def _give_up(running: dict[Worker, Future[None]]) -> None:

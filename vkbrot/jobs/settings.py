@@ -71,9 +71,6 @@ class Settings:
         pinned = {} if drops_the_scenes else scene.tuning
         return TuningWish(pinned, self.tuning, self.tuning_folder, self.tune, scene.tune)
 
-    def capped(self, memory: int) -> int:
-        return min(memory, self.memory or memory)
-
 
 def _folder_named_by(tuning: TuningSource | None) -> Path | None:
     if not isinstance(tuning, str | PathLike) or tuning in ("", "default"):

@@ -13,12 +13,11 @@ from PIL import Image
 
 from vkbrot.develop import outputs
 from vkbrot.drafts import clear_leftovers
-from vkbrot.errors import DeviceError, DeviceLostError, Interrupted
+from vkbrot.errors import DeviceLostError, Interrupted
 from vkbrot.files import exclusive, move_aside, real_path, require_writable
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.store import Store
 from vkbrot.gpu.adapter import Adapter
-from vkbrot.gpu.context import Context
 from vkbrot.jobs.existing import film_to_go_on_with
 from vkbrot.jobs.work import BATCH_SECONDS, GivenUpError, WorkItem
 from vkbrot.jobs.worker import DeviceWorker
@@ -28,8 +27,8 @@ from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import MAX_ROUNDS
 from vkbrot.stopping import Stop, StoppedError, orderly_stop
-from vkbrot.trace.selfcheck import counts_correctly
-from vkbrot.trace.windows import memory_for_counts, split_into_windows
+from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.windows import split_into_windows
 from vkbrot.tune import cache, report
 from vkbrot.tune.choice import TuningWish
 from vkbrot.tune.kinds import kind_of
@@ -71,9 +70,6 @@ def tune_devices(
             scenes = [x.changed(changes) for x in ([scene] if scene else _standard(adapter))]
             keys = scenes[0].tune
             seconds = keys.time or (math.inf if keys.trials else _DEFAULT_SECONDS)
-            with Context(adapter) as context:
-                if not counts_correctly(context, {}):
-                    raise DeviceError(f"{adapter.name} gives wrong counts, so it is not tuned.")
             for number, each in enumerate(scenes):
                 left = (started + seconds - time.perf_counter()) / (len(scenes) - number)
                 name = f"device-{adapter.index}-{kind_of(each.to_recipe())}"
@@ -110,14 +106,14 @@ class _Tuning:
         # Saving, developing and the charts come after the race.
         finishing = (1.5 + self._recipe.picture.area / 3e7) * bool(self._folder)
         self._deadline = time.perf_counter() + max(seconds - finishing, seconds / 2)
-        memory = memory_for_counts(self._adapter)
+        memory = DeviceMemory.of(self._adapter)
         with ExitStack() as owned:
             self._worker = owned.enter_context(closing(DeviceWorker(self._adapter, memory)))
             if self._folder:
                 self._writer = self._open_the_film(self._folder, owned)
             self._worker.is_given_up = lambda: self._stop.is_asked
             with suppress(GivenUpError):
-                self._search(memory)
+                self._search(memory.for_counts(self._recipe))
             self._worker.is_given_up = lambda: self._stop.is_overdue
             if self._tuner:
                 self._tuner.close()
@@ -147,7 +143,8 @@ class _Tuning:
         plan = self._worker.plan(self._recipe)
         if self._writer:
             self._writer.plan = plan.as_stored
-        self._item = WorkItem(self._recipe, plan, window, Rounds(), TuningWish(self._scene.tuning))
+        wish = TuningWish(self._scene.tuning)
+        self._item = self._worker.checked(WorkItem(self._recipe, plan, window, Rounds(), wish))
         losses = 0
         while not self._stop.is_asked:
             try:
@@ -180,7 +177,7 @@ class _Tuning:
             seconds=max(self._deadline - time.perf_counter(), 0.05),
             batch_seconds=BATCH_SECONDS,
             keys=self._scene.tune,
-            pinned=self._scene.tuning,
+            pinned=self._item.tuning.pinned,
             start=self._options.start,
             cached=cache.load(self._adapter, kind_of(self._recipe)),
             study=self._options.study,

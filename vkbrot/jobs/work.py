@@ -7,6 +7,7 @@ from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
+from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
 from vkbrot.tune.choice import TuningWish
 
@@ -20,9 +21,7 @@ class WorkItem:
     window: Window
     rounds: Rounds
     tuning: TuningWish
-    seconds_ahead: float = (
-        0.0  # How much longer the job should take, or 0 if that is not known yet.
-    )
+    seconds_ahead: float = 0.0  # How much longer the job should take, or 0 if that is unknown.
 
 
 class Report(NamedTuple):
@@ -45,8 +44,7 @@ class Worker(Protocol):
     def name(self) -> str: ...
 
     @property
-    def memory(self) -> int:
-        """The bytes that the counts of one window may take."""
+    def memory(self) -> DeviceMemory: ...
 
     def plan(self, recipe: Recipe) -> Plan:
         """Any thread may call this, even while another traces."""

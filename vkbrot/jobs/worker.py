@@ -11,14 +11,18 @@ from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.gpu.device import Owner
 from vkbrot.jobs.work import BATCH_SECONDS, GivenUpError, Report, WorkItem
+from vkbrot.knobs import Tuning
 from vkbrot.loans import Loans
 from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.window import Window
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.config import resolve
+from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import Program
 from vkbrot.trace.samplers import make_plan, new_samples
 from vkbrot.trace.samples import Samples
+from vkbrot.trace.trust import Trust
 from vkbrot.tune.choice import TuningChooser, TuningWish
 from vkbrot.tune.in_a_render import SelfTuning
 
@@ -26,10 +30,10 @@ from vkbrot.tune.in_a_render import SelfTuning
 class _OpenDevice(Owner):
     """All that is lost with a device."""
 
-    def __init__(self, adapter: Adapter, memory: int) -> None:
+    def __init__(self, adapter: Adapter) -> None:
         super().__init__()
         self.context = self._owned.enter_context(Context(adapter))
-        self.memory = Loans(memory)
+        self.memory = Loans()
         self.accumulator: Accumulator | None = None
         self._samples: Samples | None = None
         self._accumulating_for: object = None
@@ -73,9 +77,11 @@ class _OpenDevice(Owner):
 class DeviceWorker:
     """The Worker that does the work. The device is opened at need, so also after it was lost."""
 
-    def __init__(self, adapter: Adapter, memory: int) -> None:
+    def __init__(self, adapter: Adapter, memory: DeviceMemory) -> None:
         self.adapter, self.name, self.memory = adapter, adapter.name, memory
         self._chooser = TuningChooser(adapter)
+        self._trust = Trust(adapter)
+        self._checked_for: object = None
         self._device: _OpenDevice | None = None
         self._opening = Lock()
         self._times_given_up = 0
@@ -84,7 +90,27 @@ class DeviceWorker:
         self._self_tuning = SelfTuning(self._chooser, TuningWish(), BATCH_SECONDS)
         self._self_tuning_for: object = None
 
+    def require_trust(
+        self, recipe: Recipe, window: Window | None = None, tuning: Tuning | None = None
+    ) -> None:
+        with self._using() as device:
+            program = Program(device.context.device, recipe)
+            config = resolve(program, window or Window(0, 0, 1, 1), tuning or {})
+        self._trust.require(recipe, config, self._new_check_in())
+
+    def checked(self, item: WorkItem) -> WorkItem:
+        """The same work, with a tuning under which the driver is known to count rightly."""
+        if (purpose := (item.recipe, item.window, item.tuning)) != self._checked_for:
+            tuning = self._chooser.choose(item.recipe, item.tuning)
+            self.require_trust(item.recipe, item.window, tuning)
+            self._checked_for = purpose
+        if self._trust.needs_the_plain_kernel:
+            return replace(item, tuning=item.tuning.pinning({"subgroups": 0}))
+        return item
+
     def plan(self, recipe: Recipe) -> Plan:
+        if recipe.sampler != "uniform":
+            self.require_trust(recipe)
         with (
             self._using() as device,
             device.context.side_stream() as stream,
@@ -93,6 +119,7 @@ class DeviceWorker:
             return make_plan(device.context, stream, recipe)
 
     def trace(self, item: WorkItem) -> Report:
+        item = self.checked(item)
         if (purpose := (item.recipe, item.tuning)) != self._self_tuning_for:
             self._self_tuning.close()
             self._self_tuning = SelfTuning(self._chooser, item.tuning, BATCH_SECONDS)
@@ -111,6 +138,7 @@ class DeviceWorker:
     @contextmanager
     def accumulating(self, item: WorkItem) -> Iterator[Accumulator]:
         with self._working() as device:
+            device.memory.limit = self.memory.for_counts(item.recipe)
             yield device.accumulator_for(item, self._chooser)
 
     def collect(self) -> Partial | None:
@@ -151,7 +179,7 @@ class DeviceWorker:
     @contextmanager
     def _using(self) -> Iterator[_OpenDevice]:
         with self._opening:
-            device = self._device = self._device or _OpenDevice(self.adapter, self.memory)
+            device = self._device = self._device or _OpenDevice(self.adapter)
             device.calls.try_to_borrow()
         try:
             try:

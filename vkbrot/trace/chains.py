@@ -12,8 +12,10 @@ from vkbrot.formula.tree import Point
 from vkbrot.gpu.device import Owner, Pipeline
 from vkbrot.gpu.memory import Buffer, BufferPool, Uniforms
 from vkbrot.gpu.stream import Commands, Stream
-from vkbrot.trace.config import KernelConfig
+from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.config import MOST_CHAINS_PER_CORE, KernelConfig
 from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.kernels import kernel
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.program import Program
 
@@ -55,6 +57,28 @@ def chain_pipelines(program: Program, config: KernelConfig) -> tuple[Pipeline, P
     return growing, plotting
 
 
+def formula_numbers(recipe: Recipe) -> dict[str, Any]:
+    """The members of the kernel's FormulaNumbers."""
+    return {
+        "start": _as_a_point(recipe, recipe.formula.start_number),
+        "parameters": [_as_a_point(recipe, value) for _, value in recipe.formula.parameters],
+    }
+
+
+def _as_a_point(recipe: Recipe, point: Point) -> Sequence[float]:
+    return (*words_of(point[0]), *words_of(point[1])) if recipe.precision == "extended" else point
+
+
+def bytes_for_chains(recipe: Recipe, cores: int) -> int:
+    module = kernel("splitting", recipe.precision)
+    chains = cores * MOST_CHAINS_PER_CORE * module.size_of("Chain")
+    return 2 * (_queue_capacity(cores) * module.size_of("Seed") + chains)
+
+
+def _queue_capacity(cores: int) -> int:
+    return min(_SEEDS_PER_CORE * cores, _MOST_SEEDS)
+
+
 class Chains(Owner):
     """The queues, and the chains that are under way."""
 
@@ -75,7 +99,7 @@ class Chains(Owner):
         adapter = stream.device.adapter
         self._pacer = Pacer(16 if adapter.is_cpu else 64)
         self.seconds = 0.0  # The device's, so far.
-        self.capacity = min(_SEEDS_PER_CORE * adapter.cores, _MOST_SEEDS)
+        self.capacity = _queue_capacity(adapter.cores)
         self.tally: dict[str, Any] = module.unpack("Tally", bytes(module.size_of("Tally")))
         threads = config.groups * config.knobs.two_pass_group_size
         sizes = [self.capacity * module.size_of("Seed"), threads * module.size_of("Chain")] * 2
@@ -98,21 +122,14 @@ class Chains(Owner):
         height = abs(im) if formula.is_mirrored else im
         levels = zip((_EVERYWHERE, *recipe.boxes), (0, *moves), strict=True)
         block = {
-            "numbers": {
-                "start": self._point(formula.start_number),
-                "parameters": [self._point(value) for _, value in formula.parameters],
-            },
-            "center": self._point((re, height)),
+            "numbers": formula_numbers(recipe),
+            "center": _as_a_point(recipe, (re, height)),
             "center_height": height,
             "center_side": 1 if height == im else -1,
             "last_step": recipe.longest_orbit,
             "levels": [{"reach": reach, "moves": count} for reach, count in levels],
         }
         self._stream.upload(self._boxes, np.frombuffer(self._module.pack("Boxes", block), np.uint8))
-
-    def _point(self, point: Point) -> Sequence[float]:
-        is_fixed = self._recipe.precision == "extended"
-        return (*words_of(point[0]), *words_of(point[1])) if is_fixed else point
 
     def set_rounds(self, rounds: Sequence[int]) -> None:
         self._stream.upload(self._rounds, np.array(rounds, np.uint32))

@@ -17,7 +17,7 @@ from vkbrot.trace.program import Program
 from vkbrot.trace.schedule import FIRST_SEGMENT, Schedule
 
 _TOGETHER, _ONE_BY_ONE = 1, 2  # The values of band_order.
-_MOST_CHAINS_PER_CORE = 1024  # More would not run at once, and would only take memory.
+MOST_CHAINS_PER_CORE = 1024  # More would not run at once, and would only take memory.
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def resolve(program: Program, window: Window, tuning: Tuning) -> KernelConfig:
         knobs, iterations = within_loop_limit(knobs, iterations, schedule, images, splits=splits)
 
     if splits:
-        knobs = replace(knobs, threads_per_core=min(knobs.threads_per_core, _MOST_CHAINS_PER_CORE))
+        knobs = replace(knobs, threads_per_core=min(knobs.threads_per_core, MOST_CHAINS_PER_CORE))
     threads = adapter.cores * knobs.threads_per_core
     config = KernelConfig(
         knobs=knobs,

@@ -5,6 +5,12 @@ from vkbrot.knobs import KNOBS
 from vkbrot.scene.recipe import Recipe
 
 _OPERATIONS_IN_A_BLOCK = 1024
+# By what their compilers make of the kernels. AMD's spills nothing, so it needs no entry.
+_BY_VENDOR: dict[str | None, dict[str, int]] = {
+    "Intel": {"zoom_stride": 0},  # Any plot block spills registers.
+    # Each exact operation is a call there, so long written-out blocks only make the code large.
+    "Apple": {"zoom_stride": 0, "steps_between_tests": 16, "vector_width": 1},
+}
 
 
 def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
@@ -12,7 +18,7 @@ def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
     if recipe.sampler == "splitting":
         tuning |= {"steps_between_votes": 4, "threads_per_core": 128 if adapter.is_cpu else 1024}
     elif not adapter.is_cpu:
-        tuning |= _for_the_scene(recipe)
+        tuning |= _for_the_scene(recipe) | _BY_VENDOR.get(adapter.vendor, {})
     tuning |= _for_a_costly_formula(recipe, tuning)
     return {name: min(value, limit_of(adapter, name)) for name, value in tuning.items()}
 

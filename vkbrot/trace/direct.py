@@ -32,7 +32,8 @@ def _checks_wraps(program: Program) -> bool:
 class DirectKernel:
     def __init__(self, samples: ClassifiedCells, config: KernelConfig) -> None:
         self._samples, self._knobs = samples, config.knobs
-        self._pacer = Pacer(2**18 if samples.context.adapter.is_cpu else 2**26)
+        adapter = samples.context.adapter
+        self._pacer = Pacer(2**18 if adapter.is_cpu else 2**19 * adapter.cores)
         self.seconds = 0.0  # The device's, so far.
         self.pipeline = direct_pipeline(samples.program, config)
 

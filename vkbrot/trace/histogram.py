@@ -27,7 +27,7 @@ _PAGES = 64  # Rounding the rows of a page down to a power of two may double thi
 _TALLEST_STRIP = 8
 _CHECKSUM_ROWS = 512
 _CARRY_THREADS = 2**20
-_COUNTERS_AT_ONCE = 2**26  # So that no submission takes long.
+_COUNTERS_AT_ONCE_PER_CORE = 2**20  # So that no submission takes long.
 
 
 class Pages(NamedTuple):
@@ -68,6 +68,7 @@ class Histogram(Owner):
         self._extent = extent = canvas.extent
         self._pages = pages = Pages.of(context.device.adapter, extent, schedule.planes)
         self._counters_in_a_page = pages.rows * extent.width * schedule.planes
+        self._counters_at_once = _COUNTERS_AT_ONCE_PER_CORE * context.adapter.cores
         self._headroom = 0
         self.is_empty = True
         self.format = CounterFormat(32, 0, pages.number > 1)
@@ -109,8 +110,9 @@ class Histogram(Owner):
 
     def clear(self) -> None:
         for page in self.buffers:
-            with self._context.stream.submission() as commands:
-                commands.clear(page)
+            for start in range(0, page.size, step := 4 * self._counters_at_once):
+                with self._context.stream.submission() as commands:
+                    commands.clear(page, start, min(step, page.size - start))
         self._context.stream.finish()
         self._headroom, self.is_empty = HEADROOM, True
 
@@ -140,7 +142,8 @@ class Histogram(Owner):
         """Moves the counts of another histogram of the same window into this one."""
         self.begin_adding(CounterFormat(32, 0, self.format.is_paged))
         stream, absorbing = self._context.stream, other._pipeline("absorb")
-        rows_at_once = max(1, min(_COUNTERS_AT_ONCE // self._extent.width, MAX_GROUPS))
+        counters_in_a_row = self._extent.width * self._schedule.planes
+        rows_at_once = max(1, min(self._counters_at_once // counters_in_a_row, MAX_GROUPS))
         with stream.checking_in(lambda: None):  # Stopped half way, neither would hold whole rounds.
             for page, buffer in enumerate(self.buffers):
                 words, top = self._addresses(buffer), page * self._pages.rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from vkbrot.gpu.context import Context
@@ -10,12 +11,13 @@ from vkbrot.gpu.memory import Buffer, Uniforms
 from vkbrot.gpu.stream import Stream
 from vkbrot.scene.window import Window
 from vkbrot.trace.canvas import Canvas
+from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import CellPlan
 from vkbrot.trace.program import Program
 
 LATEST_DIRECT_ESCAPE = 32
 _CLASSIFYING_STEPS = 8192  # Few discs last so long, but theirs are the costliest samples.
-_CELLS_AT_ONCE_PER_CORE = 2**13
+_MOST_CELLS_AT_ONCE_PER_CORE = 2**13  # The next cells may be far costlier than the last.
 
 
 @contextmanager
@@ -63,14 +65,18 @@ class ClassifiedCells(Samples):
         classify = self.program.pipeline("classify", WORKGROUP_SIZE=128)
         status: dict[str, Any] = {}
 
-        def listen(seconds: float, data: bytes) -> None:
+        most = _MOST_CELLS_AT_ONCE_PER_CORE * self.context.adapter.cores
+        pacer, first = Pacer(most // 8), 0
+
+        def listen(cells: int, seconds: float, data: bytes) -> None:
+            pacer.record(cells, seconds)
             status.update(classify.module.unpack("Status", data))
 
         stream.upload(leaves, plan.leaves)
-        at_once = _CELLS_AT_ONCE_PER_CORE * self.context.adapter.cores
-        for first in range(0, plan.cells, at_once):
-            end = min(first + at_once, plan.cells)
-            with stream.submission(listen) as commands:
+        while first < plan.cells:
+            stream.wait_for_a_slot()
+            end = min(first + min(pacer.amount, most), plan.cells)
+            with stream.submission(partial(listen, end - first)) as commands:
                 if not first:
                     commands.clear(stream.status)
                 commands.bind(self.scene_block)
@@ -87,5 +93,6 @@ class ClassifiedCells(Samples):
                     latest_direct_escape=LATEST_DIRECT_ESCAPE,
                     steps=_CLASSIFYING_STEPS if self.program.switches.classifies else 0,
                 )
+            first = end
         stream.finish()
         return status

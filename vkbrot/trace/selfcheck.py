@@ -1,45 +1,159 @@
-"""Whether a device gives the reference's counts. The tests hold these digests to the reference."""
+"""Small fixed scenes with known counts, which tell whether a driver builds the kernels rightly.
+
+The tests hold these digests to the NumPy reference.
+"""
 
 import hashlib
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.knobs import Tuning
 from vkbrot.scene.model import Scene
-from vkbrot.trace.plan import SPLITS_WEIGHT, CellPlan, Cells, grid
+from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.histogram import Histogram
+from vkbrot.trace.pilot import Pilot
+from vkbrot.trace.plan import SPLITS_WEIGHT, Branching, CellPlan, Cells, Plan, grid
 from vkbrot.trace.workload import Workload
 
-ROUNDS = 4
-_SCENE = {"size": "97x80", "layers": [{"escape": 5000}, {"escape": [10, 200]}]}
-# A wide view and a zoom, so that every tracing kernel runs.
-_BY_PRECISION: dict[str, dict[str, Any]] = {
-    "single": {"view": {"center": [-0.5, 0.1], "rotate": 25}},
-    "double": {"view": {"center": [-0.9, 0.3], "span": 0.8}, "sampler": "adaptive"},
+ROUNDS = 2
+PILOT_PASSES = 16
+_MOST_SUBMISSIONS = 20_000  # A miscompiled kernel may never finish its orbits.
+
+_LAYERS = [{"escape": 5000}, {"escape": [10, 200]}]
+_SCENES: dict[str, dict[str, Any]] = {
+    "whole view": {"view": {"center": -0.5}, "layers": _LAYERS},
+    "zoom": {
+        "view": {"center": [-0.9, 0.3], "span": 0.5, "rotate": 25},
+        "layers": _LAYERS,
+        "sampler": "adaptive",
+    },
+    "trapped and projected": {
+        "view": {"center": [-0.5, 0.1], "projection": {"zr_cr": 30}},
+        "layers": [{"trapped": 300}, {"escape": 100}],
+    },
+    "splitting": {
+        "view": {"center": [-0.1011, -0.9563], "span": 0.002, "rotate": 30},
+        "layers": [{"escape": 150}, {"trapped": 100}],
+        "size": "25x20",
+        "sampler": "splitting",
+    },
 }
 EXPECTED = {
-    "single": "156d437a3af09c77b5b3846c4c50a3f010fcf72753eee3f1c9c1c8e34a75253c",
-    "double": "752ef8c932391239290f0df0c143161d74a06aafc59fda35246488a2ecbf9338",
+    ("whole view", "single"): "a96b1af2c3fe88a8888b6dd2da5afeea",
+    ("whole view", "double"): "c163e88165e569e75dd3a3966080d333",
+    ("zoom", "single"): "45623a28b91d953bce954b198bc18f1d",
+    ("zoom", "double"): "be6e27aa69acb09a03216c9baea5cdea",
+    ("trapped and projected", "single"): "9eed97ac4597354cadc2bb294cf26f3b",
+    ("trapped and projected", "double"): "53f58f04db9d0ed796803c712fc692b3",
+    ("splitting", "single"): "ddc5d3db34f7890e6268e89986c76898",
+    ("splitting", "extended"): "5eda5b9f2f101c897ca3a3494bab6fac",
+    ("splitting", "double"): "59b4620a8e1826be74d1b69b9618a0ea",
 }
+
+
+class _EndlessError(Exception):
+    pass
+
+
+class Check(NamedTuple):
+    """A fixed scene, and those ways of tracing it that take other code in the kernels."""
+
+    scene_name: str
+    precision: str
+    counter_bits: int = 32
+    has_plot_blocks: bool = False
+    is_paged: bool = False
+
+    @property
+    def scene(self) -> Scene:
+        tree = {"size": "97x80", "precision": self.precision} | _SCENES[self.scene_name]
+        return Scene.read(tree, "the device check")
+
+    def passes(
+        self, adapter: Adapter, tuning: Tuning, check_in: Callable[[], None] = lambda: None
+    ) -> bool:
+        submissions = count()
+
+        def count_and_check_in() -> None:
+            check_in()
+            if next(submissions) > _MOST_SUBMISSIONS:
+                raise _EndlessError
+
+        own = {"counter_bits": self.counter_bits, "zoom_stride": 8 * self.has_plot_blocks}
+        with (
+            suppress(_EndlessError),
+            Context(replace(adapter, max_allocation=1) if self.is_paged else adapter) as context,
+            context.stream.checking_in(count_and_check_in),
+        ):
+            found = _results(context, self.scene.to_recipe(), own | dict(tuning))
+            return digest_of(*found) == EXPECTED[self.scene_name, self.precision]
+        return False
+
+
+def checks_for(recipe: Recipe, config: KernelConfig) -> list[Check]:
+    """Those that run the code which this job will."""
+    names = [{"uniform": "whole view", "adaptive": "zoom"}.get(recipe.sampler, "splitting")]
+    if recipe.sampler == "uniform" and recipe.is_narrow:
+        names.append("zoom")
+    if recipe.sampler != "splitting" and (recipe.has_trapped_layer or any(recipe.projection)):
+        names.append("trapped and projected")
+    counters, has_plot_blocks = config.counters, bool(config.knobs.plot_block)
+    return [
+        Check(name, recipe.precision, counters.bits, has_plot_blocks, counters.is_paged)
+        for name in names
+    ]
+
+
+def all_checks(adapter: Adapter) -> list[Check]:
+    checks = [Check(*key, has_plot_blocks=key[0] == "zoom") for key in EXPECTED]
+    checks += [Check("whole view", "single", 4), Check("whole view", "single", 8, is_paged=True)]
+    return [check for check in checks if adapter.has_float64 or check.precision != "double"]
 
 
 def counts_correctly(context: Context, tuning: Tuning) -> bool:
-    precisions = ["single", "double"] if context.adapter.has_float64 else ["single"]
-    return all(_hash_of_counts(context, name, tuning) == EXPECTED[name] for name in precisions)
+    return all(check.passes(context.adapter, tuning) for check in all_checks(context.adapter))
 
 
-def scene_and_cells(precision: str) -> tuple[Scene, Cells]:
-    tree = _SCENE | _BY_PRECISION[precision] | {"precision": precision}
-    scene = Scene.read(tree, "the device check")
-    cells = grid(scene.to_recipe(), 7)
-    if scene.to_recipe().lattice_points > 1:
+def plan_for(recipe: Recipe) -> Plan:
+    if recipe.sampler == "splitting":
+        return Branching(4000, (*[24] * (len(recipe.boxes) - 1), 6))
+    cells = grid(recipe, 7)
+    if recipe.lattice_points > 1:
         cells[::4, 1] |= SPLITS_WEIGHT
-    return scene, cells
+    return CellPlan(cells)
 
 
-def _hash_of_counts(context: Context, precision: str, tuning: Tuning) -> str:
-    scene, cells = scene_and_cells(precision)
-    recipe = scene.to_recipe()
-    with Workload(context, recipe, CellPlan(cells)) as workload:
-        workload.run(range(ROUNDS), tuning)
-        counts = workload.histogram.read(recipe.picture)
-    return hashlib.sha256(counts.astype("<u8").tobytes()).hexdigest()
+def cells_for_the_pilot(recipe: Recipe) -> Cells:
+    return grid(recipe, 6)[::5]
+
+
+def digest_of(*arrays: NDArray[Any]) -> str:
+    return hashlib.sha256(b"".join(x.astype("<f8").tobytes() for x in arrays)).hexdigest()[:32]
+
+
+def _results(context: Context, recipe: Recipe, tuning: Tuning) -> Iterator[NDArray[np.number]]:
+    """The counts, by way of a carry and a second histogram; and what the pilot finds."""
+    with Workload(context, recipe, plan_for(recipe)) as workload:
+        first, canvas = workload.histogram, workload.samples.canvas
+        with (
+            workload.tracer(tuning) as tracer,
+            Histogram(context, canvas, workload.program.schedule) as second,
+        ):
+            for number in range(ROUNDS):
+                tracer.trace([number], first)
+                first.forget_headroom()
+            tracer.drain()
+            second.absorb(first)
+            yield second.read(recipe.picture)
+    if recipe.sampler == "adaptive":
+        with Pilot(context.stream, recipe) as pilot:
+            yield pilot.findings(cells_for_the_pilot(recipe), PILOT_PASSES)

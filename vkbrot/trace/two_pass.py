@@ -5,9 +5,10 @@ from typing import Any
 
 from vkbrot.gpu.device import Owner, Pipeline
 from vkbrot.gpu.stream import Commands
-from vkbrot.scene.recipe import PASSES_PER_ROUND
+from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
 from vkbrot.trace.batch import Batch
 from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.kernels import kernel
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.plan import SHIFT_BYTES
 from vkbrot.trace.program import Program
@@ -37,6 +38,13 @@ def two_pass_pipeline(program: Program, config: KernelConfig) -> Pipeline:
         ON_CPU=program.device.adapter.is_cpu,
         **config.counters.constants,
     )
+
+
+def bytes_for_orbits(recipe: Recipe, cores: int, threads: int) -> int:
+    """For those that are suspended or deferred, with one under test in each thread."""
+    module = kernel("interleaved", recipe.precision)
+    suspended = threads * (1 + module.default_of("EXTRA_SLOTS")) * module.size_of("Orbit")
+    return suspended + cores * _MOST_DEFERRED_PER_CORE * module.size_of("Sample")
 
 
 class TwoPassKernel(Owner):

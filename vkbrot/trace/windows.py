@@ -1,14 +1,11 @@
 """The memory that a picture's counts take, and its windows if that is too much."""
 
 from vkbrot.errors import InputError
-from vkbrot.gpu.adapter import Adapter
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import TILE, Window
 from vkbrot.trace.canvas import Canvas
 from vkbrot.trace.histogram import BYTES_PER_COUNTER
 from vkbrot.trace.schedule import make_schedule
-
-_OTHER_BUFFERS = 2**29  # On the largest GPUs. A smaller one has fewer orbits in flight.
 
 
 def memory_for(recipe: Recipe, window: Window) -> int:
@@ -43,11 +40,3 @@ def _cuts(length: int, most: int) -> list[tuple[int, int]]:
     if (in_tiles := -(-size // TILE) * TILE) <= most:
         size = in_tiles
     return [(start, min(size, length - start)) for start in range(0, length, size)]
-
-
-def memory_for_counts(adapter: Adapter) -> int:
-    """The bytes of a device's memory that counts may take. A CPU's is the host's too."""
-    free = adapter.free_memory()
-    if adapter.is_cpu:
-        return int(free * 0.75)
-    return int(free * 0.95) - min(_OTHER_BUFFERS, free // 2)

@@ -1,6 +1,6 @@
 """Which tuning a render starts with on a device."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from vkbrot.gpu.adapter import Adapter
@@ -26,6 +26,11 @@ class TuningWish:
     @property
     def uses_cache(self) -> bool:
         return not self.given and not self.folder
+
+    def pinning(self, values: Tuning) -> "TuningWish":
+        """These values win over all others."""
+        given = self.given and replace(self.given, tuning={**self.given.tuning, **values})
+        return replace(self, pinned={**self.pinned, **values}, given=given)
 
 
 class TuningChooser:

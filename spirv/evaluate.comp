@@ -1,0 +1,40 @@
+#version 450
+// Runs a formula's routines on given numbers, so that the host can hold the driver to NumPy's results.
+#include "scene.glsl"
+#include "orbit.glsl"
+#include "point.glsl"
+
+struct Case { real2 z, c, dz; };
+
+// Of the start, or of a step.
+struct Outcome {
+    point value;
+    real2 derivative, derivative_along_im;
+    real3 bound;
+};
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Numbers { FormulaNumbers numbers; };
+layout(buffer_reference, std430, buffer_reference_align = 8) readonly buffer Cases { Case at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 32) writeonly buffer Outcomes { Outcome at[]; };
+
+layout(push_constant) uniform Push {
+    Numbers formula;
+    Cases cases;       // One for each thread,
+    Outcomes outcomes; // and two.
+    real dc, error;
+} push;
+
+void main() {
+    uint n = gl_GlobalInvocationID.x;
+    Case given = push.cases.at[n];
+    FormulaNumbers numbers = push.formula.numbers;
+    point c = point_of(given.c);
+
+    Arguments first = Arguments(scene.start, given.c, given.dz, push.dc, push.error, scene.parameters);
+    push.outcomes.at[2 * n] = Outcome(
+        first_point(c, numbers), start_derivative(first), start_derivative_along_im(first), start_bound(first));
+
+    Arguments later = Arguments(given.z, given.c, given.dz, push.dc, push.error, scene.parameters);
+    push.outcomes.at[2 * n + 1] = Outcome(
+        next_point(point_of(given.z), c, numbers), step_derivative(later), step_derivative_along_im(later), step_bound(later));
+}
