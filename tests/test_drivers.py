@@ -22,6 +22,7 @@ from vkbrot.trace import program, selfcheck, splice
 from vkbrot.trace.defaults import default_tuning
 from vkbrot.trace.kernels import kernel
 from vkbrot.trace.memory import DeviceMemory, bytes_for_tracing
+from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.windows import memory_for, split_into_windows
 
 ZOOM = {"size": 40, "view": {"center": [-1.15, 0.25], "span": 0.1}, "samples": 1}
@@ -182,3 +183,10 @@ def test_intel_gets_no_plot_blocks_since_its_compiler_spills_them(context):
         default_tuning(replace(gpu, vendor=x), zoom)["zoom_stride"] for x in ("Intel", "AMD")
     ]
     assert strides == [0, 8]
+
+
+def test_a_driver_that_is_slow_over_any_submission_still_gets_work_of_a_useful_size():
+    pacer = Pacer(4096)
+    for _ in range(20):
+        pacer.record(pacer.amount, 0.2)
+    assert pacer.amount == 256

@@ -16,7 +16,10 @@ _BY_VENDOR: dict[str | None, dict[str, int]] = {
 def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
     tuning = {name: knob.cpu if adapter.is_cpu else knob.gpu for name, knob in KNOBS.items()}
     if recipe.sampler == "splitting":
-        tuning |= {"steps_between_votes": 4, "threads_per_core": 128 if adapter.is_cpu else 1024}
+        on_a_gpu = {"threads_per_core": 1024, "steps_between_tests": 16}
+        tuning |= (
+            {"steps_between_votes": 4, "threads_per_core": 128} if adapter.is_cpu else on_a_gpu
+        )
     elif not adapter.is_cpu:
         tuning |= _for_the_scene(recipe) | _BY_VENDOR.get(adapter.vendor, {})
     tuning |= _for_a_costly_formula(recipe, tuning)

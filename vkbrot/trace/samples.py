@@ -66,7 +66,7 @@ class ClassifiedCells(Samples):
         status: dict[str, Any] = {}
 
         most = _MOST_CELLS_AT_ONCE_PER_CORE * self.context.adapter.cores
-        pacer, first = Pacer(most // 8), 0
+        pacer, first = Pacer(most // 2), 0
 
         def listen(cells: int, seconds: float, data: bytes) -> None:
             pacer.record(cells, seconds)
