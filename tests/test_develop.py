@@ -14,23 +14,18 @@ import png
 import pytest
 import pyvips
 import tifffile
-from helpers import cli, cli_json, film_of, scene, scene_file
+from developing import RAMP, clouds, developed, write_cmyk_profile
+from helpers import cli, cli_json, film_of, names_in, scene, scene_file
 from PIL import Image, ImageCms
 
 import vkbrot
 from vkbrot import InputError
 from vkbrot.develop import blocks, denoise
 from vkbrot.develop.denoise import without_specks
+from vkbrot.develop.negative import Negative
 from vkbrot.film.store import Store
 from vkbrot.record.embedding import as_xmp
 from vkbrot.scene.window import Window
-
-RAMP = np.tile(np.arange(4000), (1, 8, 1))
-
-
-def developed(film, **changes):
-    film.develop("x.tif", changes={key.replace("__", "."): x for key, x in changes.items()})
-    return tifffile.imread("x.tif") / 65535
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +113,7 @@ def test_no_file_is_open_when_it_is_moved_or_removed(monkeypatch):
 
     for name in "replace", "rename", "unlink":
         monkeypatch.setattr(os, name, watched(getattr(os, name)))
-    outputs = [f"-oa.{suffix}" for suffix in ("png", "tif", "jpg", "exr", "dzi", "npy")]
+    outputs = [f"-oa.{suffix}" for suffix in ("png", "tif", "jpg", "exr", "dzi", "npy", "pdf")]
     for seed in 1, 2:
         cli("render", scene_file(seed=seed), *outputs)
     assert len(moved) > 20
@@ -131,13 +126,11 @@ def test_a_deep_zoom_pyramid_has_every_level_and_replaces_the_last():
     assert 'Width="1100"' in Path("a.dzi").read_text()
     assert len(list(Path("a_files/11").iterdir())) == 6
     assert Image.open("a_files/0/0_0.jpg").size == (1, 1)
-    assert sorted(path.name for path in Path().iterdir()) == ["a.dzi", "a_files", "made.film"]
+    assert names_in() == ["a.dzi", "a_files", "made.film"]
 
 
 def test_a_profile_converts_to_cmyk():
-    inks = pyvips.Image.black(1, 1, bands=3).icc_transform("cmyk", input_profile="srgb")
-    Path("shop.icc").write_bytes(profile := inks.get("icc-profile-data"))
-    film = film_of(RAMP)
+    profile, film = write_cmyk_profile(), film_of(RAMP)
     film.develop({"path": "a.tif", "profile": "shop.icc"}, {"path": "a.jpg", "profile": "shop.icc"})
     with tifffile.TiffFile("a.tif") as file:
         assert file.pages[0].tags["InterColorProfile"].value == profile
@@ -150,7 +143,7 @@ def test_a_profile_converts_to_cmyk():
         film.develop({"path": "a.tif", "profile": "a.jpg"})
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "exr"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "exr", "pdf"])
 def test_a_picture_carries_the_scene_that_makes_it_again(suffix):
     (first,) = cli_json("render", scene_file(tone={"gamma": 1.7}), "-o", f"é <1>.{suffix}")
     (again,) = cli_json("render", f"é <1>.{suffix}", "-o", f"b.{suffix}")
@@ -168,7 +161,7 @@ def test_a_scene_in_a_picture_cannot_name_a_file():
 
 
 def test_no_mangled_picture_gives_a_traceback():
-    names = ["a.png", "a.tif", "a.jpg", "a.exr"]
+    names = ["a.png", "a.tif", "a.jpg", "a.exr", "a.pdf"]
     film_of(np.ones((1, 4, 4))).develop(*names)
     chance, refused = random.Random(4), 0
     for name in names * 75:
@@ -216,6 +209,7 @@ def test_developing_half_of_a_mirrored_picture_gives_the_whole(width):
         {"curve": "log", "colormap": "inferno"},
         {"curve": "equalize", "black": 10},
         {"paper": "white"},
+        {"palette": "viridis", "curve": "equalize"},
     ],
     ids=str,
 )
@@ -237,7 +231,39 @@ def test_denoise_brings_a_short_render_nearer_to_a_long_one():
     plain, cleaned = (
         np.square(developed(short, tone__denoise=x) - target).mean() for x in (0, 0.5)
     )
-    assert cleaned < 0.7 * plain
+    assert cleaned < 0.6 * plain
+
+
+def test_denoise_beats_open_image_denoise_on_a_small_nebulabrot():
+    """It left 0.69 of the raw error there. This reference is short, and adds some of its own."""
+    short, long = (
+        vkbrot.render(vkbrot.Scene.load("nebulabrot", {"size": 250, "samples": n, "seed": seed}))
+        for n, seed in [(4.19e6, 11), (6e7, 12)]
+    )
+    target = developed(long, tone__denoise=0)
+    raw, clean = (np.std(developed(short, tone__denoise=x) - target) for x in (0, 1))
+    assert clean < 0.69 * raw
+
+
+def test_denoise_leaves_a_layer_that_opts_out_and_invents_nothing_in_an_unlike_layer():
+    stripes = np.tile(np.arange(64) % 8 < 2, (64, 1)) * 4000 + 1000
+    counts = np.random.default_rng(0).poisson([stripes, np.full((64, 64), 3000)])
+    layers = [{"escape": [10, 20], "color": "red"}, {"escape": [21, 50], "color": "blue"}]
+    film = film_of(counts, layers=layers, tone={"gamma": 2.2, "exposure": -2})
+    raw, clean = developed(film), developed(film, tone__denoise=1)
+    assert np.ptp(clean[..., 2].mean(axis=0)) < 0.01 < 0.2 < np.ptp(clean[..., 0].mean(axis=0))
+    partly = developed(film, tone__denoise=1, **{"layers.0.tone.denoise": 0})
+    assert np.array_equal(partly[..., 0], raw[..., 0]) and (partly != raw).any()
+
+
+@pytest.mark.parametrize("layers", [1, 8])
+def test_denoising_shows_no_seam_between_tiles(layers):
+    film = film_of(clouds(600, 40, layers, scale=5), layers={"escape": [9, 999], "count": layers})
+    negative, margin = Negative(Store.open(film.path)), denoise.reach(layers)
+    padded = np.pad(negative.overview, [(0, 0), *[(margin, margin)] * 2], mode="symmetric")
+    at_once = negative.denoised(padded, [1] * layers, 1)
+    assert np.array_equal(negative.denoised_copy(negative.overview, [1] * layers), at_once)
+    assert not np.allclose(at_once, negative.overview, rtol=0.1, atol=0)
 
 
 def test_denoise_removes_an_adaptive_samplers_specks_and_keeps_a_thin_line():

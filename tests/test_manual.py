@@ -5,13 +5,14 @@ import shlex
 from pathlib import Path
 
 import pytest
-import pyvips
+from developing import write_cmyk_profile
 from helpers import ROOT, cli
 
 from vkbrot import Scene, api
 from vkbrot.knobs import KNOBS
 from vkbrot.scene import loading, sections
 from vkbrot.scene.look import Output
+from vkbrot.scene.named_looks import LOOKS
 from vkbrot.scene.tone import Tone
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -38,8 +39,7 @@ def small(monkeypatch):
     monkeypatch.setattr(
         api, "autotune", lambda *x, **given: tune(*x, **given | {"trials": 1, "time": 1})
     )
-    inks = pyvips.Image.black(1, 1, bands=3).icc_transform("cmyk", input_profile="srgb")
-    Path("shop.icc").write_bytes(inks.get("icc-profile-data"))
+    write_cmyk_profile()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
@@ -67,7 +67,9 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 
 def test_every_key_knob_and_preset_is_in_the_manual():
-    groups = sections.View, sections.Projection, sections.Layer, sections.Animation
+    groups = sections.View, sections.Projection, sections.Layer, sections.Keyframe
+    groups += (sections.Animation,)
     keys = {key for section in (Scene, *groups, Tone, Output) for key in section.model_fields}
-    for page, names in ("scenes.md", keys), ("tuning.md", KNOBS), ("gallery.md", loading.presets()):
+    pages = {"scenes.md": keys, "tuning.md": KNOBS, "gallery.md": loading.presets()}
+    for page, names in (pages | {"looks.md": LOOKS}).items():
         assert set(names) <= set(re.findall(r"[\w-]+", " ".join(text_of(page).split("`")[1::2])))

@@ -325,7 +325,9 @@ def test_any_value_under_any_key_is_read_or_refused():
     keys += [
         "layers.0",
         "layers.0.tone",
-        "tone.colormap",
+        *(f"tone.{key}" for key in ("colormap", "palette", "levels", "look", "black", "paper")),
+        *(f"output.{key}" for key in ("crop", "size", "proof")),
+        "layers.count",
         "tune.space",
         "animate.keys",
         "output.path",

@@ -15,7 +15,7 @@ from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
 
 _METER_SIDE = 256  # Levels are read at this size, where noise and the picture's size hardly tell.
-_GUIDE_SIDE, _GUIDE_DENOISE = 1024, 0.4
+_GUIDE_SIDE = 1024
 _NOISE_PATCHES = 9
 
 
@@ -45,7 +45,7 @@ class Negative:
         _, _, width, height = self.film.picture
         box = 0, 0, width / self.film.reduction, height / self.film.reduction
         small = shrunk(self.overview, _GUIDE_SIDE, box)
-        return self.denoised_copy(small, [_GUIDE_DENOISE] * len(small))
+        return self.denoised_copy(small, [1] * len(small))
 
     def denoised_copy(self, small: Planes, strengths: Sequence[float]) -> Planes:
         """Of the whole picture at a smaller size."""

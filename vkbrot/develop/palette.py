@@ -14,7 +14,7 @@ _EVEN_PART = 0.15  # Ranks alone would spread a mean layer that hardly varies ov
 _LEAST_SPREAD = 1e-3
 # The variance of the positions of a pixel's points, which lie from 0 to 1, and how far its true
 # mean layer is taken to stray from that of its surroundings, as a part of the picture's spread.
-_POSITIONS_VARIANCE, _STRAY = 0.1, 0.07
+_POSITIONS_VARIANCE, _STRAY = 0.1, 0.04
 
 
 class Palette:

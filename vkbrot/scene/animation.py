@@ -9,6 +9,7 @@ from vkbrot.scene.model import Scene
 from vkbrot.scene.sections import Animation
 
 _CHECKED_FRAMES = 200
+_GRADIENTS = dict.fromkeys(["tone.colormap", "tone.palette"])  # A key that sets one ends the other.
 
 
 class Mark(NamedTuple):
@@ -70,7 +71,10 @@ def _tracks(scene: Scene, animation: Animation) -> dict[str, Track]:
     eases_in = animation.keys[0].ease and not animation.keys[0].at
     tracks: dict[str, Track] = {}
     for keyframe in animation.keys:
-        for key, value in _flattened(keyframe.given()):
+        given = dict(_flattened(keyframe.given()))
+        if _GRADIENTS.keys() & given.keys():
+            given = _GRADIENTS | given
+        for key, value in given.items():
             if key not in ("at", "ease"):
                 tracks.setdefault(key, [Mark(0.0, start[key], eases_in)] if keyframe.at else [])
                 tracks[key].append(Mark(keyframe.at, value, keyframe.ease))

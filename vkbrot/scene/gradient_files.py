@@ -51,11 +51,11 @@ def _rows_of_colors(lines: list[tuple[int, str]], path: Path) -> list[Rgb]:
     for number, line in lines:
         if re.match(r"[-+.]?\d", line):
             found = re.match(r"(\d{1,3})[\s,]+(\d{1,3})[\s,]+(\d{1,3})(?!\.?\d)", line)
-            if not found or max(color := list(map(int, found.groups()))) > 255:
+            if not found or max(color := list(map(int, found.groups()))) > 256:
                 raise ValueError(
                     f"{path}:{number}: {quoted(line)} is not three whole numbers from 0 to 255."
                 )
-            colors.append(color)
+            colors.append([min(x, 255) for x in color])  # Some of Fractint's own maps have 256.
     if len(colors) < 2:
         raise ValueError(f"{path} holds fewer than two lines of red, green and blue.")
     if len(colors) <= STEPS:

@@ -1,7 +1,8 @@
 """Gradients, for `colormap` and `palette`: by name, by their colours, or from a file."""
 
+import logging
 import re
-import warnings
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -69,17 +70,18 @@ def _named(typed: str) -> tuple[str, ...]:
     return tuple(colors[:: 1 if name == base else -1])
 
 
+@cache
 def _from_the_library(name: str) -> list[str]:
     from cmap import Catalog, Colormap
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # That another collection has a map of the same name.
-        try:
-            colormap = Colormap(Catalog()[name].qualified_name)
-        except KeyError:
-            hint = suggest(name.lower(), [*_OWN, *Catalog().unique_keys(normalized_names=True)])
-            if not hint.endswith("?"):
-                hint = "Write a name such as inferno, a list of colours, or a gradient's file."
-            raise ValueError(f"{quoted(name)} is not a colour map. {hint}") from None
+    # It would warn that another collection has a map of the same name.
+    logging.getLogger("cmap").setLevel(logging.ERROR)
+    try:
+        colormap = Colormap(Catalog()[name].qualified_name)
+    except (KeyError, ValueError):
+        hint = suggest(name.lower(), [*_OWN, *Catalog()])
+        if not hint.endswith("?"):
+            hint = "Write a name such as inferno, a list of colours, or a gradient's file."
+        raise ValueError(f"{quoted(name)} is not a colour map. {hint}") from None
     steps = _COARSE.get(name.lower(), STEPS)
     return [colormap(n / (steps - 1)).hex.lower()[:7] for n in range(steps)]

@@ -51,7 +51,7 @@ def read_levels(value: Any) -> Levels | Path | str:
         return Levels(_pairs(value))
     if (word := canonical(str(value))) in ("auto", "steady"):
         return word
-    if not holds_a_scene(path := input_path(value)):
+    if not holds_a_scene(path := input_path(value)) and path.suffix.lower() != ".film":
         raise ValueError(
             f"{quoted(value)} is not auto, steady, a film, a picture, or a [black, white] for "
             "each layer."
