@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from PIL.Image import Resampling
 
 from vkbrot.develop import denoise, grain
 from vkbrot.develop.blocks import Block, blocks_of
@@ -37,14 +38,15 @@ class Negative:
         height, width = self.overview.shape[1:]
         margin = self.film.recipe.bleed * width / self.film.picture.width
         margin = min(margin, (min(height, width) - 1) / 2)
-        return shrunk(self.overview, _METER_SIDE, (margin, margin, width - margin, height - margin))
+        box = margin, margin, width - margin, height - margin
+        return shrunk(self.overview, _METER_SIDE, Resampling.BOX, box)
 
     @cached_property
     def guide(self) -> Planes:
         """A clean copy of a fixed size, which all that looks beyond one pixel works from."""
         _, _, width, height = self.film.picture
         box = 0, 0, width / self.film.reduction, height / self.film.reduction
-        small = shrunk(self.overview, _GUIDE_SIDE, box)
+        small = shrunk(self.overview, _GUIDE_SIDE, Resampling.BILINEAR, box)
         return self.denoised_copy(small, [1] * len(small))
 
     def denoised_copy(self, small: Planes, strengths: Sequence[float]) -> Planes:

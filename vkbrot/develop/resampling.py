@@ -21,11 +21,11 @@ def resized(
     return np.array([Image.fromarray(x).resize(size, how, box) for x in planes], np.float32)
 
 
-def shrunk(planes: Planes, side: int, box: Box) -> Planes:
+def shrunk(planes: Planes, side: int, how: Resampling, box: Box) -> Planes:
     """A part of the planes, with at most this many pixels along its shorter side."""
     lengths = np.subtract(box[2:], box[:2])
     width, height = np.maximum(np.rint(lengths * min(1, side / lengths.min())), 1).astype(int)
-    return resized(planes, (width, height), Resampling.BOX, box)
+    return resized(planes, (width, height), how, box)
 
 
 def part_of(planes: Planes, window: Window, picture: Window) -> Planes:
@@ -36,10 +36,10 @@ def part_of(planes: Planes, window: Window, picture: Window) -> Planes:
     scale = np.array([width / picture.width, height / picture.height] * 2)
     box = np.minimum(scale * [*window[:2], window.right, window.bottom], [width, height] * 2)
     # Only what the filter reaches is copied.
-    slack = int(np.ceil(max(1, *scale))) + 1
+    slack = int(np.ceil(2 * max(1, *scale))) + 1
     left, top = np.maximum(box[:2].astype(int) - slack, 0)
     near = planes[:, top : int(box[3]) + 1 + slack, left : int(box[2]) + 1 + slack]
-    return resized(near, window[2:], Resampling.BILINEAR, tuple(box - [left, top] * 2))
+    return resized(near, window[2:], Resampling.BICUBIC, tuple(box - [left, top] * 2))
 
 
 def blurred(planes: Planes, sigma: float) -> Planes:

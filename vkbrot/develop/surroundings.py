@@ -14,9 +14,9 @@ from vkbrot.develop.resampling import blurred, part_of, resized
 from vkbrot.scene.window import Window
 
 _CLARITY_SIZES = (0.001, 0.003, 0.01, 0.03)
-_MOST_CONTRAST = 0.22  # That each size adds to the logarithm. More would ring bright edges.
+_MOST_CONTRAST = 0.25  # That each size adds to the logarithm. More would ring bright edges.
 _DARKNESS = 0.01  # A level below this has no contrast to bring out.
-_GLOW = {0.005: 0.3, 0.016: 0.3, 0.05: 0.35}  # The light that spills, by how far.
+_GLOW = {0.005: 0.3, 0.016: 0.3, 0.05: 0.2}  # The light that spills, by how far.
 _GLOW_SIDE = 400
 _HIGHLIGHT = 0.25  # Dimmer light spills less and less,
 _MOST_SPILT = 4.0  # and brighter light no more than this does.
@@ -37,6 +37,7 @@ def clarity_gain(level: Plane, clarity: float) -> Planes:
     logarithm = np.log(level + np.float32(_DARKNESS))[None]
     details = (logarithm - blurred(logarithm, size * min(level.shape)) for size in _CLARITY_SIZES)
     lift = sum(np.tanh(detail / _MOST_CONTRAST) for detail in details)
+    lift -= np.maximum(lift, 0) * np.tanh(level) ** 2  # Highlights would burn out.
     return np.asarray(np.exp(lift * (clarity * _MOST_CONTRAST)), np.float32)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from vkbrot.scene.document import Tree, canonical
 
-_BASE = {"black": "auto", "clarity": 0.7, "glow": 0.25}
+_BASE = {"black": "auto", "clarity": 0.7, "glow": 0.2}
 
 
 def _look(palette: str, **keys: object) -> Tree:
@@ -13,7 +13,7 @@ def _look(palette: str, **keys: object) -> Tree:
 
 
 LOOKS = {
-    "ember": _look("#4818d0 #a818a8 #f84058 #ff9840 #ffd890"),
+    "ember": _look("#4818d0 #a818a8 #f04060 #ff8838 #ffc070"),
     "aurora": _look("#9030ff #3858f0 #08a8d0 #18e0a0 #90ff90", glow=0.4),
     "glacier": _look("#1828c0 #2060f0 #38a0ff #80d8ff #c0ecff", clarity=0.9),
     "gold": _look("#904018 #d88030 #ffb858 #ffd888 #ffe8b0", clarity=0.9),
