@@ -23,7 +23,7 @@ class DeviceMemory:
     def of(cls, adapter: Adapter, cap: int | None = None, *, users: int = 1) -> "DeviceMemory":
         free = adapter.free_memory()
         if adapter.shares_host_memory:
-            import psutil  # type: ignore[import-untyped]
+            import psutil
 
             available = psutil.virtual_memory().available
             free = min(free, max(available - _FOR_THE_SYSTEM, available // 4))
