@@ -241,8 +241,7 @@ def devices(*, check: bool = False) -> list[dict[str, Any]]:
             key: getattr(adapter, key) for key in ("index", "name", "kind", "driver", "memory")
         } | {"float64": adapter.has_float64, "usable": not adapter.problem}
         if check and not adapter.problem:
-            with Context(adapter) as context:
-                facts["correct"] = counts_correctly(context, {})
+            facts["correct"] = counts_correctly(adapter)
         found.append(facts)
     return found
 

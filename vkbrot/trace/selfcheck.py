@@ -119,8 +119,8 @@ def all_checks(adapter: Adapter) -> list[Check]:
     return [check for check in checks if adapter.has_float64 or check.precision != "double"]
 
 
-def counts_correctly(context: Context, tuning: Tuning) -> bool:
-    return all(check.passes(context.adapter, tuning) for check in all_checks(context.adapter))
+def counts_correctly(adapter: Adapter) -> bool:
+    return all(check.passes(adapter, {}) for check in all_checks(adapter))
 
 
 def plan_for(recipe: Recipe) -> Plan:
