@@ -117,7 +117,7 @@ def test_giving_up_a_slow_round_keeps_the_finished_ones(monkeypatch, histograms)
     with monkeypatch.context() as patch, pytest.raises(vkbrot.Interrupted):
         patch.setattr(CellTracer, "trace", trace)
         patch.setattr("vkbrot.stopping.GRACE_SECONDS", 0.2)
-        for module in "worker", "scheduler":
+        for module in "worker", "round_queue":
             patch.setattr(f"vkbrot.jobs.{module}.BATCH_SECONDS", 0.01)
         vkbrot.render(scene(), "a.film", memory=histograms * vkbrot.check(scene())[0]["memory"])
     assert vkbrot.info("a.film")["digest"] == vkbrot.render(scene(samples=2 * ROUND)).digest
@@ -220,7 +220,7 @@ def test_what_cannot_be_written_is_refused_before_any_work(monkeypatch):
     assert "1.0 GB free" in cli("render", "grey", "--set", "size=40000", status=2).stderr
     monkeypatch.setattr(os, "access", lambda *_: False)
     assert "not writable" in cli("render", "grey", status=2).stderr
-    assert [path.name for path in Path().iterdir()] == ["file"]
+    assert names_in() == ["file"]
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg", "a.exr", "a.npy"])

@@ -9,8 +9,9 @@ from developing import write_cmyk_profile
 from helpers import ROOT, cli
 
 from vkbrot import Scene, api
+from vkbrot.jobs import checks
 from vkbrot.knobs import KNOBS
-from vkbrot.scene import loading, sections
+from vkbrot.scene import loading, model, sections
 from vkbrot.scene.look import Output
 from vkbrot.scene.named_looks import LOOKS
 from vkbrot.scene.tone import Tone
@@ -29,13 +30,14 @@ def examples(page):
 
 @pytest.fixture
 def small(monkeypatch):
-    load, tune = Scene.load_all, api.autotune
+    load, tune = model.scenes_in, api.autotune
 
     def shrunk(scene):
         changes = {"size": 24, "bleed": 0, "samples": 2**18}
         return scene.changed(changes | ({"animate.frames": 2} if scene.animate else {}))
 
-    monkeypatch.setattr(Scene, "load_all", lambda *given: list(map(shrunk, load(*given))))
+    for module in model, checks:
+        monkeypatch.setattr(module, "scenes_in", lambda *given: map(shrunk, load(*given)))
     monkeypatch.setattr(
         api, "autotune", lambda *x, **given: tune(*x, **given | {"trials": 1, "time": 1})
     )

@@ -94,7 +94,7 @@ def test_a_faulty_candidate_costs_one_trial_and_no_count(monkeypatch, caplog, fa
         assert (tuned.trials, tuned.rejected, tuned.tuning["workgroup_size"]) == (4, 1, 32)
         assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
     else:
-        monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 1e4)
+        monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: 1e4)
         with caplog.at_level("INFO", "vkbrot"):
             (result,) = vkbrot.run(long)
         assert "4 trials, 1 rejected" in caplog.text and result.tuning["workgroup_size"] == 32
@@ -146,7 +146,7 @@ def test_a_render_tunes_itself_only_when_it_is_long_or_asked(monkeypatch, contex
         return "tuned itself" in cli("render", source, "-o", f"{name}.film", *flags).stderr
 
     assert not tunes("short")
-    monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 61)
+    monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: 61)
     memory = vkbrot.check(scene())[0]["memory"] * 3 // 2
     for flags in ["--no-tune"], ["--tuning", "default"], ["--memory", memory]:
         assert (
@@ -163,12 +163,12 @@ def test_a_render_tunes_itself_only_when_it_is_long_or_asked(monkeypatch, contex
             ).stderr
         )
     assert "Tuning for screen scenes" in cli("render", source, "-o", "long.film").stderr
-    monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 1)
+    monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: 1)
     assert tunes("asked", "--tune") and cache.load(context.adapter, "screen") == {
         "workgroup_size": 32
     }
     assert vkbrot.info("asked.film")["digest"] == vkbrot.info("short.film")["digest"]
-    monkeypatch.setattr("vkbrot.jobs.scheduler._RoundQueue._seconds_ahead", lambda *_: 61)
+    monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: 61)
     assert "Tuning for" not in cli("render", source, "-o", "cached.film").stderr
 
 

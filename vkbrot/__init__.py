@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         merge,
         render,
         run,
+        verify,
     )
     from vkbrot.jobs.result import Result
     from vkbrot.scene.model import Scene
@@ -43,6 +44,7 @@ __all__ = [
     "merge",
     "render",
     "run",
+    "verify",
 ]
 
 

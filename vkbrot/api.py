@@ -4,8 +4,9 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -23,23 +24,22 @@ from vkbrot.files import real_path, require_writable, user_path
 from vkbrot.film import merge as merging
 from vkbrot.film.store import Store
 from vkbrot.gpu.adapter import adapters, choose
-from vkbrot.gpu.context import Context
-from vkbrot.jobs.checks import checked_jobs, require_shardable
+from vkbrot.jobs.checks import checked_jobs, read_scenes, require_no_fault, require_shardable
 from vkbrot.jobs.darkness import warn_if_dark
 from vkbrot.jobs.disk import require_disk
 from vkbrot.jobs.edges import warn_of_edges
 from vkbrot.jobs.existing import in_the_recipe_of_its_film, protect_default_outputs
-from vkbrot.jobs.forecast import forecast
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.render import render_film
 from vkbrot.jobs.result import Result
 from vkbrot.jobs.run import Run
 from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.settings import Options, Settings, device_wishes
-from vkbrot.jobs.steady import steadied
-from vkbrot.progress import Progress, silent
+from vkbrot.jobs.shelf import Shelf
+from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
 from vkbrot.scene.document import Text
+from vkbrot.scene.loading import Fault
 from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
 from vkbrot.scene.restyling import restyled
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from vkbrot.tune.tuned import Tuned
 
 PathName = str | PathLike[str]
+Sources = Scene | PathName | Iterable[Scene | PathName]
 
 
 class Film:
@@ -157,12 +158,12 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
     try:
         require_writable(path)
         scene = scene if settings.force else in_the_recipe_of_its_film(scene, path)
-        require_disk([Job(scene, path, ())])
+        require_disk(Job(scene, path, ()))
         warn_of_edges([scene])
         clear_leftovers([path])
         inputs = set(map(real_path, scene.origin.files))
         with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
-            result = Film(render_film(scene, path, scheduler, inputs).film)
+            result = Film(render_film(scene, path, scheduler, inputs, Shelf(settings.shard)).film)
     except BaseException as error:
         if scratch and not isinstance(error, Interrupted):  # That one names the film to go on with.
             shutil.rmtree(scratch, ignore_errors=True)
@@ -173,25 +174,69 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
 
 
 def run(
-    scenes: Scene | Iterable[Scene],
+    scenes: Sources,
     *,
+    changes: Mapping[str, Any] | None = None,
+    keep_going: bool = False,
     preview: bool = False,
     grid: bool = False,
     on_result: Callable[[Result], None] = lambda result: None,
     **options: Unpack[Options],
 ) -> list[Result]:
-    """All that `vkbrot render` does: checks every scene, then makes their films and outputs."""
+    """All that `vkbrot render` does: checks every scene, then makes their films and outputs.
+
+    With `keep_going`, a bad scene is a result with an error, and the others are rendered.
+    """
     settings = Settings.read(options)
-    jobs = checked_jobs(_listed(scenes), settings, preview=preview, grid=grid)
+    batch = checked_jobs(_read(scenes, changes), settings, preview=preview, grid=grid)
+    if not keep_going:
+        require_no_fault(batch)
     with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
-        jobs = [steadied(job, scheduler) for job in jobs]
-        return Run(jobs, scheduler, on_result).results()
+        return Run(batch, scheduler, on_result, keep_going=keep_going).results()
 
 
-def check(scenes: Scene | Iterable[Scene], **options: Unpack[Options]) -> list[dict[str, Any]]:
-    """Validates scenes as `run` does, and tells each one's pixels, memory, disk and windows."""
+def check(
+    scenes: Sources,
+    *,
+    changes: Mapping[str, Any] | None = None,
+    keep_going: bool = False,
+    **options: Unpack[Options],
+) -> list[dict[str, Any]]:
+    """Validates scenes as `run` does, and tells each job's work, time, memory and disk."""
+    from vkbrot.jobs.forecast import forecasts
+
     settings = Settings.read(options)
-    return [forecast(job, settings) for job in checked_jobs(_listed(scenes), settings)]
+    batch = checked_jobs(_read(scenes, changes), settings)
+    if not keep_going:
+        require_no_fault(batch)
+    return list(forecasts(batch, settings))
+
+
+def verify(
+    paths: PathName | Iterable[PathName],
+    *,
+    scene: Sources | None = None,
+    retrace: bool = False,
+    on_result: Callable[[dict[str, Any]], None] = lambda verdict: None,
+    **options: Unpack[Options],
+) -> list[dict[str, Any]]:
+    """Whether each picture or film, or each file of a manifest, holds what it says."""
+    from vkbrot.verifying.matching import Expected
+    from vkbrot.verifying.retracing import Retracer
+    from vkbrot.verifying.verdicts import verdicts
+
+    settings, expected, found = replace(Settings.read(options), shard=(1, 1)), None, []
+    if scene is not None:
+        require_no_fault(scenes := _read(scene, None))
+        expected = Expected(with_levels_read(_listed(scenes)))
+    with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
+        retracer = Retracer(scheduler) if retrace else None
+        for verdict in verdicts(
+            _paths(paths), expected, retracer, stop.cancelling(settings.progress)
+        ):
+            on_result(verdict)
+            found.append(verdict)
+    return found
 
 
 def merge(
@@ -212,6 +257,8 @@ def info(path: PathName) -> dict[str, Any]:
     record = reading.read_record(source)
     if not outputs.is_whole(Output(path=source)):
         raise InputError(f"{source} is cut short. Render or develop it again.")
+    if outputs.is_altered(Output(path=source), record):
+        log.warning("%s was changed after it was written: its pixels are not its scene's.", source)
     scene = Scene.read(record["scene"], str(source))
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
     recorded = levels_in(source)
@@ -293,6 +340,12 @@ def benchmark(
 
 def _paths(paths: PathName | Iterable[PathName]) -> list[Path]:
     return [user_path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+
+
+def _read(sources: Any, changes: Mapping[str, Any] | None) -> list[Scene | Fault]:
+    given: list[Any] = [sources] if isinstance(sources, Scene | str | PathLike) else list(sources)
+    named = (fspath(x) if isinstance(x, str | PathLike) else _listed([x])[0] for x in given)
+    return read_scenes(named, changes or {})
 
 
 def _listed(scenes: Any) -> list[Scene]:

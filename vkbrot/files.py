@@ -1,5 +1,6 @@
 """Paths: where vkbrot's own files are, and what it may write or remove."""
 
+import hashlib
 import os
 import shutil
 import sys
@@ -33,6 +34,11 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("vkbrot", appauthor=False)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def flush(handle: int) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from queue import Full, Queue
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ B = TypeVar("B")
 
 # For each stage, of which several run at once. More would mostly queue for Python's lock.
 THREADS = min(os.cpu_count() or 1, 8)
+MOST_THREADS = 4096  # For pools whose threads mostly wait, and are started only at need.
 
 
 def result_of(future: Future[B]) -> B:
@@ -40,6 +41,24 @@ def in_order(
             yield result_of(running.popleft())
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def as_room_allows(
+    tasks: Iterable[Callable[[], B]], room: Callable[[], int]
+) -> Generator[B, None, None]:
+    """Their results, in order. `room` tells how many may run now. A slow one holds up none."""
+    started: deque[Future[B]] = deque()
+    running: set[Future[B]] = set()
+    with ThreadPoolExecutor(MOST_THREADS) as pool:
+        for task in tasks:
+            while len(running) >= room():
+                running = wait(running, 0.1, FIRST_COMPLETED).not_done
+                while started and started[0].done():
+                    yield started.popleft().result()
+            started.append(pool.submit(task))
+            running.add(started[-1])
+        while started:
+            yield result_of(started.popleft())
 
 
 def in_parallel(

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vkbrot.bench.measuring import run_for
 from vkbrot.gpu.context import Context
 from vkbrot.knobs import KNOBS, Tuning
 from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.measuring import run_for
 from vkbrot.trace.plan import CellPlan, uniform_plan
 from vkbrot.trace.program import Switches
 from vkbrot.trace.workload import Workload

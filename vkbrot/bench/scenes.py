@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.bench.measuring import run_for
 from vkbrot.film.noise import squared_noise
 from vkbrot.gpu.context import Context
 from vkbrot.knobs import Tuning
 from vkbrot.parallel import in_order
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import TILE, Window
+from vkbrot.trace.measuring import run_for
 from vkbrot.trace.plan import uniform_plan
 from vkbrot.trace.program import Switches
 from vkbrot.trace.tracer import CellTracer

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from threading import RLock
 from typing import Any
 
@@ -37,7 +38,8 @@ def plain(text: object) -> str:
 
 
 def say(text: object) -> None:
-    print(plain(text), flush=True)
+    if not _is_quiet():
+        print(plain(text), flush=True)
 
 
 def say_json(value: Any) -> None:
@@ -50,11 +52,28 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         table.add_column(title, overflow="fold")
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    Console(width=None if sys.stdout.isatty() else 200, quiet=_is_quiet()).print(table)
 
 
 def warn(text: object, style: str | None = None) -> None:
-    errors.print(plain(text), style=style)
+    """In a log, each line starts with the time."""
+    now = "" if errors.is_terminal else datetime.now().astimezone().isoformat(timespec="seconds")
+    lines = (f"{now} {line}" if now else line for line in plain(text).split("\n"))
+    errors.print("\n".join(lines), style=style)
+
+
+def note(text: object) -> None:
+    log.info("%s", text)
+
+
+def be_quiet(asked: bool) -> bool:
+    if asked:
+        log.setLevel(logging.WARNING)
+    return asked
+
+
+def _is_quiet() -> bool:
+    return log.level > logging.INFO
 
 
 class _Notices(logging.Handler):
@@ -77,7 +96,7 @@ def progress() -> Iterator[Progress]:
         time_left := TimeRemainingColumn(),
         console=errors,
         transient=True,
-        disable=not errors.is_terminal,
+        disable=_is_quiet() or not errors.is_terminal,
         redirect_stdout=sys.stdout.isatty(),
     )
     tasks: dict[str, Task] = {}
@@ -97,7 +116,7 @@ def progress() -> Iterator[Progress]:
             elif bars.disable and (task.elapsed or 0) - task.fields["logged"] > _LOG_EVERY_SECONDS:
                 task.fields["logged"] = task.elapsed
                 pace = f"{_SamplesPerSecond().render(task)} {time_left.render(task)} left"
-                warn(f"{name}: {done / total:.0%} {pace.strip()}")
+                note(f"{name}: {done / total:.0%} {pace.strip()}")
 
     with bars:
         yield tell

@@ -61,6 +61,7 @@ def tune(
     ] = None,
     fresh: Annotated[bool, Option("--fresh", help="Set an earlier study aside.")] = False,
     as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Search for a device's fastest tuning. `render` then uses it by itself."""
     source = scene or ("nebulabrot" if changes else None)

@@ -1,12 +1,11 @@
 """The arguments that several commands share."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from vkbrot import Scene
+from vkbrot.cli import console
 
 
 def _preset_names() -> list[str]:
@@ -17,7 +16,9 @@ def _preset_names() -> list[str]:
 
 Scenes = Annotated[
     list[str],
-    Argument(metavar="SCENE...", help="A YAML file, a preset, a film, or a picture by vkbrot."),
+    Argument(
+        metavar="SCENE...", help="A YAML file or a folder of them, a preset, a film or a picture."
+    ),
 ]
 Preset = Annotated[str | None, Argument(autocompletion=_preset_names)]
 Outputs = Annotated[
@@ -40,25 +41,26 @@ Preview = Annotated[
     bool, Option("--preview", help="Make NAME.preview.png instead, at screen size.")
 ]
 Grid = Annotated[bool, Option("--grid", help="A preview with the plane's coordinates on it.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS|local", help="Trace on a Dask cluster.")]
+DropFilms = Annotated[
+    bool, Option("--drop-films", help="Delete each film once its pictures are done.")
+]
+Quiet = Annotated[
+    bool,
+    Option("--quiet", "-q", callback=console.be_quiet, help="Print only warnings and errors."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 
 
-def read_changes(changes: Sequence[str] | None) -> dict[str, Any]:
+def read_changes(
+    changes: Sequence[str] | None, outputs: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """Those of `--set`, after those of `-o`."""
     from vkbrot.scene.changes import parse_change
+    from vkbrot.scene.document import Text
 
     ordered: dict[str, Any] = {}
     for key, value in map(parse_change, changes or ()):
         ordered.pop(key, None)
         ordered[key] = value
-    return ordered
-
-
-def load_scenes(
-    sources: Sequence[str], outputs: Sequence[str] | None, changes: Sequence[str] | None
-) -> list["Scene"]:
-    from vkbrot import Scene
-    from vkbrot.scene.document import Text
-
-    paths: dict[str, Any] = {Text.at("output", "-o"): list(outputs)} if outputs else {}
-    given: dict[str, Any] = {**paths, **read_changes(changes)}
-    return [scene for source in sources for scene in Scene.load_all(source, given)]
+    return {Text.at("output", "-o"): list(outputs), **ordered} if outputs else ordered

@@ -21,7 +21,12 @@ def render(
     preview: options.Preview = False,
     grid: options.Grid = False,
     force: Annotated[bool, Option("--force", help="Replace a film of other counts.")] = False,
+    keep_going: Annotated[
+        bool, Option("--keep-going", "-k", help="Render the good scenes, and list the bad.")
+    ] = False,
+    drop_films: options.DropFilms = False,
     as_json: options.Json = False,
+    quiet: options.Quiet = False,
     device: options.Devices = None,
     tuning: Annotated[
         str | None,
@@ -38,17 +43,17 @@ def render(
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Render every Nth round, from the Ith.")
     ] = None,
-    cluster: Annotated[
-        str | None, Option(metavar="ADDRESS|local", help="Trace on a Dask cluster.")
-    ] = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Render scenes. Run again, it does only what is missing."""
     if not cluster:
         Thread(target=_wake_the_driver).start()
-    loaded = options.load_scenes(scenes, output, changes)
     with console.progress() as progress:
         results = vkbrot.run(
-            loaded,
+            scenes,
+            changes=options.read_changes(changes, output),
+            keep_going=keep_going,
+            drop_films=drop_films,
             preview=preview,
             grid=grid,
             on_result=lambda result: _report(result, as_json),
@@ -87,7 +92,9 @@ def _wake_the_driver() -> None:
 
 
 def _status(result: "Result") -> str:
-    return "failed" if result.error else "traced" if result.traced else "from its film"
+    if result.error or result.traced:
+        return "failed" if result.error else "traced"
+    return "from its film" if result.film else "done"
 
 
 def _first_file(result: "Result") -> object:
@@ -99,12 +106,14 @@ def _report(result: "Result", as_json: bool) -> None:
 
     if result.error:
         console.warn(f"{result.name} failed: {result.error}", "red")
+    elif not console.errors.is_terminal:  # A log should tell when.
+        console.note(f"{result.name} is done.")
     if as_json:
         console.say_json(result.as_json())
     elif not result.error:
         files = ", ".join(map(str, result.outputs[:3] or [result.film]))
         facts = [f"{show_count(result.samples)} samples" + " (incomplete)" * (not result.complete)]
-        if not result.samples and not result.film:
+        if not result.samples and not result.digest:
             facts = ["every frame was there"]
         if result.traced:
             rate = show_count(result.traced / result.seconds)
@@ -127,6 +136,7 @@ def develop(
         Option("--look", metavar="NAME|FILE|all", help="A tone. Several make a contact sheet too."),
     ] = None,
     as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Make new pictures from a film's counts. Needs no Vulkan."""
     opened = vkbrot.Film.open(film)
@@ -148,6 +158,7 @@ def develop(
 def merge(
     films: Annotated[list[str], Argument(metavar="FILM...")],
     output: Annotated[str, Option("--output", "-o", metavar="FILM", help="The film to write.")],
+    quiet: options.Quiet = False,
 ) -> None:
     """Add the shards of a render into one film."""
     with console.progress() as progress:
@@ -170,36 +181,6 @@ def info(
     known = {key: value for key, value in facts.items() if value is not None}
     known["scene"] = known.pop("scene")
     return console.say(yaml.safe_dump(known, sort_keys=False, default_flow_style=None).rstrip())
-
-
-def check(
-    scenes: options.Scenes,
-    output: options.Outputs = None,
-    changes: options.Changes = None,
-    device: options.Devices = None,
-    memory: options.Memory = None,
-    as_json: options.Json = False,
-) -> None:
-    """Validate scenes, and tell their pixels, memory, disk and windows. Renders nothing."""
-    from vkbrot.scene.units import show_bytes, show_count
-
-    for job in vkbrot.check(
-        options.load_scenes(scenes, output, changes), device=device, memory=memory
-    ):
-        if as_json:
-            console.say_json(job)
-            continue
-        windows, each = job["windows"], " a frame" * (job["frames"] > 1)
-        facts = [
-            "{}x{} pixels".format(*job["pixels"]),
-            *([f"{job['frames']} frames"] if job["frames"] > 1 else []),
-            *([f"{show_count(job['samples'])} samples{each}"] if job["samples"] else []),
-            f"{job['precision']} precision, {job['sampler']} sampler",
-            f"{show_bytes(job['memory'])} of device memory",
-            f"about {show_bytes(job['disk'])} of disk",
-            f"{windows} window{'s' * (windows > 1)}" if windows else "windows unknown (no device)",
-        ]
-        console.say(f"{job['name']}: {', '.join(facts)}")
 
 
 def presets(name: options.Preset = None) -> None:

@@ -8,7 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from vkbrot.develop import profiles
+from vkbrot.develop import image_hash, profiles, stamps
 from vkbrot.develop.developer import Developer, TileRow
 from vkbrot.develop.finishing import finished
 from vkbrot.develop.formats import npy
@@ -50,7 +50,8 @@ def develop(
         fraction = film.ledger.mean_rounds / (film.scene.rounds or 1)
         log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * fraction)
     developer = Developer(film, preview=preview, negative=negative)
-    summary = film.summary() | {"reduction": developer.reduction, "grid": grid, **(notes or {})}
+    shape = {"reduction": developer.reduction, "grid": grid}
+    summary = film.summary() | shape | dict(notes or {})
     by_region: dict[Window, list[Picture]] = {}
     for output in outputs:
         if output.format == "npy":
@@ -73,6 +74,9 @@ def develop(
     for region, pictures in by_region.items():
         broadcast(tile_rows(region, pictures), [partial(_write, picture) for picture in pictures])
         progress("Developing", region.height, region.height)
+    for output in outputs:
+        if not reading.holds_a_scene(output.path):
+            stamps.stamp(output.path, _record(film.summary() | shape, output))
     return developer
 
 
@@ -92,6 +96,7 @@ def _picture_for(
     is_on_paper = output.size and not output.size[0].in_pixels
     dpi = scene.dpi if is_on_paper else scene.dpi / developer.reduction * (width / region.width)
     record = _record(summary, output) | {"levels": developer.levels.as_json()}
+    record |= {image_hash.KEY: image_hash.BLANK} if output.format != "dzi" else {}
     trim = whole.grown(-film.recipe.bleed).overlap(region) or region
     ground = developer.ground(linear=output.format == "exr") if scene.tone.is_transparent else None
     return Picture(output, width, height, dpi, record, region, trim, ground)
@@ -103,6 +108,8 @@ def _write(picture: Picture, tile_rows: Iterator[TileRow]) -> None:
     try:
         with replacing(output.path) as draft:
             _writer_of(output).write(draft, picture, finished(rows, picture))
+            if image_hash.KEY in picture.record:
+                image_hash.fill_in(draft, output.format, picture.hashes)
     except OSError as error:
         if error.strerror:
             raise
@@ -132,6 +139,24 @@ def record_of(output: Output) -> dict[str, Any] | None:
 def is_whole(output: Output) -> bool:
     """Whether a picture with a record has its end."""
     return bool(_writer_of(output).is_whole(output.path))
+
+
+def is_altered(output: Output, record: dict[str, Any]) -> bool:
+    """Whether a picture's image is not the one that its record names, if it names one."""
+    if (recorded := record.get(image_hash.KEY)) is None:
+        return False
+    try:
+        return bool(image_hash.hash_of(output.path, output.format, str(recorded)) != recorded)
+    except (OSError, ValueError):
+        return True
+
+
+def is_finished(output: Output, summary: dict[str, Any]) -> bool:
+    """Whether the file is what developing would write, down to its pixels."""
+    if not reading.holds_a_scene(output.path):
+        return stamps.is_stamped(output.path, _record(summary, output))
+    found = record_of(output)
+    return is_current(output, summary, found) and not is_altered(output, found or {})
 
 
 def is_current(output: Output, summary: dict[str, Any], found: dict[str, Any] | None) -> bool:

@@ -1,6 +1,8 @@
 """A contact sheet: small pictures in a grid, each with a caption."""
 
+import json
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,13 +17,19 @@ _SHEET_SIDE = 4096
 _GAP = 4
 _CAPTION = 20
 _MARK = "Title", "A contact sheet by vkbrot"
+_MARKS_KEY = "Pictures"
+
+
+def side_for(places: int, largest_side: int = 256) -> int:
+    """Of a picture on a sheet."""
+    return min(largest_side, _SHEET_SIDE // (math.isqrt(places - 1) + 1)) - _GAP
 
 
 class ContactSheet:
     def __init__(self, places: int, largest_side: int = 256) -> None:
         self._columns = math.isqrt(places - 1) + 1
-        self._pitch = min(largest_side, _SHEET_SIDE // self._columns)
-        self.side = self._pitch - _GAP  # Of a picture on it.
+        self.side = side_for(places, largest_side)
+        self._pitch = self.side + _GAP
         rows = -(-places // self._columns)
         size = self._columns * self._pitch, rows * (self._pitch + _CAPTION)
         self._sheet = Image.new("RGB", size, "#181818")
@@ -37,20 +45,37 @@ class ContactSheet:
         corner, font = (left + _GAP, top + self._pitch + 2), ImageFont.load_default(12)
         ImageDraw.Draw(self._sheet).text(corner, text[-self._pitch // 7 :], color, font)
 
-    def save(self, path: Path, *, overwrites: bool = False) -> None:
-        """Unless it `overwrites`, a file there that is no contact sheet is moved aside."""
-        if path.exists() and not overwrites and not _is_a_sheet(path):
+    def save(self, path: Path, *, overwrites: bool = False, marks: Sequence[str] = ()) -> None:
+        """Unless it `overwrites`, a file there that is no contact sheet is moved aside.
+
+        `marks` name its pictures, for `pictures_on`.
+        """
+        if path.exists() and not overwrites and not is_a_sheet(path):
             log.warning("%s is not vkbrot's, and is now %s.", path, move_aside(path))
         (notes := PngInfo()).add_text(*_MARK)
+        notes.add_text(_MARKS_KEY, json.dumps(marks))
         with replacing(path) as draft:
             self._sheet.save(draft, "PNG", compress_level=1, pnginfo=notes)
+
+    def box_of(self, place: int) -> tuple[int, int, int, int]:
+        left, top = (edge + _GAP // 2 for edge in self._corner(place))
+        return left, top, left + self.side, top + self.side
 
     def _corner(self, place: int) -> tuple[int, int]:
         row, column = divmod(place, self._columns)
         return column * self._pitch, row * (self._pitch + _CAPTION)
 
 
-def _is_a_sheet(path: Path) -> bool:
+def pictures_on(path: Path) -> list[tuple[str, Image.Image]]:
+    """Those of a saved sheet, each with its mark."""
+    with suppress(OSError, ValueError, LookupError, TypeError), Image.open(path) as saved:
+        marks = json.loads(saved.info[_MARKS_KEY])
+        sheet = ContactSheet(len(marks))
+        return [(mark, saved.crop(sheet.box_of(place))) for place, mark in enumerate(marks)]
+    return []
+
+
+def is_a_sheet(path: Path) -> bool:
     with suppress(OSError, Image.DecompressionBombError), Image.open(path) as picture:
         return _MARK in picture.info.items()
     return False

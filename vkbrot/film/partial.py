@@ -24,6 +24,8 @@ class Partial:
     seconds: float  # That the tracing took.
     read: Callable[[Window], Counts]  # A new array for one of `window.pieces()`, on any thread.
     release: Callable[[], None] = lambda: None  # Frees the counts. Whoever takes it must call this.
+    # After a WorkerError in `read`, the part of the counts that can still be read, if any.
+    salvage: Callable[[], "Partial | None"] = lambda: None
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Partial"]) -> "Partial":

@@ -224,6 +224,14 @@ class Store:
         row, column = tile.top // TILE, tile.left // TILE
         return [f"counts/c.{layer}.{row}.{column}" for layer in range(self.shape[0])]
 
+    def file_names(self) -> list[str]:
+        """All that a saved film holds, but for its manifest."""
+        names = [f"{array}/zarr.json" for array in self.layouts] + ["hashes/c.0.0.0.0"]
+        names += [f"overview/c.{layer}.0.0" for layer in range(self.shape[0])]
+        names += ["plan/c.0.0"] * ("plan" in self.layouts)
+        tiles = filter(self.is_written, self.picture.pieces())
+        return names + [name for tile in tiles for name in self.chunk_names(tile)]
+
     def overview_density(self) -> NDArray[np.float32]:
         """The mean density in each square of the overview, over the pixels that hold samples."""
         side, weights = self.reduction, np.zeros(self.overview.shape[1:], np.float32)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.errors import VkbrotError
-from vkbrot.files import sync
+from vkbrot.errors import BusyError, VkbrotError
+from vkbrot.files import real_path, sync
 from vkbrot.film import chunks
 from vkbrot.film.noise import block_sums, squared_noise
 from vkbrot.film.partial import Counts, Partial
@@ -55,23 +55,28 @@ def save_scene(store: Store) -> None:
 
 def copy(store: Store, blank: Store, obstacle: Obstacle) -> Store:
     """Puts a film's counts in a new one. Chunks never change in place, so both may link to them."""
-
-    def link(source: str, target: str) -> None:
-        try:
-            os.link(source, target)
-        except OSError:
-            shutil.copyfile(source, target)
-            sync(Path(target))
-
     copied = store.changed(path=blank.path, scene=blank.scene, origin=blank.origin)
     with explaining(blank), new_film(blank.path, obstacle) as draft:
-        shutil.copytree(store.path, draft, copy_function=link, symlinks=True)
+        for array in store.layouts:
+            (draft / array).mkdir(parents=True)
+        for name in store.file_names():
+            _link(store.journal.locate(name), draft / name)
+        if Store.open(store.path).checks != store.checks:
+            raise BusyError(f"A render changed {store.path} while it was being read.")
         for array in store.layouts:
             sync(draft / array)
         drafted = copied.changed(path=draft)
         with drafted.journal.change():
             _commit(drafted)
     return copied
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        os.link(real_path(source), target)
+    except OSError:  # It is on another disk, or this one has no links.
+        shutil.copyfile(source, target)
+        sync(target)
 
 
 @contextmanager

@@ -7,7 +7,11 @@ every window gets the same ones.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from vkbrot.errors import InputError
+from vkbrot.film.ledger import Region
+from vkbrot.film.rounds import Rounds
 from vkbrot.film.store import Store
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import MAX_ROUNDS
@@ -22,6 +26,14 @@ class Target(NamedTuple):
     required_rounds: int  # For the film to be complete.
     round_limit: int  # Tracing may go on to here,
     seconds: float = math.inf  # for this long.
+
+    def missing_from(self, film: Store, shard: tuple[int, int]) -> list[Region]:
+        return film.ledger.missing(film.picture, rounds_of_shard(self.round_limit, shard))
+
+
+def rounds_of_shard(limit: int, shard: tuple[int, int]) -> Rounds:
+    index, count = shard
+    return Rounds.of(np.arange(index - 1, limit, count))
 
 
 def next_target(scene: Scene, film: Store, *, is_one_window: bool = False) -> Target:

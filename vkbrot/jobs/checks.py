@@ -1,47 +1,92 @@
-"""Turns scenes into jobs, and refuses before any work what could not be finished."""
+"""Turns scenes into jobs, and finds before any work every one that could not be finished."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from vkbrot.develop.formats.checks import check_output
 from vkbrot.develop.levels import with_levels_read
 from vkbrot.errors import InputError
 from vkbrot.files import real_path, require_writable
-from vkbrot.jobs.disk import require_disk
+from vkbrot.jobs.disk import shortages
 from vkbrot.jobs.edges import warn_of_edges
 from vkbrot.jobs.existing import in_the_recipe_of_its_film
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.settings import Settings
 from vkbrot.scene.animation import Timeline
-from vkbrot.scene.model import Scene
+from vkbrot.scene.loading import Fault, noting_faults
+from vkbrot.scene.model import Scene, scenes_in
+from vkbrot.scene.origin import Origin
+
+_MOST_FAULTS_TOLD = 50
+
+
+def read_scenes(sources: Iterable[Scene | str], changes: Mapping[str, Any]) -> list[Scene | Fault]:
+    read: list[Scene | Fault] = []
+    for source in sources:
+        if isinstance(source, Scene):
+            with noting_faults(read, source.origin):
+                read.append(source.changed(changes) if changes else source)
+        else:
+            with noting_faults(read, Origin(Path(source).stem or source, (Path(source),))):
+                for scene in scenes_in(source, changes, read):
+                    read.append(scene)
+    return read
 
 
 def checked_jobs(
-    scenes: Sequence[Scene], settings: Settings, *, preview: bool = False, grid: bool = False
-) -> list[Job]:
-    jobs = [Job.of(scene, preview=preview or grid, grid=grid) for scene in with_levels_read(scenes)]
-    if not settings.force:
-        jobs = [x if x.stills else _in_the_recipe_of_its_film(x) for x in jobs]
+    scenes: Sequence[Scene | Fault],
+    settings: Settings,
+    *,
+    preview: bool = False,
+    grid: bool = False,
+) -> list[Job | Fault]:
+    """In the scenes' order. Of two jobs that cannot both be done, the later is at fault."""
     if (preview or grid) and settings.shard != (1, 1):
         raise InputError("A preview is whole and quick, so it takes no --shard.")
-    for job in jobs:
-        require_shardable(job.scene, settings)
-        for path in job.paths():
-            require_writable(path)
-        stills = (x.model_copy(update={"path": job.numbered(x.path, 0)}) for x in job.stills)
-        for output in (*job.outputs, *stills):
-            check_output(output, job.scene)
-        if job.scene.animate:
-            Timeline(job.scene).check()
-    _require_distinct_paths(jobs)
-    require_disk(jobs)
+    checked: list[Job | Fault] = []
+    claimed: dict[Path, tuple[Job, object]] = {}
+    for scene in scenes:
+        if isinstance(scene, Fault):
+            checked.append(scene)
+            continue
+        with noting_faults(checked, scene.origin):
+            job = Job.of(with_levels_read([scene])[0], preview=preview or grid, grid=grid)
+            if not settings.force and not job.stills:
+                job = replace(job, scene=in_the_recipe_of_its_film(job.scene, job.film))
+            _require_feasible(job, settings)
+            _claim_paths(job, claimed)
+            checked.append(job)
+    jobs = [job for job in checked if isinstance(job, Job)]
     warn_of_edges(job.scene for job in jobs)
-    return jobs
+    short = shortages(jobs, drops_films=settings.drop_films)
+    too_large = {id(job): Fault(job.origin, error) for job, error in short}
+    return [too_large.get(id(each), each) for each in checked]
 
 
-def _in_the_recipe_of_its_film(job: Job) -> Job:
-    return replace(job, scene=in_the_recipe_of_its_film(job.scene, job.film))
+def require_no_fault(checked: Iterable[object]) -> None:
+    if errors := list(dict.fromkeys(x.error for x in checked if isinstance(x, Fault))):
+        untold = len(errors) - _MOST_FAULTS_TOLD
+        more = [f"`vkbrot check` lists {untold} more."] * (untold > 0)
+        raise InputError("\n".join(errors[:_MOST_FAULTS_TOLD] + more))
+
+
+def _require_feasible(job: Job, settings: Settings) -> None:
+    faults: list[Fault] = []
+    origin = job.scene.origin
+    with noting_faults(faults, origin):
+        require_shardable(job.scene, settings)
+    stills = [x.model_copy(update={"path": job.numbered(x.path, 0)}) for x in job.stills]
+    for output in (*job.outputs, *stills):
+        with noting_faults(faults, origin):
+            check_output(output, job.scene)
+    if job.scene.animate:
+        with noting_faults(faults, origin):
+            Timeline(job.scene).check()
+    require_no_fault(faults)
+    for path in job.paths():
+        require_writable(path)
 
 
 def require_shardable(scene: Scene, settings: Settings) -> None:
@@ -63,13 +108,14 @@ def _claims(job: Job) -> Iterator[tuple[Path, Path, object]]:
             yield pattern, job.numbered(real, number), object()
 
 
-def _require_distinct_paths(jobs: Sequence[Job]) -> None:
-    claimed: dict[Path, tuple[Job, object]] = {}
-    for job in jobs:
-        for path, real, content in _claims(job):
-            first, first_content = claimed.setdefault(real, (job, content))
-            if first_content != content:
-                raise InputError(f"{path} would be written twice: {_way_out(first, job)}")
+def _claim_paths(job: Job, claimed: dict[Path, tuple[Job, object]]) -> None:
+    """It claims all of them or none."""
+    own: dict[Path, tuple[Job, object]] = {}
+    for path, real, content in _claims(job):
+        first, first_content = claimed.get(real) or own.setdefault(real, (job, content))
+        if first_content != content:
+            raise InputError(f"{path} would be written twice: {_way_out(first, job)}")
+    claimed |= own
 
 
 def _way_out(first: Job, second: Job) -> str:

@@ -1,6 +1,7 @@
 """A film with no counts at all would pass for a success, so its likely cause is named."""
 
 import math
+from pathlib import Path
 
 from vkbrot.film.store import Store
 from vkbrot.formula.probe import STEPS, probe
@@ -12,14 +13,18 @@ _RARE_ESCAPE = 1000
 
 
 def warn_if_dark(film: Store) -> None:
+    if warning := darkness_of(film, film.path):
+        log.warning("%s", warning)
+
+
+def darkness_of(film: Store, name: Path) -> str | None:
     if film.samples and not film.overview.any():
         cause = _likely_cause(film.recipe)
-        log.warning("%s has no counts at all, so its picture is blank. %s", film.path, cause)
-    elif film.samples and not (is_lit := film.overview.any(axis=(1, 2))).all():
-        message = (
-            "Layer %d of %s has no counts. Check its `escape` and `points`, or raise `samples`."
-        )
-        log.warning(message, is_lit.argmin(), film.path)
+        return f"{name} has no counts at all, so its picture is blank. {cause}"
+    if film.samples and not (is_lit := film.overview.any(axis=(1, 2))).all():
+        advice = "Check its `escape` and `points`, or raise `samples`."
+        return f"Layer {is_lit.argmin()} of {name} has no counts. {advice}"
+    return None
 
 
 def _likely_cause(recipe: Recipe) -> str:

@@ -22,22 +22,24 @@ class Need(NamedTuple):
     is_passing: bool  # As for a draft of a file that is already there.
 
 
-def needs_of(job: Job) -> Iterator[Need]:
+def needs_of(job: Job, *, drops_films: bool = False) -> Iterator[Need]:
     """Estimates."""
-    if not job.stills and not job.film.exists():
+    if not (job.stills or drops_films or job.film.exists()):
         yield Need(job.film, _film_bytes(job), is_passing=False)
     yield Need(job.film, _film_bytes(job), is_passing=True)  # A checkpoint's second generation.
     if job.kept_films:
-        yield Need(job.kept_films, _film_bytes(job) * _missing(job, job.kept_films), False)
+        yield Need(job.kept_films, _film_bytes(job) * missing_frames(job, job.kept_films), False)
     for output in job.outputs:
         size = _picture_bytes(job, output) * max(1, job.frame_count)
         yield Need(output.path, size, is_passing=output.path.exists())
     for still in job.stills:
         size = _picture_bytes(job, still) * still.bits // max(16, still.bits)
-        yield Need(job.numbered(still.path, 0), size * _missing(job, still.path), is_passing=False)
+        yield Need(
+            job.numbered(still.path, 0), size * missing_frames(job, still.path), is_passing=False
+        )
 
 
-def _missing(job: Job, pattern: Path) -> int:
+def missing_frames(job: Job, pattern: Path) -> int:
     return sum(not job.numbered(pattern, number).exists() for number in range(job.frame_count))
 
 
@@ -66,26 +68,49 @@ def _film_bytes(job: Job) -> int:
     return int(recipe.picture.area * len(recipe.layers) * bits / 8)
 
 
-def require_disk(jobs: Sequence[Job]) -> None:
-    """Every disk that the jobs write to must have room."""
-    lasting, passing = Counter[int](), Counter[int]()
-    folders: dict[int, Path] = {}
+def require_disk(job: Job) -> None:
+    for _, error in shortages([job]):
+        raise InputError(error)
+
+
+def new_bytes(jobs: Sequence[Job], *, drops_films: bool = False) -> list[int]:
+    """What each job adds to the disks for good."""
+    needs = _needs_in_turn(jobs, drops_films)
+    return [sum(need.size for need in each if not need.is_passing) for each in needs]
+
+
+def _needs_in_turn(jobs: Sequence[Job], drops_films: bool) -> Iterator[list[Need]]:
+    """Films with the same counts link their chunks, so only the first takes room."""
     counted: set[object] = set()
     for job in jobs:
-        for path, size, is_passing in needs_of(job):
-            folder = nearest_existing(path)
-            disk = folder.stat().st_dev
-            folders.setdefault(disk, folder)
-            if is_passing:
-                passing[disk] = max(passing[disk], size)
-            elif path != job.film or (disk, job.counts) not in counted:  # Twins link their chunks.
-                lasting[disk] += size
-            if path == job.film:
-                counted.add((disk, job.counts))
-    for disk, folder in folders.items():
-        needed, free = lasting[disk] + passing[disk], shutil.disk_usage(folder).free
-        if needed > free:
-            raise InputError(
-                f"This needs about {show_bytes(needed)} of disk in {folder}, which has "
-                f"{show_bytes(free)} free. Make room, or choose an output on another disk."
-            )
+        twins = nearest_existing(job.film).stat().st_dev, job.counts
+        yield list(needs_of(job, drops_films=drops_films or twins in counted))
+        counted.add(twins)
+
+
+def shortages(jobs: Sequence[Job], *, drops_films: bool = False) -> Iterator[tuple[Job, str]]:
+    """The jobs that a disk has no room for after those before them, each with its error."""
+    lasting, passing = Counter[int](), Counter[int]()
+    free: dict[int, tuple[Path, int]] = {}
+    too_large: list[tuple[Job, int, int]] = []  # With the disk, and what they need of it.
+    for job, needs in zip(jobs, _needs_in_turn(jobs, drops_films), strict=True):
+        own, most_passing = Counter[int](), passing.copy()
+        for path, size, is_passing in needs:
+            disk = (folder := nearest_existing(path)).stat().st_dev
+            if disk not in free:
+                free[disk] = folder, shutil.disk_usage(folder).free
+            own[disk] += 0 if is_passing else size
+            most_passing[disk] = max(most_passing[disk], size if is_passing else 0)
+        if full := [x for x in own if lasting[x] + own[x] + most_passing[x] > free[x][1]]:
+            too_large.append((job, full[0], own[full[0]] + most_passing[full[0]]))
+        else:
+            lasting, passing = lasting + own, most_passing
+    for _, disk, size in too_large:
+        lasting[disk] += size
+    for job, disk, _ in too_large:
+        folder, room = free[disk]
+        error = (
+            f"This needs about {show_bytes(lasting[disk])} of disk in {folder}, which has "
+            f"{show_bytes(room)} free. Make room, or choose an output on another disk."
+        )
+        yield job, error

@@ -1,31 +1,162 @@
-"""What a job will take, told before it starts."""
+"""What jobs will take, told before they start. Nothing is written."""
 
-from contextlib import suppress
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
 from typing import Any
 
-from vkbrot.errors import DeviceError
-from vkbrot.gpu.adapter import choose
-from vkbrot.jobs.disk import bytes_for
+from vkbrot.errors import DeviceError, InputError
+from vkbrot.files import real_path
+from vkbrot.film.store import Store
+from vkbrot.gpu.adapter import Adapter, choose
+from vkbrot.jobs import frames, stills
+from vkbrot.jobs.budget import rounds_of_shard
+from vkbrot.jobs.disk import bytes_for, missing_frames, new_bytes
+from vkbrot.jobs.estimates import Estimator
+from vkbrot.jobs.existing import film_to_go_on_with
 from vkbrot.jobs.job import Job
+from vkbrot.jobs.render import is_finished, with_its_budget
 from vkbrot.jobs.settings import Settings
+from vkbrot.jobs.shelf import Shelf
+from vkbrot.parallel import THREADS
+from vkbrot.progress import log
+from vkbrot.scene.animation import Timeline
+from vkbrot.scene.loading import Fault
+from vkbrot.scene.model import Scene
 from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.program import require_precision
 from vkbrot.trace.windows import memory_for, split_into_windows
 
+# The host's part, as measured on A0 posters and on small batches.
+_THREAD_SECONDS_PER_COUNT = 1.5e-7
+_SECONDS_PER_JOB = 0.1
+_SECONDS_TO_START = 1.0
+_FRAMES_PROBED = 5
 
-def forecast(job: Job, settings: Settings) -> dict[str, Any]:
-    """`windows` is None if there is neither a device nor a memory limit to go by."""
-    recipe, rounds = job.scene.to_recipe(), job.scene.rounds
-    limits = [settings.memory] if settings.memory else []
-    with suppress(DeviceError):
-        limits += [DeviceMemory.of(x).for_counts(recipe) for x in choose(settings.devices)]
-    return {
-        "name": job.scene.name,
-        "pixels": [recipe.width, recipe.height],
-        "frames": job.frame_count or 1,
-        "samples": rounds and rounds * recipe.samples_per_round,
-        "precision": recipe.precision,
-        "sampler": recipe.sampler,
-        "memory": memory_for(recipe, recipe.picture),
-        "disk": bytes_for(job),
-        "windows": len(split_into_windows(recipe, min(limits))) if limits else None,
-    }
+
+def forecasts(batch: Sequence[Job | Fault], settings: Settings) -> Iterator[dict[str, Any]]:
+    """With no device, a time that needs one is None, as is `windows` with no memory limit."""
+    jobs = [job for job in batch if isinstance(job, Job)]
+    added = dict(zip(map(id, jobs), new_bytes(jobs, drops_films=settings.drop_films), strict=True))
+    with ExitStack() as owned:
+        forecaster = _Forecaster(jobs, settings, owned)
+        for done, each in enumerate(batch):
+            settings.progress("Checking", done, len(batch))
+            facts = {"name": each.origin.name, "source": each.origin.source, "error": None}
+            try:
+                if isinstance(each, Fault):
+                    raise InputError(each.error)
+                found = forecaster.forecast(each)
+                yield facts | found | {"new_disk": added[id(each)] * found["pending"]}
+            except (InputError, DeviceError) as error:
+                yield facts | {"error": str(error), "pending": False, "estimated_seconds": None}
+        settings.progress("Checking", len(batch), len(batch))
+
+
+class _Forecaster:
+    def __init__(self, jobs: Sequence[Job], settings: Settings, owned: ExitStack) -> None:
+        self._settings, self._shelf = settings, Shelf(settings.shard)
+        self._inputs = {real_path(path) for job in jobs for path in job.origin.files}
+        self._traced: dict[
+            object, float
+        ] = {}  # By recipe, the rounds that earlier jobs will trace.
+        self._adapters: list[Adapter] = []
+        self._start_seconds = _SECONDS_TO_START
+        try:
+            self._adapters = choose(settings.devices)
+        except DeviceError as error:
+            log.info("The times are unknown: %s", error)
+        self._estimators = [owned.enter_context(Estimator(x, settings)) for x in self._adapters]
+
+    def forecast(self, job: Job) -> dict[str, Any]:
+        recipe, rounds = job.recipe, job.scene.rounds
+        limits = [memory.for_counts(recipe) for memory in self._memories]
+        limits += [self._settings.memory] if self._settings.memory else []
+        seconds = self._animation_seconds(job) if job.stills else self._still_seconds(job)
+        if seconds:
+            seconds, self._start_seconds = seconds + self._start_seconds, 0.0
+        return {
+            "pixels": [recipe.width, recipe.height],
+            "frames": job.frame_count or 1,
+            "samples": rounds and rounds * recipe.samples_per_round,
+            "precision": recipe.precision,
+            "sampler": recipe.sampler,
+            "memory": memory_for(recipe, recipe.picture),
+            "disk": bytes_for(job),
+            "windows": len(split_into_windows(recipe, min(limits))) if limits else None,
+            "pending": bool(seconds),
+            "estimated_seconds": None if math.isnan(seconds) else round(seconds, 2),
+        }
+
+    @cached_property
+    def _memories(self) -> list[DeviceMemory]:
+        return list(map(DeviceMemory.of, self._adapters))
+
+    # These give 0 if there is nothing to do, and NaN if they would need a device to tell.
+
+    def _still_seconds(self, job: Job) -> float:
+        scene, settings = job.scene, self._settings
+        if stills.record_in_place_of_the_film(job, drops_films=settings.drop_films):
+            return 0.0
+        film, _ = film_to_go_on_with(scene, job.film, self._inputs, force=settings.force)
+        if is_finished(scene, film, settings.shard):
+            return _host_seconds(scene) * bool(
+                stills.stale_outputs(job, with_its_budget(film, scene))
+            )
+        film = next(iter(self._shelf.films_for(scene, film)), film)
+        key = job.recipe if scene.rounds else job.counts
+        planned = self._traced.get(key)
+        self._traced[key] = max(planned or 0, scene.rounds or 0)
+        if is_finished(scene, film, settings.shard) or planned == (scene.rounds or 0):
+            return _host_seconds(scene)
+        earlier = planned if planned and planned < (scene.rounds or 0) else 0
+        return _host_seconds(scene) + self._tracing_seconds(scene, film, earlier)
+
+    def _animation_seconds(self, job: Job) -> float:
+        if not (count := max(missing_frames(job, pattern) for pattern in job.patterns)):
+            count = job.frame_count
+            if settled := steadied_from_disk(job):
+                count = len(frames.stale_frames(settled, force=self._settings.force))
+                if not count:
+                    return (
+                        _host_seconds(job.scene)
+                        * job.frame_count
+                        / 4
+                        * len(frames.stale_videos(settled))
+                    )
+        timeline, probed = Timeline(job.scene), min(_FRAMES_PROBED, job.frame_count)
+        scenes = [timeline.at((number + 0.5) / probed) for number in range(probed)]
+        tracing = sum(self._tracing_seconds(x, Store.blank(job.film, x)) for x in scenes) / probed
+        shares_one_film = probed > 1 and len({scene.to_recipe() for scene in scenes}) == 1
+        return count * _host_seconds(job.scene) + tracing * (1 if shares_one_film else count)
+
+    def _tracing_seconds(self, scene: Scene, film: Store, rounds_from_others: float = 0) -> float:
+        for adapter in self._adapters:
+            require_precision(adapter, film.recipe)
+        if not self._estimators:
+            return math.nan
+        if scene.time:
+            return max(0, scene.time - film.seconds) + self._estimators[0].tracing_seconds(scene, 0)
+        held, per_round = (
+            max(film.ledger.mean_rounds, rounds_from_others),
+            film.recipe.samples_per_round,
+        )
+        if scene.rounds:
+            wanted = float(len(rounds_of_shard(scene.rounds, self._settings.shard)))
+        elif scene.noise and film.ledger.noise:
+            wanted = held * (film.ledger.noise / scene.noise) ** 2
+        else:
+            wanted = max(2, self._estimators[0].samples_for_noise(scene) / per_round)
+        samples = max(0, wanted - held) * per_round
+        return 1 / sum(1 / each.tracing_seconds(scene, samples) for each in self._estimators)
+
+
+def _host_seconds(scene: Scene) -> float:
+    """For saving and developing."""
+    counts = math.prod(scene.pixels) * len(scene.layers)
+    return _SECONDS_PER_JOB + counts * _THREAD_SECONDS_PER_COUNT / THREADS
+
+
+def steadied_from_disk(job: Job) -> Job | None:
+    return None if job.scene.tone.levels == "steady" else job

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from vkbrot.develop import outputs
+from vkbrot.develop import outputs, stamps
 from vkbrot.drafts import discard
 from vkbrot.errors import InputError
 from vkbrot.files import CHEAP_SECONDS, move_aside, real_path
@@ -18,6 +18,7 @@ from vkbrot.jobs.existing import BETTER_RECIPE, in_recipe_1
 from vkbrot.jobs.job import FILM_NAME, Job
 from vkbrot.progress import log
 from vkbrot.record.reading import read_record
+from vkbrot.scene.look import Output
 
 
 def notes_for(frame: Job, film: Store) -> dict[str, Any]:
@@ -56,6 +57,17 @@ def is_developed(frame: Job) -> bool:
         pairs = zip(frame.outputs, records, strict=True)
         return all(outputs.is_current(output, {"scene": scene}, found) for output, found in pairs)
     return False
+
+
+def stale_videos(job: Job) -> list[Output]:
+    """Ask this only once every frame is there."""
+    return [x for x in job.outputs if not stamps.is_stamped(x.path, makings_of(x, job))]
+
+
+def makings_of(video: Output, job: Job) -> object:
+    assert job.scene.animate
+    pictures = [stamps.state_of(frame.outputs[0].path) for frame in job.frames]
+    return job.scene.animate.fps, video.quality, pictures
 
 
 def protect_video_frames(job: Job, stale: Sequence[Job]) -> None:

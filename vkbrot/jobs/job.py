@@ -13,6 +13,8 @@ from vkbrot.scene.animation import Timeline
 from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.origin import Origin
+from vkbrot.scene.recipe import Recipe
 
 FILM_NAME = r"[0-9a-f]{16}\.film"  # What `film_name` gives.
 
@@ -45,10 +47,18 @@ class Job:
         pictures = tuple(output for output in outputs if output.format != "film")
         return cls(scene, film, pictures, grid=grid, has_default_output=is_default)
 
+    @property
+    def origin(self) -> Origin:
+        return self.scene.origin
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.scene.to_recipe()
+
     @cached_property
     def counts(self) -> object:
         """Equal for jobs that one trace can serve."""
-        return self.scene.to_recipe(), self.scene.rounds, self.scene.time, self.scene.noise
+        return self.recipe, self.scene.rounds, self.scene.time, self.scene.noise
 
     @property
     def frame_count(self) -> int:

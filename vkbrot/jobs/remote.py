@@ -3,65 +3,74 @@
 import os
 import signal
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from distributed import get_worker
+import numpy as np
+from distributed import get_worker, secede
 
 from vkbrot.errors import DeviceError, VkbrotError, WorkerError, explain
 from vkbrot.film import chunks
+from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.gpu.adapter import choose
+from vkbrot.jobs.local import LocalExecutor
+from vkbrot.jobs.scheduler import Scheduler
+from vkbrot.jobs.settings import Settings
 from vkbrot.jobs.work import GivenUpError, Report, WorkItem
 from vkbrot.jobs.worker import DeviceWorker
 from vkbrot.parallel import in_order
 from vkbrot.scene.recipe import RECIPE_VERSION, Recipe
 from vkbrot.scene.window import Window
+from vkbrot.stopping import Stop
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.selfcheck import Check
+from vkbrot.version import __version__
+
+if TYPE_CHECKING:
+    from vkbrot.jobs.whole_job import Delivery, WholeJob
 
 T = TypeVar("T")
 
-TILES_PER_PARCEL = 16
+Parcel = list[bytes]  # Some pieces of a window, each compressed.
 
 
 class DeviceFacts(NamedTuple):
     name: str
+    driver: str
     memory: DeviceMemory
     has_float64: bool
-
-
-class Packed(NamedTuple):
-    """A Partial, less its counts."""
-
-    window: Window
-    rounds: Rounds
-    seconds: float
 
 
 class Session:
     """One client's use of the device. As a task's result, it lasts as long as that client does."""
 
-    def __init__(self, recipe_version: int, wish: int | None, most_memory: int | None) -> None:
-        """Raises unless this worker would give the client's counts."""
-        if recipe_version != RECIPE_VERSION:
-            raise DeviceError(
-                f"it has recipe {RECIPE_VERSION}, and the client has {recipe_version}"
-            )
+    def __init__(self, recipe: int, version: str, wish: int | None, settings: Settings) -> None:
+        """Raises unless this worker would give the client's counts and pictures."""
+        if recipe != RECIPE_VERSION:
+            raise DeviceError(f"it has recipe {RECIPE_VERSION}, and the client has {recipe}")
+        if version != __version__:
+            raise DeviceError(f"it has vkbrot {__version__}, and the client has {version}")
         named = os.environ.get("VKBROT_DEVICE", "").split(",")[0]
         adapter = choose([wish] if wish is not None else [named] if named else [])[0]
-        self._worker = DeviceWorker(adapter, DeviceMemory.of(adapter, most_memory))
-        self._worker.require_trust(Check("whole view", "single").scene.to_recipe())
+        self._worker = DeviceWorker(adapter, DeviceMemory.of(adapter, settings.memory))
         self._plan: Plan | None = None
-        weakref.finalize(self, self._worker.close)
+        # For whole jobs, this worker is a machine with one device.
+        self._scheduler = Scheduler(settings, Stop(), LocalExecutor([self._worker]))
+        (owned := ExitStack()).enter_context(self._scheduler)
+        weakref.finalize(self, owned.close)
+        self._worker.require_trust(Check("whole view", "single").scene.to_recipe())
 
     def facts(self) -> DeviceFacts:
         worker = self._worker
-        return DeviceFacts(worker.name, worker.memory, worker.adapter.has_float64)
+        return DeviceFacts(worker.name, worker.driver, worker.memory, worker.adapter.has_float64)
 
     def plan(self, recipe: Recipe) -> Plan:
+        _make_way()
         return self._worker.plan(recipe)
 
     def take_plan(self, plan: Plan) -> None:
@@ -70,23 +79,57 @@ class Session:
     def trace(self, item: WorkItem) -> Report:
         """A plan can be tens of megabytes, so it comes once, by `take_plan`."""
         assert self._plan
+        _make_way()
         return self._worker.trace(replace(item, plan=self._plan))
 
-    def collect(self) -> list[Any]:
-        """A Packed or None, and then the window's pieces, compressed, in parcels."""
-        if not (partial := self._worker.collect()):
-            return [None]
-        try:
-            pieces = partial.window.pieces()
-            tiles = list(in_order(lambda piece: chunks.encode(partial.read(piece)), pieces))
-        finally:
-            partial.release()
-        starts = range(0, len(tiles), TILES_PER_PARCEL)
-        packed = Packed(partial.window, partial.rounds, partial.seconds)
-        return [packed, *(tiles[start : start + TILES_PER_PARCEL] for start in starts)]
+    def collect(self) -> "Held":
+        return Held(self._worker.collect(), self)
+
+    def render_whole(self, job: "WholeJob") -> "Delivery":
+        from vkbrot.jobs.whole_job import render_whole
+
+        _make_way()
+        self._worker.adopt(recipe := job.scene.to_recipe(), job.shared_tuning)
+        delivery = render_whole(job, self._scheduler)
+        return delivery._replace(learned_tuning=self._worker.learned(recipe))
 
     def give_up(self) -> None:
         self._worker.give_up()
+
+    def stop(self) -> None:
+        self._scheduler.stop.ask()
+
+
+def _make_way() -> None:
+    """The worker's one thread goes on to other tasks, such as summing the last checkpoint."""
+    secede()
+
+
+class Held:
+    """Counts that stay on the device for as long as the client holds this task's result."""
+
+    def __init__(self, partial: Partial | None, session: Session) -> None:
+        self._partial, self._session = partial, session  # Which must outlast them.
+        if partial:
+            weakref.finalize(self, partial.release)
+
+    def facts(self) -> tuple[Window, Rounds, float] | None:
+        partial = self._partial
+        return (partial.window, partial.rounds, partial.seconds) if partial else None
+
+    def pack(self, pieces: Sequence[Window]) -> Parcel:
+        assert self._partial
+        read = self._partial.read
+        return list(in_order(lambda piece: chunks.encode(read(piece)), pieces))
+
+
+def add_parcels(layers: int, pieces: Sequence[Window], *parcels: Parcel) -> Parcel:
+    def add(number: int) -> bytes:
+        shape = layers, pieces[number].height, pieces[number].width
+        parts = (chunks.decode(parcel[number], shape, "<u8") for parcel in parcels)
+        return chunks.encode(reduce(lambda total, part: np.add(total, part, out=total), parts))
+
+    return list(in_order(add, range(len(pieces))))
 
 
 def call(method: Callable[..., T], *arguments: Any) -> T:
@@ -100,9 +143,9 @@ def call(method: Callable[..., T], *arguments: Any) -> T:
     raise WorkerError(f"A task failed on the worker at {get_worker().address}: {cause}.")
 
 
-def give_up(key: str, dask_worker: Any) -> None:
-    """Runs beside the worker's one thread for tasks, which is busy with what is to be given up."""
-    dask_worker.data[key].give_up()
+def tell(method: Callable[[Session], None], key: str, dask_worker: Any) -> None:
+    """Runs at once, and not in turn as a task would."""
+    method(dask_worker.data[key])
 
 
 def leave_interrupts_to_the_client() -> None:

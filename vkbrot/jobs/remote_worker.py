@@ -1,104 +1,143 @@
 """A Dask worker as the scheduler sees it: each call is a task that is pinned to that worker."""
 
-import warnings
-from collections.abc import Callable
-from concurrent.futures import CancelledError
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import CancelledError, wait
 from contextlib import suppress
-from dataclasses import replace
-from functools import lru_cache
-from operator import getitem
-from threading import Lock, Thread
-from typing import Any
+from dataclasses import dataclass, replace
+from threading import Thread
+from typing import TYPE_CHECKING, Any
+
+import distributed
 
 from vkbrot.errors import DeviceLostError, VkbrotError, WorkerError, explain
 from vkbrot.film import chunks
 from vkbrot.film.partial import Counts, Partial
 from vkbrot.jobs import remote
-from vkbrot.jobs.remote import TILES_PER_PARCEL, DeviceFacts, Packed, Session
+from vkbrot.jobs.remote import DeviceFacts, Held, Session
 from vkbrot.jobs.work import GivenUpError, Report, WorkItem
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
-from vkbrot.stopping import Stop
 from vkbrot.trace.plan import Branching, Plan
+
+if TYPE_CHECKING:
+    from vkbrot.jobs.cluster import ClusterExecutor
+
+_POLL_SECONDS = 0.5
 
 
 class RemoteWorker:
     def __init__(
-        self,
-        client: Any,
-        address: str,
-        session: Any,
-        facts: DeviceFacts,
-        is_there: Callable[[], bool],
-        stop: Stop,
+        self, cluster: "ClusterExecutor", address: str, session: Any, facts: DeviceFacts
     ) -> None:
-        self._client, self._address, self._session = client, address, session
-        self._is_there, self._stop = is_there, stop
-        self.name, self.memory, self.has_float64 = facts
+        self.cluster, self.address, self._session = cluster, address, session
+        self.name, self.driver, self.memory, self.has_float64 = facts
         self._plan: Plan | None = None  # The one that it has been sent.
         self._layers = 0
-        self._telling: Thread | None = None
+        self._telling: dict[object, Thread] = {}
 
     def plan(self, recipe: Recipe) -> Plan:
-        plan: Plan = self._result(self._submit(Session.plan, self._session, recipe))
+        plan: Plan = self._call(Session.plan, recipe)
         return plan
 
     def trace(self, item: WorkItem) -> Report:
         if item.plan is not self._plan:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                self._result(self._submit(Session.take_plan, self._session, item.plan))
+            self._call(Session.take_plan, self.cluster.scattered(item.plan))
             self._plan = item.plan
         self._layers = len(item.recipe.layers)
-        bare = replace(item, plan=Branching(0, ()))
-        report: Report = self._result(self._submit(Session.trace, self._session, bare))
+        report: Report = self._call(Session.trace, replace(item, plan=Branching(0, ())))
         return report
 
     def collect(self) -> Partial | None:
-        whole = self._submit(Session.collect, self._session)
-        packed: Packed | None = self._result(self._submit(getitem, whole, 0))
-        if not packed:
+        held = self.submit(Session.collect, self._session)
+        if not (facts := result_of(self.submit(Held.facts, held), [self])):
             return None
-        # The client takes a window parcel by parcel, so never holds all of it.
-        pieces, layers = list(packed.window.pieces()), self._layers
-        numbers = {piece: number for number, piece in enumerate(pieces)}
-        count = -(-len(pieces) // TILES_PER_PARCEL)
-        parcels = [self._submit(getitem, whole, 1 + n, priority=1) for n in range(count)]
-        fetch, fetching = lru_cache(3)(lambda n: self._result(parcels[n])), Lock()
+        (window, rounds, seconds), layers = facts, self._layers
 
         def read(piece: Window) -> Counts:
-            parcel, index = divmod(numbers[piece], TILES_PER_PARCEL)
-            with fetching:
-                data = fetch(parcel)[index]
+            (data,) = result_of(self.submit(Held.pack, held, [piece]), [self])
             return chunks.decode(data, (layers, piece.height, piece.width), "<u8")
 
-        return Partial(packed.window, packed.rounds, packed.seconds, read, parcels.clear)
+        place = {"worker": self, "held": held, "layers": layers}
+        return HeldPartial(window, rounds, seconds, read, held.release, **place)
+
+    def start_whole(self, job: object) -> Any:
+        """The future of its Delivery."""
+        return self.submit(Session.render_whole, self._session, job)
 
     def give_up(self) -> None:
+        self._tell(Session.give_up)
+
+    def stop(self) -> None:
+        """Its whole jobs end soon, and deliver what they have."""
+        self._tell(Session.stop)
+
+    def submit(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return self.cluster.submit([self], method, *arguments)
+
+    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return result_of(self.submit(method, self._session, *arguments), [self])
+
+    def _tell(self, method: Callable[[Session], None]) -> None:
         """A worker that is frozen would never answer, so this does not wait."""
-        if not (self._telling and self._telling.is_alive()):
-            self._telling = Thread(target=self._tell_it_to_give_up, daemon=True)
-            self._telling.start()
 
-    def _tell_it_to_give_up(self) -> None:
-        with suppress(Exception):  # If it has gone, the call that waits for it will say so.
-            self._client.run(remote.give_up, self._session.key, workers=[self._address])
+        def tell() -> None:
+            with suppress(Exception):  # If it has gone, the call that waits for it will say so.
+                arguments = method, self._session.key
+                self.cluster.client.run(remote.tell, *arguments, workers=[self.address])
 
-    def _submit(self, call: Callable[..., Any], *arguments: Any, priority: int = 0) -> Any:
-        pinned = {"workers": [self._address], "pure": False, "priority": priority}
-        return self._client.submit(remote.call, call, *arguments, **pinned)
+        if not (method in self._telling and self._telling[method].is_alive()):
+            self._telling[method] = Thread(target=tell, daemon=True)
+            self._telling[method].start()
 
-    def _result(self, future: Any) -> Any:
-        while True:
-            try:
-                return future.result(timeout=30 if future.done() else 0.5)
-            except (VkbrotError, GivenUpError):
-                raise
-            except (Exception, CancelledError) as error:
-                if self._stop.is_urgent:
-                    raise WorkerError(f"The worker at {self._address} was left.") from None
-                if not self._is_there():
-                    raise DeviceLostError(f"The worker at {self._address} has gone.") from None
-                if not isinstance(error, TimeoutError) or future.status == "error":
-                    cause = explain(error).rstrip(".")
-                    raise WorkerError(f"A task failed at {self._address}: {cause}.") from None
+
+@dataclass(frozen=True, kw_only=True)
+class HeldPartial(Partial):
+    """Counts that are still on a worker. A ClusterSum reads them much faster than `read` does."""
+
+    worker: RemoteWorker
+    held: Any
+    layers: int
+
+
+def wait_for(future: Any, workers: Sequence[RemoteWorker]) -> None:
+    """Until it is done, or one of the workers that it needs has gone. Nothing is fetched."""
+    _watching(lambda: distributed.wait([future]), workers)
+
+
+def result_of(future: Any, workers: Sequence[RemoteWorker]) -> Any:
+    return _watching(lambda: workers[0].cluster.client.gather(future, asynchronous=True), workers)
+
+
+def _watching(start: Callable[[], Awaitable[Any]], workers: Sequence[RemoteWorker]) -> Any:
+    """Dask would wait for ever for a task that is pinned to a worker that has gone."""
+
+    async def on_dasks_loop() -> Any:
+        with cluster.client.as_current():
+            return await start()
+
+    cluster = workers[0].cluster
+    waiting = asyncio.run_coroutine_threadsafe(on_dasks_loop(), cluster.client.loop.asyncio_loop)
+    try:
+        while not wait([waiting], _POLL_SECONDS).done:
+            for worker in workers if cluster.stop.is_asked else ():
+                worker.stop()
+            _require_all(workers)
+        return waiting.result()
+    except (VkbrotError, GivenUpError):
+        raise
+    except (Exception, CancelledError) as error:
+        _require_all(workers, at_once=True)
+        cause = explain(error).rstrip(".")
+        raise WorkerError(f"A task failed at {workers[0].address}: {cause}.") from None
+    finally:
+        waiting.cancel()
+
+
+def _require_all(workers: Sequence[RemoteWorker], *, at_once: bool = False) -> None:
+    cluster = workers[0].cluster
+    if cluster.stop.is_urgent:
+        raise WorkerError(f"The worker at {workers[0].address} was left.")
+    present = cluster.present(at_once=at_once)
+    if gone := next((worker for worker in workers if worker.address not in present), None):
+        raise DeviceLostError(f"The worker at {gone.address} has gone.")

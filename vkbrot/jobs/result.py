@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.render import Rendered
+from vkbrot.jobs.tracing import Rendered
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Result:
     noise: float | None = None
     complete: bool = False
     error: str | None = None
+    driver: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         plain: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))
@@ -41,17 +42,24 @@ class Result:
             traced=rendered.samples,
             seconds=rendered.seconds,
             device=", ".join(rendered.devices) or None,
+            driver=", ".join(dict.fromkeys(rendered.drivers)) or None,
             tuning=rendered.tunings[0] if rendered.tunings else None,
             noise=film.ledger.noise,
             complete=film.is_complete,
         )
 
     @classmethod
+    def of_pictures(cls, job: Job, record: dict[str, Any]) -> "Result":
+        """A still that has no film, by the record in its pictures."""
+        facts = {key: record[key] for key in ("digest", "samples", "noise", "complete")}
+        return cls(job.scene.name, tuple(output.path for output in job.outputs), **facts)
+
+    @classmethod
     def of_animation(cls, job: Job, frames: Sequence["Result"]) -> "Result":
         """`frames` are those that this run made."""
         asked = (x for frame in job.frames for x in job.without_video_frames(frame.outputs))
         return replace(
-            frames[0] if frames else cls(""),
+            next((frame for frame in frames if frame.traced), cls("")),
             name=job.scene.name,
             outputs=tuple(output.path for output in (*job.outputs, *asked)),
             film=None,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
@@ -31,6 +32,7 @@ class Options(TypedDict, total=False):
     shard: str | None
     cluster: str | None
     force: bool
+    drop_films: bool
     progress: Progress
 
 
@@ -45,12 +47,15 @@ class Settings:
     shard: tuple[int, int] = (1, 1)
     cluster: str | None = None
     force: bool = False
+    drop_films: bool = False
     progress: Progress = field(default=silent, repr=False)
 
     @classmethod
     def read(cls, options: Options) -> "Settings":
         if unknown := set(options) - set(Options.__annotations__):
             raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
+        if options.get("cluster") and not find_spec("distributed"):
+            raise InputError("--cluster needs an extra. Install vkbrot[cluster].")
         tuning = options.get("tuning")
         folder = _folder_named_by(tuning)
         return cls(
@@ -63,6 +68,7 @@ class Settings:
             shard=read_option("shard", _read_shard, options.get("shard")) or (1, 1),
             cluster=options.get("cluster"),
             force=options.get("force", False),
+            drop_films=options.get("drop_films", False),
             progress=options.get("progress", silent),
         )
 

@@ -1,5 +1,6 @@
 """What the scheduler and its workers say to each other, on one machine or on a cluster."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -22,6 +23,7 @@ class WorkItem:
     rounds: Rounds
     tuning: TuningWish
     seconds_ahead: float = 0.0  # How much longer the job should take, or 0 if that is unknown.
+    shared_tuning: dict[str, int] | None = None  # What a worker with the same GPU has learned.
 
 
 class Report(NamedTuple):
@@ -31,6 +33,7 @@ class Report(NamedTuple):
     tuning: dict[str, int]  # As the kernels got it.
     wants_checkpoint: bool  # Giving up the next batch would lose this one too.
     wanted_rounds: int | None  # For the next batch, while the worker is tuning itself.
+    learned_tuning: dict[str, int] | None  # For this kind of scene, now or before.
 
 
 class GivenUpError(Exception):
@@ -42,6 +45,9 @@ class Worker(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def driver(self) -> str: ...
 
     @property
     def memory(self) -> DeviceMemory: ...
@@ -67,5 +73,8 @@ class Executor(Protocol):
 
     def workers(self, recipe: Recipe) -> list[Worker]:
         """Those that can trace it now. Raises DeviceError if there is none."""
+
+    def total(self, partials: Sequence[Partial]) -> Partial:
+        """The sum of what its workers have traced side by side. It takes them over."""
 
     def close(self) -> None: ...

@@ -78,7 +78,8 @@ class DeviceWorker:
     """The Worker that does the work. The device is opened at need, so also after it was lost."""
 
     def __init__(self, adapter: Adapter, memory: DeviceMemory) -> None:
-        self.adapter, self.name, self.memory = adapter, adapter.name, memory
+        self.adapter, self.memory = adapter, memory
+        self.name, self.driver = adapter.name, adapter.driver
         self._chooser = TuningChooser(adapter)
         self._trust = Trust(adapter)
         self._checked_for: object = None
@@ -126,6 +127,8 @@ class DeviceWorker:
             self._self_tuning_for = purpose
         rounds = item.rounds.numbers().tolist()
         with self.accumulating(item) as accumulator:
+            if not self._self_tuning.is_searching and self.adopt(item.recipe, item.shared_tuning):
+                self._retune(accumulator, item)
             seconds = self._self_tuning.trace(accumulator, rounds, item.seconds_ahead)
             is_slow = len(rounds) == 1 and seconds > 1.25 * BATCH_SECONDS
             return Report(
@@ -133,7 +136,25 @@ class DeviceWorker:
                 accumulator.config.tuning,
                 wants_checkpoint=is_slow and not accumulator.secure(),
                 wanted_rounds=self._self_tuning.wanted_rounds,
+                learned_tuning=self.learned(item.recipe) if item.tuning.uses_cache else None,
             )
+
+    def learned(self, recipe: Recipe) -> dict[str, int] | None:
+        return self._chooser.cached(recipe)
+
+    def adopt(self, recipe: Recipe, tuning: dict[str, int] | None) -> bool:
+        """Takes another worker's tuning for this kind of scene. Tells whether it is news."""
+        if tuning is None or tuning == self.learned(recipe):
+            return False
+        self._chooser.adopt(recipe, tuning)
+        return True
+
+    def _retune(self, accumulator: Accumulator, item: WorkItem) -> None:
+        tuning = self._chooser.choose(item.recipe, item.tuning)
+        config = resolve(accumulator.samples.program, item.window, tuning)
+        self._trust.require(item.recipe, config, self._new_check_in())
+        if config.counters == accumulator.config.counters or accumulator.secure():
+            accumulator.retune(config)
 
     @contextmanager
     def accumulating(self, item: WorkItem) -> Iterator[Accumulator]:

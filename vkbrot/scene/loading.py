@@ -2,13 +2,15 @@
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vkbrot.errors import InputError, quoted, suggest
-from vkbrot.files import real_path, shipped
+from vkbrot.files import real_path, shipped, user_path
 from vkbrot.progress import log
 from vkbrot.record.reading import holds_a_scene, is_film, read_record
 from vkbrot.scene import document
@@ -16,9 +18,12 @@ from vkbrot.scene.changes import merged, with_changes, without
 from vkbrot.scene.document import Text, Tree, canonical, read_path
 from vkbrot.scene.fields import listed, place_in
 from vkbrot.scene.named_looks import names_a_look, without_its_look
+from vkbrot.scene.origin import Origin
 
 MAX_JOBS = 10_000
 MAX_EXTENDS = 20
+_MOST_BASES = 200  # In all, however they branch.
+_SUFFIXES = ".yaml", ".yml"
 
 # Gives a tree with all its defaults, from the tree and the place to name in an error.
 Resolver = Callable[[Tree, str], Tree]
@@ -32,6 +37,28 @@ class Loaded(NamedTuple):
     files: tuple[Path, ...]  # Its own, and those that it extends.
     document: int  # Its number in the file. The scenes of a sweep have the same.
     swept: tuple[str, ...] = ()
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.name, self.files, self.swept)
+
+
+class Fault(NamedTuple):
+    """A scene that cannot be rendered, or a file that cannot be read."""
+
+    origin: Origin
+    error: str
+
+
+@contextmanager
+def noting_faults(faults: list[Any] | None, origin: Origin) -> Iterator[None]:
+    """An InputError becomes a Fault in the list. With no list it is raised."""
+    try:
+        yield
+    except InputError as error:
+        if faults is None:
+            raise
+        faults.append(Fault(origin, str(error)))
 
 
 def presets() -> dict[str, Path]:
@@ -57,7 +84,21 @@ def find(source: str, folder: Path = Path(), place: str = "") -> Path:
     raise InputError(f"{place}{path}: there is no such file or preset.{hint}")
 
 
-def load_trees(source: str, changes: Mapping[str, Any], resolve: Resolver) -> Iterator[Loaded]:
+def sources_in(source: str) -> list[str]:
+    """A folder stands for its scene files, by name. Anything else stands for itself."""
+    folder = user_path(source)
+    is_a_preset = canonical(source).replace("_", "-") in presets()
+    if not source.strip() or is_a_preset or not os.path.isdir(folder) or is_film(folder):  # noqa: PTH112
+        return [source]
+    paths = sorted(x for x in folder.glob("[!.]*") if x.suffix.lower() in _SUFFIXES)
+    if not paths:
+        raise InputError(f"{folder} is a folder with no .yaml or .yml file in it.")
+    return list(map(str, paths))
+
+
+def load_trees(
+    source: str, changes: Mapping[str, Any], resolve: Resolver, faults: list[Any] | None = None
+) -> Iterator[Loaded]:
     path = find(source)
     trees = trees_in(path)
     if holds_a_scene(path) and {"size", "dpi"} & set(map(canonical, changes)):
@@ -71,9 +112,10 @@ def load_trees(source: str, changes: Mapping[str, Any], resolve: Resolver) -> It
         trees = list(map(without_its_look, trees))
     documents: list[Loaded] = []
     for name, tree in numbered(path.stem, trees):
-        tree, files = extended(tree, (path,), takes_a_look=takes_a_look)
-        documents.append(Loaded(name, tree, files, len(documents) + 1))
-    yield from swept(documents, changes, resolve)
+        with noting_faults(faults, Origin(name, (path,))):
+            tree, files = extended(tree, (path,), takes_a_look=takes_a_look)
+            documents.append(Loaded(name, tree, files, len(documents) + 1))
+    yield from swept(documents, changes, resolve, faults)
 
 
 def numbered(name: str, trees: list[Tree]) -> list[tuple[str, Tree]]:
@@ -82,17 +124,26 @@ def numbered(name: str, trees: list[Tree]) -> list[tuple[str, Tree]]:
 
 
 def swept(
-    documents: list[Loaded], changes: Mapping[str, Any], resolve: Resolver
+    documents: list[Loaded],
+    changes: Mapping[str, Any],
+    resolve: Resolver,
+    faults: list[Any] | None = None,
 ) -> Iterator[Loaded]:
     """The scenes of a file's documents, with the changes made."""
-    path = documents[0].files[0]
-    changed = [x._replace(tree=with_changes(x.tree, changes)) for x in documents]
-    sweeps = [_sweep_of(loaded.tree, changes, str(path)) for loaded in changed]
-    jobs = sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
-    if jobs > MAX_JOBS:
+    sweeps = []
+    for loaded in documents:
+        with noting_faults(faults, loaded.origin):
+            changed = loaded._replace(tree=with_changes(loaded.tree, changes))
+            sweeps.append((changed, _sweep_of(changed.tree, changes, str(loaded.files[0]))))
+    if (jobs := sum(math.prod(map(len, sweep.values())) for _, sweep in sweeps)) > MAX_JOBS:
+        path = documents[0].files[0]
         raise InputError(f"{path}: this makes {jobs} jobs; the limit is {MAX_JOBS}. Split it up.")
-    for loaded, sweep in zip(changed, sweeps, strict=True):
-        yield from _combinations(loaded, sweep, resolve)
+    for loaded, sweep in sweeps:
+        for values in itertools.product(*sweep.values()):
+            name = "-".join([loaded.name, *map(_label, values)])
+            with noting_faults(faults, Origin(name, loaded.files)):
+                one = _with_values(loaded, dict(zip(sweep, values, strict=True)), resolve)
+                yield loaded._replace(name=name, tree=one, swept=tuple(sweep))
 
 
 def trees_in(path: Path) -> list[Tree]:
@@ -109,13 +160,28 @@ def trees_in(path: Path) -> list[Tree]:
 def extended(
     tree: Tree, chain: tuple[Path, ...], *, takes_a_look: bool = False
 ) -> tuple[Tree, tuple[Path, ...]]:
-    """The tree merged over all that it extends, and the whole chain of their files."""
-    own = without(tree, ["extends"])
-    if (source := tree.get("extends")) is None:
-        return own, chain
+    """The tree merged over all that it extends, and all their files. `chain` leads to its own."""
+    own, files = without(tree, ["extends"]), chain
+    if tree.get("extends") is None:
+        return own, files
     place = f"{place_in(tree, ['extends'], str(chain[-1]))}: extends: "
+    below: Tree = {}
+    for source in listed(tree["extends"]):
+        path, base = _base(source, chain, place)
+        base, its_files = extended(base, (*chain, path))
+        files += its_files[len(chain) :]
+        if len(files) > _MOST_BASES:
+            raise InputError(f"{place}this takes in over {_MOST_BASES} files, the limit.")
+        below = merged(without_its_look(below) if names_a_look(base) else below, base)
+    if takes_a_look or names_a_look(own):
+        below = without_its_look(below)
+    # A base's outputs are its own: a scene that took them over would overwrite its pictures.
+    return merged(without(below, ["output"]), own), files
+
+
+def _base(source: object, chain: tuple[Path, ...], place: str) -> tuple[Path, Tree]:
     if not isinstance(source, str):
-        raise InputError(f"{place}expected one file or preset.")
+        raise InputError(f"{place}expected a file or a preset, or a list of them.")
     path = find(source, chain[-1].parent, place)
     if real_path(path) in map(real_path, chain):
         circle = " -> ".join(link.name for link in (*chain, path))
@@ -125,11 +191,7 @@ def extended(
     base, *others = trees_in(path)
     if others:
         raise InputError(f"{place}{path} holds several scenes. Extend a file with one.")
-    base, chain = extended(base, (*chain, path))
-    if takes_a_look or names_a_look(own):
-        base = without_its_look(base)
-    # A base's outputs are its own: a scene that took them over would overwrite its pictures.
-    return merged(without(base, ["output"]), own), chain
+    return path, base
 
 
 def _sweep_of(tree: Tree, changes: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
@@ -149,20 +211,13 @@ def _sweep_of(tree: Tree, changes: Mapping[str, Any], source: str) -> dict[str, 
     return {key: fixed.get(key, listed(values)) for key, values in sweep.items()}
 
 
-def _combinations(
-    loaded: Loaded, sweep: dict[str, list[Any]], resolve: Resolver
-) -> Iterator[Loaded]:
-    name, tree, *_ = loaded
-    for values in itertools.product(*sweep.values()):
-        changes = dict(zip(sweep, values, strict=True))
-        one = with_changes(without(tree, ["sweep"]), changes)
-        labels = {key: _label(value) for key, value in changes.items()}
-        full_name = "-".join([name, *labels.values()])
-        if one.get("output") is not None:
-            one["output"] = [
-                _filled(x, one, labels | {"name": name}, resolve) for x in listed(one["output"])
-            ]
-        yield loaded._replace(name=full_name, tree=one, swept=tuple(sweep))
+def _with_values(loaded: Loaded, values: dict[str, Any], resolve: Resolver) -> Tree:
+    """One combination of a sweep."""
+    one = with_changes(without(loaded.tree, ["sweep"]), values)
+    labels = {key: _label(value) for key, value in values.items()} | {"name": loaded.name}
+    if one.get("output") is not None:
+        one["output"] = [_filled(x, one, labels, resolve) for x in listed(one["output"])]
+    return one
 
 
 def _label(value: Any) -> str:

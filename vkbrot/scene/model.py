@@ -1,6 +1,6 @@
 """A scene: everything that a YAML document says about one render."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -77,16 +77,7 @@ class Scene(ViewHinting):
         cls, source: str | PathLike[str], changes: Mapping[str, Any] | None = None
     ) -> list["Scene"]:
         """Every scene of a source: one for each document and each combination of a sweep."""
-        loaded = loading.load_trees(str(source), changes or {}, resolved_tree)
-        scenes = []
-        for _, of_one_sweep in groupby(loaded, lambda x: x.document):
-            scenes += _framed(
-                [
-                    cls._unframed(x.tree, str(x.files[0])).named(x.name, x.files, x.swept)
-                    for x in of_one_sweep
-                ]
-            )
-        return scenes
+        return list(scenes_in(str(source), changes or {}))
 
     @classmethod
     def read(cls, tree: Any, source: str) -> "Scene":
@@ -284,6 +275,22 @@ class Scene(ViewHinting):
             limit = MAX_ROUNDS * recipe.samples_per_round
             raise KeyedError("samples", f"that is over the limit for this scene, {limit:.3g}.")
         return self
+
+
+def scenes_in(
+    source: str, changes: Mapping[str, Any], faults: list[Any] | None = None
+) -> Iterator[Scene]:
+    """With a list for `faults`, a bad scene or file goes there, and the others are still read."""
+    for each in loading.sources_in(source):
+        with loading.noting_faults(faults, Origin(Path(each).stem, (Path(each),))):
+            loaded = loading.load_trees(each, changes, resolved_tree, faults)
+            for _, of_one_sweep in groupby(loaded, lambda x: x.document):
+                scenes = []
+                for x in of_one_sweep:
+                    with loading.noting_faults(faults, x.origin):
+                        scene = Scene._unframed(x.tree, str(x.files[0]))
+                        scenes.append(scene.named(x.name, x.files, x.swept))
+                yield from _framed(scenes)
 
 
 def resolved_tree(tree: Any, place: str) -> dict[str, Any]:

@@ -20,6 +20,15 @@ class Origin:
         own = [real_path(path) for path in self.files[:1] if path.parent != shipped("configs")]
         return hashlib.sha256(ascii((self.name, *map(str, own))).encode()).hexdigest()[:16]
 
+    @property
+    def source(self) -> str | None:
+        """Its file, or its preset's name."""
+        if not self.files:
+            return None
+        return (
+            self.files[0].stem if self.files[0].parent == shipped("configs") else str(self.files[0])
+        )
+
     def __str__(self) -> str:
         """For a message that has to tell two scenes of one name apart."""
         is_file = self.files and self.files[0].parent != shipped("configs")

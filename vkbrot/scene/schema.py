@@ -17,7 +17,7 @@ def scene_schema() -> dict[str, Any]:
     properties |= {
         "layers": {"anyOf": [layer, {"type": "array", "items": layer, "maxItems": 8}]},
         "output": {"anyOf": [one_output, {"type": "array", "items": one_output}]},
-        "extends": {"type": "string", "description": "Another scene's file, or a preset."},
+        "extends": {"type": ["string", "array"], "description": "Other scenes' files, or presets."},
         "sweep": {"type": "object", "description": "Dotted keys, each with a list of values."},
     }
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema

@@ -39,6 +39,7 @@ class TuningChooser:
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         self._load = cache(partial(cached.load, adapter))
+        self._adopted: dict[str, dict[str, int]] = {}  # From another worker, by kind.
         self._tell, self._warn = cache(log.info), cache(log.warning)
 
     def choose(self, recipe: Recipe, wish: TuningWish) -> dict[str, int]:
@@ -55,15 +56,24 @@ class TuningChooser:
         return found | wish.pinned | given
 
     def cached(self, recipe: Recipe) -> dict[str, int] | None:
-        return self._load(kind_of(recipe))
+        return self._adopted.get(kind := kind_of(recipe), self._load(kind))
+
+    def adopt(self, recipe: Recipe, tuning: dict[str, int]) -> None:
+        """It is cached only where none was."""
+        if self._load(kind := kind_of(recipe)) is None:
+            self.remember(recipe, tuning)
+        self._adopted[kind] = tuning
 
     def remember(self, recipe: Recipe, tuning: Tuning) -> None:
         cached.save(self._adapter, kind_of(recipe), tuning)
         self._load.cache_clear()
+        self._adopted.pop(kind_of(recipe), None)
 
     def _found(self, kind: str, wish: TuningWish) -> tuple[dict[str, int], str]:
         if wish.folder and (fitting := self._best_fit(wish.folder, kind)):
             return fitting.tuning, f"the tuning in {fitting.source}"
+        if wish.uses_cache and kind in self._adopted:
+            return self._adopted[kind], f"another worker's tuning for {kind} scenes"
         if wish.uses_cache and (tuning := self._load(kind)) is not None:
             return tuning, f"its cached tuning for {kind} scenes"
         return {}, "the default tuning"

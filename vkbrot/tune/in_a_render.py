@@ -29,6 +29,10 @@ class SelfTuning:
         self._is_over = wish.tunes is False or not (wish.tunes or wish.uses_cache)
 
     @property
+    def is_searching(self) -> bool:
+        return self._tuner is not None
+
+    @property
     def wanted_rounds(self) -> int | None:
         return self._tuner.batch_rounds if self._tuner else None
 

@@ -9,7 +9,7 @@ import numpy as np
 import OpenEXR
 from numpy.typing import NDArray
 
-from vkbrot.develop.formats.picture import Picture
+from vkbrot.develop.formats.picture import Picture, Strip
 from vkbrot.record.embedding import EXR_ATTRIBUTE
 
 _SRGB_CHROMATICITIES = [(0.64, 0.33), (0.3, 0.6), (0.15, 0.06), (0.3127, 0.329)]
@@ -27,7 +27,8 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.float32]]
     file = OpenEXR.OutputFile(str(path), header)
     try:
         for tile_row in tile_rows:
-            channels = {name: tile_row[:, :, n].tobytes() for n, name in enumerate(names)}
+            pixels = picture.as_written(Strip(file.currentScanLine(), tile_row))
+            channels = {name: pixels[:, :, n].tobytes() for n, name in enumerate(names)}
             file.writePixels(channels, len(tile_row))
     finally:
         file.close()

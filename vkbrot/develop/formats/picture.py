@@ -1,7 +1,7 @@
 """What a writer is given: a picture's facts, and its rows in the output's colours and depth."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.develop import profiles
+from vkbrot.develop.image_hash import RowHashes
 from vkbrot.scene.look import Output
 from vkbrot.scene.window import Window
 
@@ -32,6 +33,7 @@ class Picture:
     region: Window  # What it shows of the film,
     trim: Window  # and the part of that which is no bleed.
     ground: NDArray[Any] | None  # The colour that is made transparent, if any.
+    hashes: RowHashes = field(default_factory=RowHashes)  # Of the rows written so far.
 
     @property
     def has_alpha(self) -> bool:
@@ -72,9 +74,16 @@ class Picture:
         if len(rest):
             yield Strip(top, rest)
 
-    def at_depth(self, strip: Strip) -> NDArray[Any]:
+    def as_written(self, strip: Strip) -> NDArray[Any]:
+        """The strip's pixels at the file's depth. They go into the picture's hash."""
+        pixels = self._at_depth(strip)
+        if self.output.format in ("png", "tif", "exr"):  # The others are hashed as encoded.
+            self.hashes.add(strip.top, pixels)
+        return pixels
+
+    def _at_depth(self, strip: Strip) -> NDArray[Any]:
         """8 bits are rounded up or down at random in proportion, so no gradient shows steps."""
-        if self.output.bits == 16:
+        if self.output.bits > 8:
             return strip.pixels
         rows = np.arange(strip.top, strip.top + len(strip.pixels)) % _DITHER_SIDE
         noise = np.tile(_dither(self.channels)[rows], (1, -(-self.width // _DITHER_SIDE), 1))

@@ -59,7 +59,7 @@ def zlib_stream(picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> It
 
 def _deflated(picture: Picture, strip: Strip) -> tuple[memoryview, bytes]:
     """The strip's filtered lines, and those as deflate blocks that end on a whole byte."""
-    pixels = picture.at_depth(strip)
+    pixels = picture.as_written(strip)
     step = pixels[0, 0].nbytes
     rows = pixels.astype(pixels.dtype.newbyteorder(">")).reshape(len(pixels), -1).view(np.uint8)
     lines = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)

@@ -27,7 +27,7 @@ def _write_in_strips(path: Path, picture: Picture, tile_rows: Iterable[NDArray[n
     is_deflated = picture.output.compression == "deflate"
 
     def encoded(strip: Strip) -> bytes:
-        pixels = picture.at_depth(strip)
+        pixels = picture.as_written(strip)
         if not is_deflated:
             return pixels.tobytes()
         differences = pixels.copy()  # The horizontal predictor.

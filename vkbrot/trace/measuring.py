@@ -13,7 +13,8 @@ _MOST_GROWTH = 32
 class Run(NamedTuple):
     rounds: int
     cells: Slice
-    seconds: float  # The device's.
+    seconds: float  # The device's,
+    waiting: float  # and the part of them that went to its last few orbits.
 
     @property
     def rounds_per_second(self) -> float:
@@ -25,7 +26,10 @@ def run_for(workload: Workload, tuning: Tuning, seconds: float) -> Run:
     size = 1 / 256  # In rounds.
     while True:
         rounds, cells = max(1, round(size)), Slice(0, max(1, round(1 / size)))
-        taken = max(workload.run(range(rounds), tuning, cells=cells).seconds, 1e-6)
+        tracer = workload.run(range(rounds), tuning, cells=cells)
+        taken = max(tracer.seconds, 1e-6)
         if taken > seconds / 2 or rounds == MOST_ROUNDS_AT_ONCE:
-            return Run(rounds, cells, taken)
+            return Run(
+                rounds, cells, taken, min(tracer.times.two_pass - tracer.times.busy, 0.9 * taken)
+            )
         size = min(size * min(seconds / taken, _MOST_GROWTH), MOST_ROUNDS_AT_ONCE)

@@ -1,0 +1,133 @@
+"""The hash of a picture's image data, which its record holds. docs/films.md defines it.
+
+The record is written before the image, so it starts with a blank, which is filled in last.
+"""
+
+import hashlib
+import json
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkbrot.film.chunks import little_endian
+from vkbrot.record.embedding import VIPS_LOADERS
+
+KEY = "image_sha256"
+BLANK = "0" * 64
+_RECORD_WITHIN = 2**22  # Bytes of the file's start, or of its end.
+_BYTES_AT_ONCE = 2**22
+_JPEG_SCAN = 0xDA
+_JPEG_METADATA = {*range(0xE0, 0xF0), 0xFE}  # Application segments and comments.
+
+
+class RowHashes:
+    """Takes a picture's rows in any order and on any thread."""
+
+    def __init__(self) -> None:
+        self._by_top: dict[int, bytes] = {}
+
+    def add(self, top: int, rows: NDArray[Any]) -> None:
+        self._by_top[top] = b"".join(hashlib.sha256(x.data).digest() for x in little_endian(rows))
+
+    def hexdigest(self) -> str:
+        return hashlib.sha256(b"".join(x for _, x in sorted(self._by_top.items()))).hexdigest()
+
+
+def fill_in(path: Path, kind: str, rows: RowHashes) -> None:
+    """Completes a file that has just been written from these rows. `kind` is its format."""
+    value = hash_of(path, kind, BLANK) if kind in ("jpg", "pdf") else rows.hexdigest()
+    with path.open("r+b") as file:
+        file.seek(_place_of(file, BLANK))
+        file.write(value.encode())
+        if kind == "png":
+            _mend_png_checksum(file)
+
+
+def hash_of(path: Path, kind: str, recorded: str) -> str:
+    """As the file is now. Raises ValueError or OSError if it cannot be decoded."""
+    if kind in ("jpg", "pdf"):
+        with path.open("rb") as file:
+            start = _jpeg_tables(file) if kind == "jpg" else _blanked_start(file, recorded)
+            return hashlib.file_digest(file, lambda: hashlib.sha256(start)).hexdigest()
+    hashes = RowHashes()
+    for top, rows in _exr_rows(path) if kind == "exr" else decoded_rows(path):
+        hashes.add(top, rows)
+    return hashes.hexdigest()
+
+
+def _place_of(file: IO[bytes], value: str) -> int:
+    field = json.dumps({KEY: value}).strip("{}").encode()
+    for start in 0, max(0, file.seek(0, 2) - _RECORD_WITHIN):
+        file.seek(start)
+        if (found := file.read(_RECORD_WITHIN).find(field)) >= 0:
+            return start + found + field.index(value.encode())
+    raise ValueError("its record has been moved")
+
+
+def _mend_png_checksum(file: IO[bytes]) -> None:
+    """Of the chunk that the file's position is in."""
+    changed, end = file.tell(), file.seek(8)
+    while end < changed:
+        file.seek(end)
+        typed_data = file.read(4 + int.from_bytes(file.read(4)))
+        end = file.tell() + 4
+    file.seek(end - 4)
+    file.write(zlib.crc32(typed_data).to_bytes(4))
+
+
+def _jpeg_tables(file: IO[bytes]) -> bytes:
+    """Reads up to the first scan, and gives the segments that are no metadata."""
+    kept = file.read(2)
+    while len(head := file.read(4)) == 4:
+        _, marker, length = struct.unpack(">BBH", head)
+        body = file.read(max(0, length - 2))
+        kept += b"" if marker in _JPEG_METADATA else head + body
+        if marker == _JPEG_SCAN:
+            return kept
+    raise ValueError("it has no image")
+
+
+def _blanked_start(file: IO[bytes], recorded: str) -> bytes:
+    """Reads a PDF up to the end of its hash. Any object can cover the picture, so all count."""
+    place = _place_of(file, recorded)
+    file.seek(0)
+    return file.read(place + len(BLANK))[:place] + BLANK.encode()
+
+
+def decoded_rows(path: Path) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+    """A PNG's, a TIFF's or a JPEG's rows as bytes, some at a time, with the number of the first."""
+    import pyvips
+
+    pyvips.cache_set_max(0)
+    load = getattr(pyvips.Image, VIPS_LOADERS[path.suffix.lower()] + "_source")
+    try:
+        with path.open("rb") as file:
+            source = pyvips.Source.new_from_descriptor(file.fileno())
+            image = load(source, access="sequential", fail_on="error")
+            region, step = pyvips.Region.new(image), max(1, _BYTES_AT_ONCE // (8 * image.width))
+            for top in range(0, image.height, step):
+                height = min(step, image.height - top)
+                data = region.fetch(0, top, image.width, height)
+                yield top, np.frombuffer(data, np.uint8).reshape(height, -1)
+    except pyvips.Error:
+        raise ValueError("it cannot be decoded") from None
+
+
+def _exr_rows(path: Path) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    import OpenEXR
+
+    file = OpenEXR.InputFile(str(path))
+    try:
+        last, names = file.header()["dataWindow"].max, file.header()["channels"]
+        step = max(1, _BYTES_AT_ONCE // (16 * (last.x + 1)))
+        for top in range(0, last.y + 1, step):
+            lines = {"scanLine1": top, "scanLine2": min(top + step - 1, last.y)}
+            planes = file.channels([name for name in "RGBA" if name in names], **lines)
+            yield top, np.dstack([np.frombuffer(x, "f4").reshape(-1, last.x + 1) for x in planes])
+    finally:
+        file.close()

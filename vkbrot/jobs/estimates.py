@@ -1,0 +1,131 @@
+"""How long scenes take to trace on a device, from short probes of them or of their like."""
+
+import math
+import time
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vkbrot.film.noise import squared_noise
+from vkbrot.gpu.adapter import Adapter
+from vkbrot.gpu.context import Context
+from vkbrot.gpu.device import Owner
+from vkbrot.jobs.settings import Settings
+from vkbrot.scene.model import Scene
+from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.measuring import run_for
+from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.samplers import make_plan
+from vkbrot.trace.windows import memory_for
+from vkbrot.trace.workload import Workload
+from vkbrot.tune import cache
+from vkbrot.tune.kinds import kind_of
+
+_PROBE_SECONDS = 0.4
+# After this long, a scene has its own probe only if it is of a new sort, or it and its like
+# would take longer than the second figure.
+_FREE_SECONDS, _SECONDS_WORTH_A_PROBE = 2.0, 10.0
+# A CPU plans and classifies slowly, so it probes a picture of at most this many pixels.
+_PIXELS_ON_A_CPU = {"uniform": 2**20, "adaptive": 2**14, "splitting": 2**16}
+_PIXELS_FOR_NOISE = 2**14
+
+
+class Rate(NamedTuple):
+    samples_per_second: float
+    seconds_per_cell: float  # For planning and classifying.
+    seconds_to_drain: float
+
+
+class Estimator(Owner):
+    def __init__(self, adapter: Adapter, settings: Settings) -> None:
+        super().__init__()
+        self._adapter, self._settings = adapter, settings
+        self._by_likeness: dict[object, Rate] = {}
+        self._by_sort: dict[object, Rate] = {}
+        self._guessed = Counter[object]()  # Seconds, by likeness.
+        self._noise: dict[object, float] = {}
+        self._seconds_probing = 0.0
+
+    def tracing_seconds(self, scene: Scene, samples: float) -> float:
+        recipe = scene.to_recipe()
+        likeness, sort = _likeness_of(recipe), _sort_of(recipe)
+        rate = self._by_likeness.get(likeness)
+        if not rate and (rate := self._by_sort.get(sort)):
+            self._guessed[likeness] += math.ceil(samples / rate.samples_per_second)
+            if self._seconds_probing < _FREE_SECONDS:
+                rate = None
+            if self._guessed[likeness] > _SECONDS_WORTH_A_PROBE:
+                rate = None
+        if not rate:
+            started = time.monotonic()
+            rate = self._by_likeness[likeness] = self._by_sort[sort] = self._probe(scene)
+            self._seconds_probing += time.monotonic() - started
+        fixed = rate.seconds_per_cell * _cells_of(recipe) + rate.seconds_to_drain
+        return fixed + samples / rate.samples_per_second
+
+    def samples_for_noise(self, scene: Scene) -> float:
+        """From two seeds of a small copy, with the noise falling as the root of the samples."""
+        assert scene.noise
+        if (likeness := _likeness_of(scene.to_recipe())) not in self._noise:
+            recipe = _shrunk(scene, _PIXELS_FOR_NOISE)
+            with self._workload(recipe) as workload:
+                rounds, pair = run_for(workload, {}, _PROBE_SECONDS).rounds, []
+                for seed in 0, 1:
+                    workload.run(range(rounds), {}, seed)
+                    pair.append(workload.histogram.read(recipe.picture).astype(float))
+            square = squared_noise(pair[0], pair[1], np.mean(pair, axis=(0, 2, 3))).max() / 2
+            self._noise[likeness] = square * rounds * recipe.samples_per_round / recipe.picture.area
+        return self._noise[likeness] / scene.noise**2 * math.prod(scene.pixels)
+
+    @cached_property
+    def _context(self) -> Context:
+        return self._owned.enter_context(Context(self._adapter))
+
+    def _probe(self, scene: Scene) -> Rate:
+        whole, adapter = scene.to_recipe(), self._adapter
+        room = DeviceMemory.of(adapter, self._settings.memory).for_counts(whole)
+        pixels = whole.picture.area * min(1, room / 2 / memory_for(whole, whole.picture))
+        recipe = _shrunk(
+            scene, min(pixels, _PIXELS_ON_A_CPU[whole.sampler]) if adapter.is_cpu else pixels
+        )
+        tuning = (cache.load(adapter, kind_of(whole)) or {}) | scene.tuning
+        started = time.perf_counter()
+        with self._workload(recipe) as workload:
+            preparing = time.perf_counter() - started
+            run = run_for(workload, tuning, _PROBE_SECONDS)
+        rate = run.rounds / run.cells.of * recipe.samples_per_round / (run.seconds - run.waiting)
+        return Rate(rate, preparing / _cells_of(recipe), run.waiting)
+
+    def _workload(self, recipe: Recipe) -> Workload:
+        context = self._context
+        return Workload(context, recipe, make_plan(context, context.stream, recipe))
+
+
+def _cells_of(recipe: Recipe) -> int:
+    """The splitting sampler has none, and plans any size in about the same time."""
+    return 1 if recipe.sampler == "splitting" else recipe.cells
+
+
+def _shrunk(scene: Scene, pixels: float) -> Recipe:
+    recipe = scene.to_recipe()
+    if (scale := math.sqrt(pixels / recipe.picture.area)) >= 1:
+        return recipe
+    size = [max(1, round(side * scale)) for side in scene.trim]
+    settled = {"precision": recipe.precision, "sampler": recipe.sampler, "samples": 1}
+    return scene.changed({"size": size, "bleed": 0, **settled}).to_recipe()
+
+
+def _likeness_of(recipe: Recipe) -> object:
+    """Equal for recipes that trace at about one rate."""
+    place = None if recipe.sampler == "uniform" else recipe.center
+    octaves = round(math.log2(recipe.span)), round(math.log2(recipe.picture.area) / 2)
+    return _sort_of(recipe), recipe.formula, recipe.layers, place, octaves
+
+
+def _sort_of(recipe: Recipe) -> object:
+    """Recipes of different sorts may differ by orders of magnitude."""
+    depth = round(math.log10(recipe.longest_orbit) / 2)
+    traits = recipe.has_trapped_layer, recipe.formula.is_classic, any(recipe.projection)
+    return recipe.sampler, recipe.precision, depth, traits

@@ -1,0 +1,171 @@
+"""A batch's lasting record. docs/batches.md describes its entries."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from threading import RLock, Timer
+from typing import Any
+
+from vkbrot.develop.stamps import state_of
+from vkbrot.drafts import write_text
+from vkbrot.files import file_sha256, holding, real_path
+from vkbrot.jobs.job import Job
+from vkbrot.jobs.result import Result
+from vkbrot.scene.origin import Origin
+from vkbrot.version import __version__
+
+Entry = dict[str, Any]
+
+SUFFIX = ".manifest.json"
+_OF_THE_TRACING = "traced", "seconds", "device", "driver", "tuning"
+_OF_THE_RUN = "time", "version"
+# A manifest of thousands of jobs is slow to write, so several quick ones may then share a write.
+_FREE_SECONDS, _FRACTION_ON_WRITING = 2.0, 0.1
+
+
+def entries_in(path: Path) -> list[Entry] | None:
+    """None if the file is no manifest."""
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        entries = list(json.loads(path.read_bytes())["jobs"])
+        if all(isinstance(x["name"], str) and "digest" in x for x in entries):
+            return entries
+    return None
+
+
+def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> Entry:
+    """Its paths are as the run had them, until a manifest takes it."""
+    return result.as_json() | {
+        "time": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "version": __version__,
+        "source": origin.source,
+        "sha256": {path: file_sha256(path) for path in result.outputs},
+        "scene": scene,
+    }
+
+
+def files_of(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Path | None]:
+    """Its outputs with their hashes, and its film. `folder` is its manifest's."""
+    if "key" not in entry:  # The first release has only the paths as its run had them.
+        return dict.fromkeys(map(Path, entry["outputs"])), entry["film"] and Path(entry["film"])
+    film = entry["film"] and folder / entry["key"].removeprefix(f"{entry['name']} at ")
+    return {folder / name: sha256 for name, sha256 in entry["sha256"].items()}, film
+
+
+class Manifest:
+    """It keeps the entries of earlier runs, and of any that runs at the same time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._folder = path, real_path(path.parent)
+        self._lock = RLock()
+        self._lines: dict[str, str] = {}  # Each entry as JSON, by its key.
+        self._homeless: dict[str, Entry] = {}  # Those that have no film to go by.
+        self._unwritten: dict[str, Entry] = {}
+        self._order: dict[str, int] = {}
+        self._state: object = None
+        self._started, self._seconds_writing = time.monotonic(), 0.0
+        self._timer: Timer | None = None
+        self.has_changed = False
+        self._read()
+
+    def key_of(self, job: Job) -> str:
+        return f"{job.scene.name} at {self._relative(job.film)}"
+
+    def lists(self, key: str, origin: Origin) -> bool:
+        """Whether it has this job, or the fault that kept its scene from being one."""
+        new = {"name": origin.name, "source": origin.source}
+        with self._lock:
+            faults = (x for x in self._homeless.values() if "key" in x)
+            return key in self._lines or any(_is_outdated_by(x, new) for x in faults)
+
+    def expect(self, keys: Iterable[str]) -> None:
+        """New entries will stand in this order, whenever their jobs end."""
+        self._order = {key: n for n, key in enumerate(dict.fromkeys([*self._lines, *keys]))}
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        return {key: json.loads(line) for key, line in self._in_order()}
+
+    def record(self, key: str, entry: Entry) -> None:
+        hashes = {self._relative(path): value for path, value in entry["sha256"].items()}
+        with self._lock:
+            if self._take(key, entry | {"key": key, "sha256": hashes}):
+                allowed = _FREE_SECONDS + _FRACTION_ON_WRITING * (time.monotonic() - self._started)
+                if self._seconds_writing < allowed:
+                    self.flush()
+                elif not self._timer:
+                    self._timer = Timer(_FREE_SECONDS, self.flush)
+                    self._timer.start()
+
+    def flush(self) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            self._timer, started = None, time.monotonic()
+            if self._unwritten:
+                with _waiting_for(self._folder / f".{self.path.name}.lock"):
+                    self._read()
+                    lines = ",\n".join(line for _, line in self._in_order())
+                    write_text(self.path, f'{{"jobs": [\n{lines}\n]}}\n')
+                    self._state, self._unwritten = state_of(self.path), {}
+            self._seconds_writing += time.monotonic() - started
+
+    def _take(self, key: str, entry: Entry) -> bool:
+        """Tells whether the entry is news. Work that was only found done keeps its history."""
+        old = json.loads(self._lines.get(key, "{}"))
+        if old and not (entry["traced"] or entry["error"]):
+            if old["digest"] == entry["digest"] and not old.get("error"):
+                entry |= {name: old[name] for name in _OF_THE_TRACING if name in old}
+            if entry | {name: old.get(name) for name in _OF_THE_RUN} == old:
+                return False
+        for other, homeless in list(self._homeless.items()):
+            if other != key and _is_outdated_by(homeless, entry):
+                del self._homeless[other], self._lines[other]
+        self._lines[key], self._unwritten[key] = json.dumps(entry), entry
+        self.has_changed = True
+        return True
+
+    def _read(self) -> None:
+        if self.path.exists() and (state := state_of(self.path)) != self._state:
+            found = {x.get("key") or x["name"]: x for x in entries_in(self.path) or ()}
+            self._state, self._lines = state, {key: json.dumps(x) for key, x in found.items()}
+            self._homeless = {
+                key: x
+                for key, x in found.items()
+                if x.get("scene") is None or "key" not in x
+                if key not in self._unwritten
+            }
+            for key, entry in list(self._unwritten.items()):
+                self._take(key, entry)
+
+    def _in_order(self) -> list[tuple[str, str]]:
+        return sorted(self._lines.items(), key=lambda x: self._order.get(x[0], len(self._order)))
+
+    def _relative(self, path: Path) -> str:
+        """So that the folder can be moved, and read from anywhere."""
+        real = real_path(path.parent) / path.name
+        is_on_its_drive = real.drive == self._folder.drive
+        return Path(os.path.relpath(real, self._folder) if is_on_its_drive else real).as_posix()
+
+
+def _is_outdated_by(old: Entry, new: Entry) -> bool:
+    """An entry of the first release has only its name, and that of a bad scene its source too."""
+    if "key" not in old:
+        return bool(old["name"] == new["name"])
+    is_its_sweep = f"{new['name']}-".startswith(f"{old['name']}-")
+    sources = (x["source"] and real_path(Path(x["source"])) for x in (old, new))
+    return is_its_sweep and next(sources) == next(sources)
+
+
+@contextmanager
+def _waiting_for(lock_file: Path) -> Iterator[None]:
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    while True:
+        with holding(lock_file) as is_mine:
+            if is_mine:
+                yield
+                return
+        time.sleep(0.01)

@@ -1,0 +1,70 @@
+"""Whether a film or a picture is that of one of some scenes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from vkbrot.errors import InputError
+from vkbrot.files import real_path
+from vkbrot.jobs.existing import in_recipe_1
+from vkbrot.jobs.job import Job
+from vkbrot.scene.model import Scene
+from vkbrot.verifying.files import Whole
+
+_UNSET = object()
+
+
+class Expected:
+    """A file is held to the job that writes its path, or with none, to the nearest of them."""
+
+    def __init__(self, scenes: Sequence[Scene]) -> None:
+        jobs = [each for job in map(Job.of, scenes) for each in job.frames or [job]]
+        self._scenes = [job.scene for job in jobs]
+        self._by_path: dict[Path, list[Scene]] = {}
+        for job in jobs:
+            for path in job.film, *(output.path for output in job.outputs):
+                self._by_path.setdefault(real_path(path), []).append(job.scene)
+
+    def require(self, path: Path, found: Whole) -> None:
+        misses = []
+        for scene in self._by_path.get(real_path(path), self._scenes):
+            for version in filter(None, [scene, in_recipe_1(scene)]):
+                if not (keys := _differences(version, found)):
+                    return
+                misses.append((len(keys), keys, scene))
+        _, keys, nearest = min(misses, key=lambda miss: miss[0])
+        raise InputError(f"{path} is not of {nearest.origin}: it differs in {', '.join(keys)}.")
+
+
+def _differences(scene: Scene, found: Whole) -> list[str]:
+    """Colours and tone do not make a film, so they count only for a picture."""
+    keys = scene.to_recipe().differences(found.scene.to_recipe())
+    if (
+        scene.rounds
+        and scene.to_recipe().samples_per_round * scene.rounds != found.record["samples"]
+    ) or not found.record["complete"]:
+        keys.append("samples")
+    if scene.noise and (found.record.get("noise") or 1) > scene.noise:
+        keys.append("noise")
+    if not found.film:
+        wanted, held = (dict(_look_of(each)) for each in (scene, found.scene))
+        is_steady = scene.tone.levels == "steady"  # The values come from probes.
+        for key in wanted | held:
+            is_settled = is_steady and key.startswith("tone.levels")
+            if wanted.get(key, _UNSET) != held.get(key, _UNSET) and not is_settled:
+                keys.append(key)
+    return keys
+
+
+def _look_of(scene: Scene) -> Iterator[tuple[str, Any]]:
+    resolved = scene.resolved(1)
+    yield "dpi", scene.dpi
+    yield from _flattened(resolved["tone"], "tone")
+    for index, layer in enumerate(scene.layers):
+        yield f"layers[{index}].color", scene.color_of(index)
+        yield f"layers[{index}].gain", layer.gain
+        yield from _flattened(resolved["layers"][index].get("tone", {}), f"layers[{index}].tone")
+
+
+def _flattened(tone: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    return ((f"{prefix}.{key}", value) for key, value in tone.items())

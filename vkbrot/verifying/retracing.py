@@ -1,0 +1,48 @@
+"""Traces a file's scene again from nothing, in a scratch film, for its digest."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from vkbrot.errors import InputError, Interrupted
+from vkbrot.film.ledger import Ledger
+from vkbrot.film.placing import Obstacle
+from vkbrot.film.rounds import Rounds
+from vkbrot.film.store import Store
+from vkbrot.jobs.scheduler import Scheduler
+from vkbrot.jobs.tracing import trace_into
+from vkbrot.stopping import StoppedError
+from vkbrot.verifying.files import Whole
+
+
+class Retracer:
+    """A film and its pictures are traced once for them all."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._digests: dict[object, str] = {}
+
+    def require_its_digest(self, path: Path, found: Whole) -> None:
+        if not (found.film or found.record["complete"]):
+            raise InputError(f"{path} is of an incomplete film. Only that knows its rounds.")
+        scene, everything = found.scene, Rounds.first(found.scene.rounds or 1)
+        blank = Store.blank(path, scene)
+        if found.film:  # What it lacks is entered as done, so that only its own rounds are traced.
+            regions = found.film.ledger.regions
+            lacking = (replace(x, rounds=everything - x.rounds, variance=()) for x in regions)
+            blank = blank.changed(ledger=Ledger(tuple(lacking)))
+        if (key := (blank.recipe, everything, blank.ledger)) not in self._digests:
+            self._digests[key] = self._digest_of(blank)
+        if (digest := self._digests[key]) != found.record["digest"]:
+            raise InputError(
+                f"{path}: traced again, its scene has the digest {digest}, and not "
+                f"{found.record['digest']}. Try `vkbrot devices --check` where it was made."
+            )
+
+    def _digest_of(self, blank: Store) -> str:
+        with tempfile.TemporaryDirectory(prefix="vkbrot-") as folder:
+            scratch = blank.changed(path=Path(folder, "retraced.film"))
+            try:
+                return trace_into(scratch, Obstacle(), blank.scene, self._scheduler).film.digest
+            except Interrupted:  # It would name a film that is about to go.
+                raise StoppedError from None
