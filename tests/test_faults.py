@@ -104,7 +104,7 @@ def test_a_round_that_would_take_hours_is_given_up(signals):
 
 @pytest.mark.parametrize("histograms", [1, 2])
 def test_giving_up_a_slow_round_keeps_the_finished_ones(monkeypatch, histograms):
-    real = CellTracer.trace
+    real, memory = CellTracer.trace, vkbrot.check(scene())[0]["memory"]
 
     def trace(tracer, rounds, into):
         real(tracer, rounds, into)
@@ -119,7 +119,7 @@ def test_giving_up_a_slow_round_keeps_the_finished_ones(monkeypatch, histograms)
         patch.setattr("vkbrot.stopping.GRACE_SECONDS", 0.2)
         for module in "worker", "round_queue":
             patch.setattr(f"vkbrot.jobs.{module}.BATCH_SECONDS", 0.01)
-        vkbrot.render(scene(), "a.film", memory=histograms * vkbrot.check(scene())[0]["memory"])
+        vkbrot.render(scene(), "a.film", memory=histograms * memory)
     assert vkbrot.info("a.film")["digest"] == vkbrot.render(scene(samples=2 * ROUND)).digest
 
 
@@ -230,7 +230,7 @@ def test_a_disk_that_fills_leaves_the_old_picture_and_no_draft(name):
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))  # noqa: E731
     process = spawn("develop", "a.film", "-o", name, "--set", "tone.gamma=2", preexec_fn=limit)
     errors = process.communicate()[1]
-    assert errors.startswith(name) and "None" not in errors and process.returncode == 1
+    assert errors.split()[1].startswith(name) and "None" not in errors and process.returncode == 1
     assert "File too large" in errors or "Is the disk full?" in errors
     assert Path(name).read_bytes() == before and not list(Path().glob(".draft*"))
 

@@ -87,9 +87,9 @@ class Estimator(Owner):
         whole, adapter = scene.to_recipe(), self._adapter
         room = DeviceMemory.of(adapter, self._settings.memory).for_counts(whole)
         pixels = whole.picture.area * min(1, room / 2 / memory_for(whole, whole.picture))
-        recipe = _shrunk(
-            scene, min(pixels, _PIXELS_ON_A_CPU[whole.sampler]) if adapter.is_cpu else pixels
-        )
+        if adapter.is_cpu:
+            pixels = min(pixels, _PIXELS_ON_A_CPU[whole.sampler])
+        recipe = _shrunk(scene, pixels)
         tuning = (cache.load(adapter, kind_of(whole)) or {}) | scene.tuning
         started = time.perf_counter()
         with self._workload(recipe) as workload:

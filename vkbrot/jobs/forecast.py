@@ -101,9 +101,8 @@ class _Forecaster:
             return 0.0
         film, _ = film_to_go_on_with(scene, job.film, self._inputs, force=settings.force)
         if is_finished(scene, film, settings.shard):
-            return _host_seconds(scene) * bool(
-                stills.stale_outputs(job, with_its_budget(film, scene))
-            )
+            is_stale = stills.stale_outputs(job, with_its_budget(film, scene))
+            return _host_seconds(scene) if is_stale else 0.0
         film = next(iter(self._shelf.films_for(scene, film)), film)
         key = job.recipe if scene.rounds else job.counts
         planned = self._traced.get(key)
@@ -114,17 +113,9 @@ class _Forecaster:
         return _host_seconds(scene) + self._tracing_seconds(scene, film, earlier)
 
     def _animation_seconds(self, job: Job) -> float:
-        if not (count := max(missing_frames(job, pattern) for pattern in job.patterns)):
-            count = job.frame_count
-            if settled := steadied_from_disk(job):
-                count = len(frames.stale_frames(settled, force=self._settings.force))
-                if not count:
-                    return (
-                        _host_seconds(job.scene)
-                        * job.frame_count
-                        / 4
-                        * len(frames.stale_videos(settled))
-                    )
+        count = max(missing_frames(job, pattern) for pattern in job.patterns)
+        if not (count := count or len(frames.stale_frames(job, force=self._settings.force))):
+            return _host_seconds(job.scene) * job.frame_count * len(frames.stale_videos(job))
         timeline, probed = Timeline(job.scene), min(_FRAMES_PROBED, job.frame_count)
         scenes = [timeline.at((number + 0.5) / probed) for number in range(probed)]
         tracing = sum(self._tracing_seconds(x, Store.blank(job.film, x)) for x in scenes) / probed
@@ -138,10 +129,8 @@ class _Forecaster:
             return math.nan
         if scene.time:
             return max(0, scene.time - film.seconds) + self._estimators[0].tracing_seconds(scene, 0)
-        held, per_round = (
-            max(film.ledger.mean_rounds, rounds_from_others),
-            film.recipe.samples_per_round,
-        )
+        held = max(film.ledger.mean_rounds, rounds_from_others)
+        per_round = film.recipe.samples_per_round
         if scene.rounds:
             wanted = float(len(rounds_of_shard(scene.rounds, self._settings.shard)))
         elif scene.noise and film.ledger.noise:
@@ -156,7 +145,3 @@ def _host_seconds(scene: Scene) -> float:
     """For saving and developing."""
     counts = math.prod(scene.pixels) * len(scene.layers)
     return _SECONDS_PER_JOB + counts * _THREAD_SECONDS_PER_COUNT / THREADS
-
-
-def steadied_from_disk(job: Job) -> Job | None:
-    return None if job.scene.tone.levels == "steady" else job

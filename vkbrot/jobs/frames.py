@@ -54,6 +54,8 @@ def is_developed(frame: Job) -> bool:
             return False
         if frame.scene.rounds is None:
             scene["samples"] = first["scene"]["samples"]
+        if frame.scene.tone.levels == "steady":  # In a dry run, no probe has settled them.
+            scene["tone"]["levels"] = first["scene"]["tone"]["levels"]
         pairs = zip(frame.outputs, records, strict=True)
         return all(outputs.is_current(output, {"scene": scene}, found) for output, found in pairs)
     return False

@@ -50,7 +50,8 @@ def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> E
 def files_of(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Path | None]:
     """Its outputs with their hashes, and its film. `folder` is its manifest's."""
     if "key" not in entry:  # The first release has only the paths as its run had them.
-        return dict.fromkeys(map(Path, entry["outputs"])), entry["film"] and Path(entry["film"])
+        film = entry.get("film")
+        return dict.fromkeys(map(Path, entry["outputs"])), film and Path(film)
     film = entry["film"] and folder / entry["key"].removeprefix(f"{entry['name']} at ")
     return {folder / name: sha256 for name, sha256 in entry["sha256"].items()}, film
 

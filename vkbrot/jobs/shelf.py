@@ -11,7 +11,7 @@ from vkbrot.errors import InputError
 from vkbrot.files import real_path
 from vkbrot.film.store import Store
 from vkbrot.jobs.budget import rounds_of_shard
-from vkbrot.record.reading import holds_a_scene, read_record
+from vkbrot.record.reading import is_film, read_record
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 
@@ -36,7 +36,7 @@ class Shelf:
 
     def films_for(self, scene: Scene, own: Store) -> list[Store]:
         """Those with all of the own film's rounds, and more that the scene wants. Fullest first."""
-        named = (x.with_suffix(".film") for x in scene.origin.files if holds_a_scene(x))
+        named = filter(is_film, scene.origin.files)
         paths = dict.fromkeys([*named, *self._of_the_recipe(scene, own)])
         films = []
         for film in _opened(path for path in paths if real_path(path) != real_path(own.path)):

@@ -18,7 +18,9 @@ class Expected:
     """A file is held to the job that writes its path, or with none, to the nearest of them."""
 
     def __init__(self, scenes: Sequence[Scene]) -> None:
-        jobs = [each for job in map(Job.of, scenes) for each in job.frames or [job]]
+        jobs = [
+            each for job in map(Job.of, scenes) for each in (job.frames if job.stills else [job])
+        ]
         self._scenes = [job.scene for job in jobs]
         self._by_path: dict[Path, list[Scene]] = {}
         for job in jobs:
@@ -39,10 +41,8 @@ class Expected:
 def _differences(scene: Scene, found: Whole) -> list[str]:
     """Colours and tone do not make a film, so they count only for a picture."""
     keys = scene.to_recipe().differences(found.scene.to_recipe())
-    if (
-        scene.rounds
-        and scene.to_recipe().samples_per_round * scene.rounds != found.record["samples"]
-    ) or not found.record["complete"]:
+    asked = scene.rounds and scene.rounds * scene.to_recipe().samples_per_round
+    if not found.record["complete"] or asked not in (None, found.record["samples"]):
         keys.append("samples")
     if scene.noise and (found.record.get("noise") or 1) > scene.noise:
         keys.append("noise")
