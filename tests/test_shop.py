@@ -143,6 +143,7 @@ def test_a_proof_shows_a_profiles_colours_in_srgb_and_the_intent_changes_them():
         ({"layers": TINTED, "tone": {"glow": 0.1}}, "black"),
         ({"layers": [{"color": "#101828"}] * 3}, "white"),
         ({"tone": {"colormap": "ink"}}, "white"),
+        ({"tone": {"look": "etching"}}, "white"),
     ],
 )
 def test_a_transparent_picture_over_its_ground_is_the_opaque_one(keys, ground):

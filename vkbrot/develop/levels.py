@@ -35,7 +35,7 @@ def levels_of(negative: Negative, scene: Scene) -> Levels:
     pairs = given.layers or tuple(map(_black_and_white, lit, tones))
     ranks = given.ranks or tuple(map(_ranks, lit, pairs))
     level, hue = Mix(scene, Levels(pairs)).level_and_hue(meter)
-    return Levels(pairs, ranks, given.hues or _hues(hue, np.minimum(level, 1)))
+    return Levels(pairs, ranks, given.hues or _hues(hue, np.minimum(level, 1) ** 2))
 
 
 def in_use(levels: Levels, scene: Scene) -> Levels:
@@ -65,7 +65,7 @@ def _ranks(lit: NDArray[np.float64], pair: tuple[float, float]) -> Ranks:
 
 
 def _hues(hue: NDArray[np.float32], weights: NDArray[np.float32]) -> Ranks:
-    """A pixel counts by its brightness, so that the whole palette is seen."""
+    """A pixel counts by its light, so that the whole palette is seen."""
     if not weights.any():
         return _rounded(_RANKS)
     is_lit = weights > 0

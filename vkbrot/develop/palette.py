@@ -10,8 +10,9 @@ from vkbrot.scene.gradients import Gradient
 from vkbrot.scene.levels import Ranks
 
 _STEPS = 4096
-_EVEN_PART = 0.15  # Ranks alone would spread a mean layer that hardly varies over many hues.
+_EVEN_PART = 0.1  # Ranks alone would spread a mean layer that hardly varies over many hues.
 _LEAST_SPREAD = 1e-3
+_DEEPENING, _PASTEL_DEEPENING = 1.4, 13.0
 # The variance of the positions of a pixel's points, which lie from 0 to 1, and how far its true
 # mean layer is taken to stray from that of its surroundings, as a part of the picture's spread.
 _POSITIONS_VARIANCE, _STRAY = 0.1, 0.04
@@ -26,7 +27,7 @@ class Palette:
         reached = (np.subtract(hues, hues[0]) / spread) * (1 - _EVEN_PART) + ranks * _EVEN_PART
         places = np.interp(np.linspace(0, reached[-1], _STEPS), reached, ranks)
         self._tints = along(gradient, places)
-        self._deep = self._tints**2 / (self._tints.max(axis=0) + 1e-20)
+        self._deep = _deepened(self._tints)
         self._paling = self._tints - self._deep
         # A pixel's own points count for as much as its surroundings when their total is this.
         self._trust = min(noise * _POSITIONS_VARIANCE / (_STRAY * spread) ** 2, 1e6) + 1e-20
@@ -52,6 +53,14 @@ class Palette:
         passed: Planes = self._tints.take(steps, axis=1, mode="clip")
         passed += (1 - passed) * bare
         return passed
+
+
+def _deepened(tints: Planes) -> Planes:
+    """Pastels gain most, since a dim cream looks like khaki. Pure colours and greys need little."""
+    peak = tints.max(axis=0) + 1e-20
+    white = tints.min(axis=0) / peak
+    power = _DEEPENING + _PASTEL_DEEPENING * white * (1 - white) ** 2
+    return np.asarray(peak * (tints / peak) ** power, np.float32)
 
 
 def noise_of_total(

@@ -13,16 +13,18 @@ from vkbrot.develop.negative import Negative
 from vkbrot.develop.palette import Palette, noise_of_total
 from vkbrot.develop.surroundings import Surroundings, clarity_gain, glow_round
 from vkbrot.develop.table import Function, tabulated
-from vkbrot.scene.gradients import Gradient
+from vkbrot.scene.gradients import Gradient, stops_of
 from vkbrot.scene.levels import Levels, Ranks
 from vkbrot.scene.model import Scene
 from vkbrot.scene.tone import LayerTone
 
 _DISPLAY_GAMMA = 2.2  # A curve gives brightness as seen; light is that to this power.
 _LOG_STRENGTH, _ASINH_STRENGTH = 20.0, 6.0
-_PALETTE_GAIN = 1.6  # One tint gives less light than several layers' together.
+_PALETTE_GAIN = 1.4  # One tint gives less light than several layers' together,
+_PALETTE_GAMMA = 1.18  # and a palette's dark end would hide the dim parts.
 _INK_DEPTH = 3.0
 _LIGHT_PAPER, _DARK_INK = 0.18, 0.05
+_PALEST_INK = 0.4  # In a palette. One that is meant as light has a brighter colour somewhere.
 _BRIGHTEST = 1e6
 _PIXELS_WORTH_TABLES = 2**19
 
@@ -106,7 +108,9 @@ class ToneMap:
         """An amount of light, or the part of the paper that is left bare."""
         evenly = np.linspace(0, 1, max(map(len, self._levels.ranks)))
         ranks = [np.interp(evenly, np.linspace(0, 1, len(x)), x) for x in self._levels.ranks]
-        amount = _amount(level, self._tone, tuple(np.mean(ranks, axis=0))) * _PALETTE_GAIN
+        gamma = self._tone.gamma * (1 if self._is_inked else _PALETTE_GAMMA)
+        tone = self._tone.model_copy(update={"gamma": gamma})
+        amount = _amount(level, tone, tuple(np.mean(ranks, axis=0))) * _PALETTE_GAIN
         return _left_bare(amount) if self._is_inked else amount
 
     # Without one, each has its own curve and its own tint.
@@ -141,11 +145,14 @@ class ToneMap:
 
 
 def _paper_of(scene: Scene) -> str:
-    """A transparent ground is made from black, or from white if the layers are all dark inks."""
+    """A transparent ground is made from black, or from white if the colours are all dark inks."""
     if not scene.tone.is_transparent:
         return scene.tone.paper or "#000000"
-    tints = [color.linear(scene.color_of(index)) for index in range(len(scene.layers))]
-    return "#ffffff" if np.max(tints) < _DARK_INK and not scene.tone.palette else "#000000"
+    if palette := scene.tone.palette:
+        tints, most = [tint for _, tint in stops_of(palette)], _PALEST_INK
+    else:
+        tints, most = list(map(scene.color_of, range(len(scene.layers)))), _DARK_INK
+    return "#ffffff" if np.max(list(map(color.linear, tints))) < most else "#000000"
 
 
 def _clarified(level: Plane, near: Surroundings) -> Plane:

@@ -5,7 +5,7 @@ from typing import Any
 
 from vkbrot.scene.document import Tree, canonical
 
-_BASE = {"black": "auto", "clarity": 0.7, "glow": 0.2}
+_BASE = {"black": "auto", "clarity": 0.8, "glow": 0.2}
 
 
 def _look(palette: str, **keys: object) -> Tree:
@@ -13,15 +13,15 @@ def _look(palette: str, **keys: object) -> Tree:
 
 
 LOOKS = {
-    "ember": _look("#4818d0 #a818a8 #f04060 #ff8838 #ffc070"),
-    "aurora": _look("#9030ff #3858f0 #08a8d0 #18e0a0 #90ff90", glow=0.4),
-    "glacier": _look("#1828c0 #2060f0 #38a0ff #80d8ff #c0ecff", clarity=0.9),
-    "gold": _look("#904018 #d88030 #ffb858 #ffd888 #ffe8b0", clarity=0.9),
-    "orchid": _look("#00a8a8 #3878f0 #9850ff #f058c8 #ffa0b0", glow=0.4),
-    "lagoon": _look("#0858c8 #10a8d0 #b0e8e0 #ffb070 #ff5838"),
+    "ember": _look("#4020d0 #a020b0 #f04858 #ff9838 #ffe0a0"),
+    "aurora": _look("#8828e8 #4058e8 #10a8c0 #48e8a8 #d8ffc0", glow=0.4),
+    "glacier": _look("#2030c0 #2868e8 #48a8f8 #90d8ff #d8f4ff", clarity=0.9),
+    "gold": _look("#883c18 #c87028 #f0a848 #ffd080 #fff0c8", clarity=0.9),
+    "orchid": _look("#00a8a0 #4878e0 #a858f0 #ff70c0 #ffd0d0", glow=0.4),
+    "lagoon": _look("#0860b8 #10a8c8 #b0e0d8 #ffc078 #ff6840"),
     "silver": _look("#a8b8d8 #e0e4ec #fff4e8", clarity=1, glow=0.1),
     "cyanotype": _look("#4898d8 #a8d8f8 #e8f4ff", paper="#082448", clarity=1, glow=0),
-    "etching": _look("#f0d0a0 #a04828 #182040", paper="#fbf6ea", clarity=1, glow=0),
+    "etching": _look("#a88050 #903820 #182040", paper="#fbf6ea", clarity=1, glow=0),
 }
 
 # A look replaces all these where they are inherited. The others fit the tone to the film at hand:
