@@ -5,4 +5,4 @@ layers:
   - {color: "#ffb020", escape: [60, 1000]}
   - {color: "#ff1850", escape: [16, 100]}
   - {color: "#2838ff", escape: [5, 20]}
-tone: {gamma: 1, white: 99.5, denoise: 0.3}
+tone: {look: glacier, gamma: 1.25, white: 99, denoise: 0.3}

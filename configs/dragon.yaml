@@ -7,4 +7,4 @@ layers:
   - {color: "#fff0c0", escape: [150, 2000], points: [1, 1]}
   - {color: "#10b090", escape: [40, 2000], points: [1, 2], gain: 0.5}
   - {color: "#3020c0", escape: [10, 60], points: [1, 2], gain: 0.5}
-tone: {gamma: 1.6, white: 90}
+tone: {look: gold, gamma: 1.7, white: 84}

@@ -4,4 +4,4 @@ layers:
   - {color: "#ff1800", escape: [6, 10000]}
   - {color: "#30c020", escape: [6, 1000]}
   - {color: "#0048f0", escape: [6, 100]}
-tone: {white: 99, gamma: 0.85, saturation: 1.25}
+tone: {look: silver, gamma: 0.85, white: 99}

@@ -2,4 +2,4 @@
 extends: grey
 layers:
   - {color: "#101828", escape: [20, 5000]}
-tone: {paper: "#faf5ea", gamma: 1}
+tone: {paper: "#faf5ea", gamma: 0.85, clarity: 0.8}

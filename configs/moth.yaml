@@ -6,4 +6,4 @@ layers:
   - {color: "#ff7020", escape: [30, 400]}
   - {color: "#40d080", escape: [12, 60]}
   - {color: "#8060ff", escape: [5, 20]}
-tone: {gamma: 1.05, white: 99.2, denoise: 0.3}
+tone: {look: etching, gamma: 0.9, white: 99.2, denoise: 0.3}

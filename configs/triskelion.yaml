@@ -8,4 +8,4 @@ layers:
   - {color: "#ff2810", escape: [40, 600]}
   - {color: "#d0a020", escape: [14, 60]}
   - {color: "#008890", escape: [6, 20], gain: 0.6}
-tone: {gamma: 0.75, saturation: 1.2, denoise: 0.4}
+tone: {gamma: 0.75, saturation: 1.2, clarity: 0.8, glow: 0.2, denoise: 0.4}

@@ -5,4 +5,4 @@ layers:
   - {color: "#ff3000", escape: 10000}
   - {color: "#60a850", escape: 1000}
   - {color: "#0048f0", escape: 100}
-tone: {black: 0.5, white: 99.5, gamma: 0.9, saturation: 1.1, denoise: 0.4}
+tone: {look: ember, white: 99.5, gamma: 0.85, denoise: 0.4}

@@ -5,5 +5,5 @@ layers:
   - {color: "#ff3000", escape: [1000, 10000]}
   - {color: "#50b040", escape: [200, 1000]}
   - {color: "#0048f0", escape: [70, 250]}
-tone: {white: 99.5, gamma: 1, saturation: 1.1, denoise: 0.4}
+tone: {look: orchid, white: 99.5, gamma: 1, denoise: 0.4}
 recipe: 1  # Without this line, it takes the splitting sampler.

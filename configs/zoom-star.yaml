@@ -2,3 +2,4 @@
 extends: zoom-crown
 view: {center: -0.0443594-0.986749i, span: 0.0113}
 samples: 5000/px
+tone: {look: cyanotype}

@@ -85,6 +85,12 @@ def test_steady_levels_turn_a_jump_into_a_glide_and_pass_over_a_dark_layer():
     assert second == pytest.approx(5)
 
 
+def test_steady_levels_do_not_lag_at_the_end_of_a_rise():
+    measured = [Levels(((0, 1.2**n),), ((0, 1),), (0, 1)) for n in range(17)]
+    track = LevelTrack(measured, np.ones((17, 1), bool))
+    assert track.at(1).layers[0][1] == pytest.approx(1.2**16, rel=0.05)
+
+
 def test_steady_frames_carry_their_levels_whatever_their_number_and_a_new_tone_traces_nothing():
     def render(frames, **tone):
         dive = {"frames": frames, "keys": [{"at": 1, "view": {"span": 1}}]}

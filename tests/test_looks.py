@@ -131,6 +131,7 @@ def test_a_look_replaces_what_is_inherited_and_yields_to_keys_beside_it():
         assert (tone.palette, tone.clarity) == (ember.palette, ember.clarity)
         assert (tone.colormap, tone.gamma, tone.glow) == (None, 2, 0.9)
     assert Scene.load("anti", {"tone.look": "ember"}).tone.palette == ember.palette
+    assert scene(tone={"look": "ember", "palette": None}).tone.palette is None
     assert "look" not in scene(tone={"look": "ember"}).resolved(1)["tone"]
 
 

@@ -43,7 +43,7 @@ class Palette:
     def as_light(self, steps: NDArray[np.intp], amount: Plane) -> Planes:
         """Dim light has a deeper colour, since a pale one would only look grey or muddy."""
         light: Planes = self._paling.take(steps, axis=1, mode="clip")
-        light *= np.minimum(amount, 1)
+        light *= np.minimum(amount, 1) ** 2
         light += self._deep.take(steps, axis=1, mode="clip")
         light *= amount
         return light

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from vkbrot.scene.levels import LEAST_WHITE, Levels
 
-_SMOOTHING = 0.1  # Of the animation's length.
+# Of the animation's length. It is less at the ends, where all the probes lie to one side: a dive
+# would arrive with the levels of its way there.
+_SMOOTHING, _SMOOTHING_AT_THE_ENDS = 0.1, 0.035
 _MOST_BLACK = 0.999  # Of white.
 
 
@@ -18,11 +20,13 @@ class LevelTrack:
         self._log_whites, self._fog = np.log(whites), blacks / whites  # By layer and moment.
         self._ranks = np.array([levels.ranks for levels in measured])
         self._hues = np.array([levels.hues for levels in measured])
-        self._trust = np.where(is_lit.T, 1, 1e-60)
+        self._trust = np.where(is_lit.T, 1, 1e-200)
 
     def at(self, moment: float) -> Levels:
         distances = np.linspace(0, 1, len(self._hues)) - moment
-        nearness = np.exp(-0.5 * (distances / _SMOOTHING) ** 2)
+        outwards = (2 * moment - 1) ** 4
+        smoothing = _SMOOTHING + (_SMOOTHING_AT_THE_ENDS - _SMOOTHING) * outwards
+        nearness = np.exp(-0.5 * (distances / smoothing) ** 2)
         weights = nearness * self._trust
         weights /= weights.sum(axis=1, keepdims=True)
         whites = np.maximum(np.exp((weights * self._log_whites).sum(axis=1)), LEAST_WHITE)

@@ -73,7 +73,9 @@ class Tone(LayerTone):
     def _take_the_looks_values(cls, tree: Any) -> Any:
         if not isinstance(tree, dict) or not (look := LOOKS.get(canonical(str(tree.get("look"))))):
             return tree
-        return merged(look, {key: value for key, value in tree.items() if value is not None})
+        # A key that is set to null has its default, and not the look's value.
+        kept = {key: value for key, value in look.items() if key not in tree}
+        return merged(kept, {key: value for key, value in tree.items() if value is not None})
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
