@@ -90,12 +90,13 @@ def _split(
     energy = summed(summed(surprise * surprise, width, scale.window[0]), width, scale.window[1])
 
     density, detail, surprise = (middle(x, len(energy)) for x in (density, detail, surprise))
-    removed = density * np.float32(noise * BLUR_GAIN**2)
+    doubt = density * np.float32(noise * BLUR_GAIN**2)
     energy += _TINY
-    np.maximum(energy, removed, out=energy)
-    removed /= energy
-    removed *= surprise
-    detail -= removed
+    np.maximum(energy, doubt, out=energy)
+    doubt /= energy
+    removed = doubt * surprise
+    # Less is passed on than is kept, or this band's last noise would be a speck in all the others.
+    detail -= removed * (2 - doubt)
     detail /= density + _TINY
     return smooth, removed, detail
 
