@@ -70,7 +70,7 @@ def cluster():
 
 @pytest.fixture
 def calls(monkeypatch):
-    """Each call to a worker, as its method's name and its address. No work starts before all join."""
+    """Each call to a worker, as a name and an address. No work starts before all have joined."""
     made, real = [], RemoteWorker.submit
 
     def submit(worker, method, *arguments):

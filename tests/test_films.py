@@ -56,10 +56,11 @@ def test_a_render_holds_the_reference_counts_and_npy_holds_the_density(context):
 @pytest.mark.parametrize("keys", [{}, ZOOM], ids=["uniform", "adaptive"])
 def test_however_the_work_is_split_the_digest_is_the_same(keys):
     source = scene_file(**keys)
-    (whole,) = cli_json("render", source, "-o", "whole.film")
+    # Each has a folder of its own, or it would take its counts from a film beside it.
+    (whole,) = cli_json("render", source, "-o", "whole/a.film")
 
-    cli("render", source, "-o", "more.film", "--set", "samples=1")
-    (extended,) = cli_json("render", source, "-o", "more.film")
+    cli("render", source, "-o", "more/a.film", "--set", "samples=1")
+    (extended,) = cli_json("render", source, "-o", "more/a.film")
     assert 0 < extended["traced"] < whole["traced"] == whole["samples"]
 
     for shard in "12345":  # The last has no round.
@@ -67,12 +68,14 @@ def test_however_the_work_is_split_the_digest_is_the_same(keys):
     cli("merge", "1.film", "3.film", "-o", "1.film")
     assert not vkbrot.info("1.film")["complete"]
     cli("merge", "1.film", "2.film", "4.film", "5.film", "-o", "merged.film")
-    (filled,) = cli_json("render", source, "-o", "2.film")
+    Path("filled").mkdir()
+    (filled,) = cli_json("render", source, "-o", Path("2.film").rename("filled/a.film"))
 
     memory = vkbrot.check(scene(**keys))[0]["memory"] // 5
     assert cli_json("check", source, "--memory", memory)[0]["windows"] == 6
-    (windowed,) = cli_json("render", source, "-o", "windows.film", "--memory", memory)
-    (shared,) = cli_json("render", source, "-o", "two.film", "--device", 0, "--device", 0)
+    (windowed,) = cli_json("render", source, "-o", "windows/a.film", "--memory", memory)
+    (shared,) = cli_json("render", source, "-o", "two/a.film", "--device", 0, "--device", 0)
+    assert 0 < filled["traced"] < windowed["traced"] == shared["traced"] == whole["traced"]
 
     results = [extended, vkbrot.info("merged.film"), filled, windowed, shared]
     assert [(x["digest"], x["complete"]) for x in results] == [(whole["digest"], True)] * 5

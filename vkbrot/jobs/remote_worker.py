@@ -106,7 +106,11 @@ def wait_for(future: Any, workers: Sequence[RemoteWorker]) -> None:
 
 
 def result_of(future: Any, workers: Sequence[RemoteWorker]) -> Any:
-    return _watching(lambda: workers[0].cluster.client.gather(future, asynchronous=True), workers)
+    async def fetch() -> Any:
+        await distributed.wait([future])  # A `gather` that is cancelled as it waits logs an error.
+        return await workers[0].cluster.client.gather(future, asynchronous=True)
+
+    return _watching(fetch, workers)
 
 
 def _watching(start: Callable[[], Awaitable[Any]], workers: Sequence[RemoteWorker]) -> Any:
