@@ -25,6 +25,7 @@ install = { \
 	fi; }
 
 .PHONY: render test lint spirv check-spirv check-digests check-drivers check-install driver
+.PHONY: bench-batches bench-cluster
 
 render: driver
 	$(BIN)/vkbrot render nebulabrot
@@ -69,6 +70,9 @@ check-digests: driver
 check-drivers: driver
 	@command -v spirv-cross >/dev/null || $(call install,spirv-cross mesa-vulkan-drivers)
 	$(BIN)/pytest -n 2 tests/drivers/compilers.py
+
+bench-batches bench-cluster: driver
+	$(BIN)/python -u tests/benchmarks/$(@:bench-%=%).py
 
 # The wheel that is built from the sdist must work outside the checkout, and with the lowest
 # versions that it allows.

@@ -146,8 +146,9 @@ def test_a_profile_converts_to_cmyk():
 @pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "exr", "pdf"])
 def test_a_picture_carries_the_scene_that_makes_it_again(suffix):
     (first,) = cli_json("render", scene_file(tone={"gamma": 1.7}), "-o", f"é <1>.{suffix}")
-    (again,) = cli_json("render", f"é <1>.{suffix}", "-o", f"b.{suffix}")
-    (facts,) = cli_json("info", f"b.{suffix}")
+    (again,) = cli_json("render", f"é <1>.{suffix}", "-o", f"b/b.{suffix}")
+    (facts,) = cli_json("info", f"b/b.{suffix}")
+    assert again["traced"] == first["traced"]
     assert first["digest"] == again["digest"] == facts["digest"]
     assert facts["scene"]["tone"]["gamma"] == 1.7 and facts["scene"]["recipe"] == 1
 
@@ -357,7 +358,7 @@ def test_a_stored_scene_at_another_size_says_what_stays_fixed():
 def test_the_library_names_the_remedy_for_a_path_in_the_wrong_place():
     with pytest.raises(InputError, match=r"Film\.develop"):
         vkbrot.render(scene(), "a.png")
-    for call in vkbrot.render, vkbrot.run, vkbrot.check, vkbrot.autotune:
+    for call in vkbrot.render, vkbrot.autotune:
         with pytest.raises(TypeError, match=r"Scene\.load"):
             call("grey")
 

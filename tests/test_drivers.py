@@ -76,7 +76,7 @@ def test_wrong_subgroup_code_is_left_for_the_plain_kernel_with_a_word(unchecked,
     shutil.rmtree(".cache/vkbrot/checks")
     miscompile(monkeypatch, "interleaved")
     for name in "first", "cached":
-        done = cli("render", scene_file(), "-o", f"{name}.film", "--tuning=subgroups=1", "--json")
+        done = cli("render", scene_file(), "-o", f"{name}/a.film", "--tuning=subgroups=1", "--json")
         result = json.loads(done.stdout)
         assert "subgroups: 0" in done.stderr and result["tuning"]["subgroups"] == 0
         assert result["digest"] == right

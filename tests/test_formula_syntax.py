@@ -59,7 +59,7 @@ def test_the_ways_of_typing_a_formula_all_mean_it(plain, spellings):
 def test_an_error_points_at_its_column(text, column, words):
     message = cli("check", scene_file(formula=text), status=2).stderr
     assert f"a.yaml:1: formula: column {column}: " in message and words in message
-    assert message.splitlines()[-1] == " " * (3 + column) + "^"
+    assert message.splitlines()[-1].split(" ", 1)[1] == " " * (3 + column) + "^"  # Past the time.
 
 
 @pytest.mark.parametrize(

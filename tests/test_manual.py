@@ -34,6 +34,8 @@ def small(monkeypatch):
 
     def shrunk(scene):
         changes = {"size": 24, "bleed": 0, "samples": 2**18}
+        if any(output.size for output in scene.output):
+            changes["output.size"] = 12
         return scene.changed(changes | ({"animate.frames": 2} if scene.animate else {}))
 
     for module in model, checks:
@@ -48,7 +50,8 @@ def small(monkeypatch):
 def test_the_examples_of_a_page_run_in_order(page, small):
     for language, code in examples(page):
         if language == "yaml":  # Its first line is a comment with the file's name.
-            Path(name := code.split()[1]).write_text(code)
+            Path(name := code.split()[1]).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(code)
             cli("check", name)
         elif language == "python":
             exec(code, {})
@@ -65,7 +68,7 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         assert target.is_file()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [heading.replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in headings]
 
 
 def test_every_key_knob_and_preset_is_in_the_manual():

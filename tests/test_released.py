@@ -63,7 +63,7 @@ def test_a_shard_from_an_h100_and_one_from_here_merge_to_the_whole():
     scene = vkbrot.Scene.load(FIXTURES / "h100-shard.film")
     vkbrot.render(scene, "mine.film", shard="2/2")
     merged = vkbrot.merge([FIXTURES / "h100-shard.film", "mine.film"], "both.film")
-    assert merged.complete and merged.digest == vkbrot.render(scene).digest
+    assert merged.complete and vkbrot.verify(merged.path, retrace=True)[0]["ok"]
 
 
 def test_the_public_names_are_all_there():

@@ -239,7 +239,7 @@ def test_given_values_come_before_the_cached_and_default_ignores_both(context):
     source = scene_file(tuning={"threads_per_core": 200})
 
     def used(name, *flags):
-        tuning = cli_json("render", source, "-o", f"{name}.film", *flags)[0]["tuning"]
+        tuning = cli_json("render", source, "-o", f"{name}/a.film", *flags)[0]["tuning"]
         return tuning["step_budget"] == 256, tuning["threads_per_core"]
 
     assert used("a") == (True, 200)

@@ -146,7 +146,7 @@ def test_a_tuning_is_found_for_splitting_and_its_film_is_right():
     (tuned,) = cli_json("tune", path, "--trials", 2, "--time", "4s")
     film = vkbrot.Film.open("out/tune/best.film")
     assert tuned["kind"] == "splitting-double" and not tuned["rejected"]
-    assert film.digest == vkbrot.render(film.scene.changed({"samples": film.samples})).digest
+    assert film.samples and vkbrot.verify(film.path, retrace=True)[0]["ok"]
 
 
 def test_find_lists_the_known_copies_of_the_whole_figure():

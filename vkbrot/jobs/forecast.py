@@ -58,9 +58,7 @@ class _Forecaster:
     def __init__(self, jobs: Sequence[Job], settings: Settings, owned: ExitStack) -> None:
         self._settings, self._shelf = settings, Shelf(settings.shard)
         self._inputs = {real_path(path) for job in jobs for path in job.origin.files}
-        self._traced: dict[
-            object, float
-        ] = {}  # By recipe, the rounds that earlier jobs will trace.
+        self._traced: dict[object, float] = {}  # By recipe, the rounds of earlier jobs.
         self._adapters: list[Adapter] = []
         self._start_seconds = _SECONDS_TO_START
         try:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
@@ -102,23 +103,21 @@ class HeldPartial(Partial):
 
 def wait_for(future: Any, workers: Sequence[RemoteWorker]) -> None:
     """Until it is done, or one of the workers that it needs has gone. Nothing is fetched."""
-    _watching(lambda: distributed.wait([future]), workers)
+    _watching(future, lambda future: distributed.wait([future]), workers)
 
 
 def result_of(future: Any, workers: Sequence[RemoteWorker]) -> Any:
-    async def fetch() -> Any:
-        await distributed.wait([future])  # A `gather` that is cancelled as it waits logs an error.
-        return await workers[0].cluster.client.gather(future, asynchronous=True)
-
-    return _watching(fetch, workers)
+    return _watching(future, partial(workers[0].cluster.client.gather, asynchronous=True), workers)
 
 
-def _watching(start: Callable[[], Awaitable[Any]], workers: Sequence[RemoteWorker]) -> Any:
+def _watching(
+    future: Any, start: Callable[[Any], Awaitable[Any]], workers: Sequence[RemoteWorker]
+) -> Any:
     """Dask would wait for ever for a task that is pinned to a worker that has gone."""
 
     async def on_dasks_loop() -> Any:
         with cluster.client.as_current():
-            return await start()
+            return await start(future)
 
     cluster = workers[0].cluster
     waiting = asyncio.run_coroutine_threadsafe(on_dasks_loop(), cluster.client.loop.asyncio_loop)
@@ -135,7 +134,8 @@ def _watching(start: Callable[[], Awaitable[Any]], workers: Sequence[RemoteWorke
         cause = explain(error).rstrip(".")
         raise WorkerError(f"A task failed at {workers[0].address}: {cause}.") from None
     finally:
-        waiting.cancel()
+        if not waiting.done():
+            future.release()  # Which ends the wait. To cancel it would have Dask log an error.
 
 
 def _require_all(workers: Sequence[RemoteWorker], *, at_once: bool = False) -> None:

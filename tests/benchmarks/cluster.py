@@ -1,0 +1,76 @@
+"""Bytes and processor seconds at a cluster's client, scheduler and workers, on loopback.
+
+Run it with `make bench-cluster`. docs/clusters.md has the figures.
+"""
+
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, chdir, contextmanager
+from pathlib import Path
+
+import numpy as np
+from distributed import Client
+
+import vkbrot
+
+METER = str(Path(__file__).with_name("meter.py").absolute())
+LAYERS = [{"escape": 200}, {"escape": 50}, {"escape": 20}]
+TURN = {"frames": 24, "keys": [{"at": 1, "view": {"rotate": 0}}]}
+JOBS = {
+    "poster": {"size": 4096, "samples": "128/px", "output": "out/a.film"},
+    "frames": {"size": "4K", "samples": 1, "animate": TURN, "output": "out/{frame}.png"},
+}
+
+
+@contextmanager
+def cluster_of(workers):
+    def start(module, *arguments):
+        command = [sys.executable, "-m", f"distributed.cli.{module}", *arguments]
+        command += ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        command += ["--scheduler-file=scheduler.json", f"--preload={METER}"]
+        process = owned.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        owned.callback(process.kill)
+
+    with ExitStack() as owned:
+        owned.enter_context(chdir(owned.enter_context(tempfile.TemporaryDirectory())))
+        start("dask_scheduler", "--port=0")
+        for _ in range(workers):
+            start("dask_worker", "--no-nanny", "--nthreads=1", "--memory-limit=0")
+        client = owned.enter_context(Client(scheduler_file="scheduler.json", timeout=60))
+        client.wait_for_workers(workers)
+        yield client
+
+
+def reading():
+    """Megabytes received and sent by this process, and its processor seconds."""
+    from tornado.iostream import IOStream
+
+    return np.array([IOStream.received / 1e6, IOStream.sent / 1e6, time.process_time()])
+
+
+def measure(job, workers):
+    def readings():
+        at_workers = [x for _, x in sorted(client.run(reading).items())]
+        return np.array([reading(), client.run_on_scheduler(reading), *at_workers])
+
+    with cluster_of(workers) as client:
+        options = {"cluster": client.scheduler.address, "checkpoint": "1h", "tune": False}
+        changes = {"layers": LAYERS} | JOBS[job]
+        vkbrot.run("nebulabrot", changes={"size": 32, "samples": 1}, **options)  # For the imports.
+        before = readings()
+        (result,) = vkbrot.run("nebulabrot", changes=changes, **options)
+        used = readings() - before
+    print(f"{job}, {workers} workers, digest {result.digest[:12]}: MB in, MB out, CPU seconds")
+    rows = {"client": used[0], "scheduler": used[1], "mean worker": used[2:].mean(axis=0)}
+    for name, row in (rows | {"most at a worker": used[2:].max(axis=0)}).items():
+        print(f"  {name:18}" + "".join(f"{value:9.2f}" for value in row), flush=True)
+
+
+if __name__ == "__main__":
+    runpy.run_path(METER)
+    for name in sys.argv[1:] or JOBS:
+        for count in 2, 4, 8:
+            measure(name, count)
