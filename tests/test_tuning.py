@@ -142,34 +142,26 @@ def test_candidates_are_built_ahead_as_for_a_gpu(monkeypatch):
 def test_a_render_tunes_itself_only_when_it_is_long_or_asked(monkeypatch, context):
     source = scene_file(tune=SEARCH)
 
-    def tunes(name, *flags):
-        return "tuned itself" in cli("render", source, "-o", f"{name}.film", *flags).stderr
+    def errors(folder, *flags):
+        """A folder of its own, since a film beside it would be taken and nothing traced."""
+        return cli("render", source, "-o", f"{folder}/a.film", *flags).stderr
 
-    assert not tunes("short")
-    monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: 61)
+    def expect_seconds(seconds):
+        monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: seconds)
+
+    assert "Tuning for" not in errors("short")
+    expect_seconds(61)
+    assert "Tuning for" not in errors("refused", "--no-tune")
+    assert "Tuning for" not in errors("given", "--tuning", "default")
     memory = vkbrot.check(scene())[0]["memory"] * 3 // 2
-    for flags in ["--no-tune"], ["--tuning", "default"], ["--memory", memory]:
-        assert (
-            "Tuning for"
-            not in cli(
-                "render",
-                source,
-                "-o",
-                "a.film",
-                "--force",
-                "--set",
-                f"seed={len(str(flags))}",
-                *flags,
-            ).stderr
-        )
-    assert "Tuning for screen scenes" in cli("render", source, "-o", "long.film").stderr
-    monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: 1)
-    assert tunes("asked", "--tune") and cache.load(context.adapter, "screen") == {
-        "workgroup_size": 32
-    }
-    assert vkbrot.info("asked.film")["digest"] == vkbrot.info("short.film")["digest"]
-    monkeypatch.setattr("vkbrot.jobs.round_queue.RoundQueue._seconds_ahead", lambda *_: 61)
-    assert "Tuning for" not in cli("render", source, "-o", "cached.film").stderr
+    assert "Tuning for" not in errors("cramped", "--memory", memory)
+    assert "Tuning for screen scenes" in errors("long")
+    expect_seconds(1)
+    assert "tuned itself" in errors("asked", "--tune")
+    assert cache.load(context.adapter, "screen") == {"workgroup_size": 32}
+    assert vkbrot.info("asked/a.film")["digest"] == vkbrot.info("short/a.film")["digest"]
+    expect_seconds(61)
+    assert "Tuning for" not in errors("cached")
 
 
 def test_a_short_search_does_not_overwrite_a_better_cached_tuning(context):

@@ -21,7 +21,7 @@ from vkbrot.version import __version__
 Entry = dict[str, Any]
 
 SUFFIX = ".manifest.json"
-_OF_THE_TRACING = "traced", "seconds", "device", "driver", "tuning"
+_OF_THE_TRACING = "samples", "noise", "traced", "seconds", "device", "driver", "tuning"
 _OF_THE_RUN = "time", "version"
 # A manifest of thousands of jobs is slow to write, so several quick ones may then share a write.
 _FREE_SECONDS, _FRACTION_ON_WRITING = 2.0, 0.1
