@@ -162,13 +162,14 @@ def test_workers_sum_their_counts_and_one_that_dies_in_a_sum_costs_only_its_own(
     for _ in range(3):
         cluster.add_worker()
     cluster.wait()
-    sums, fetched, real = [], [], ClusterSum._fetch
+    sums, fetched, killed, real = [], [], [], ClusterSum._fetch
 
     def fetch(self, number):
         if self not in sums:
             sums.append(self)
-        if len(self._parts) == 3 and number == 1 and not fetched[1:]:
-            cluster.kill(self._workers[0].address)
+        if len(self._parts) == 3 and number == 1 and not killed:
+            killed.append(self._workers[0].address)
+            cluster.kill(*killed)
         fetched.append((self, parcel := real(self, number)))
         return parcel
 
