@@ -250,3 +250,10 @@ def test_a_log_has_the_time_on_each_line_and_a_quiet_one_only_what_is_wrong(nigh
     assert not quiet.stdout and len(quiet.stderr.splitlines()) == 2
     assert len(cli_json("render", "night/ant.yaml", "-q")) == 1
     assert cli("render", "night/ant.yaml").stdout
+
+
+@pytest.mark.parametrize("budget", [{"samples": 40 * ROUND}, {"samples": None, "time": "1s"}])
+def test_a_log_tells_the_rate_and_the_time_left(budget, monkeypatch):
+    monkeypatch.setattr("vkbrot.cli.console._LOG_EVERY_SECONDS", 0)
+    log = cli("render", scene_file(**budget), "--checkpoint", "0.1s").stderr
+    assert re.search(r"Tracing: \d+% [\d.]+ \w samples/s \d:\d\d:\d\d left", log)

@@ -104,13 +104,15 @@ def progress() -> Iterator[Progress]:
 
     def tell(name: str, done: float, total: float) -> None:
         with telling:
-            if name in tasks and done < tasks[name].completed:  # The next job has come to it.
+            if name in tasks and done < tasks[name].fields["done"]:  # The next job has come to it.
                 bars.remove_task(tasks.pop(name).id)
             if name not in tasks:
-                bars.add_task(plain(name), total=total, completed=int(done), logged=0.0)
+                bars.add_task(plain(name), total=1, first=done, done=done, logged=0.0)
                 tasks[name] = bars.tasks[-1]
+                tasks[name].completed = done / total if total else 1
             task = tasks[name]
-            bars.update(task.id, completed=done, total=total)
+            # As a fraction: a `time` keeps changing the total, at which Rich forgets the pace.
+            bars.update(task.id, completed=done / total if total else 1, done=done)
             if done >= total:
                 bars.remove_task(tasks.pop(name).id)
             elif bars.disable and (task.elapsed or 0) - task.fields["logged"] > _LOG_EVERY_SECONDS:
@@ -126,5 +128,7 @@ class _SamplesPerSecond(ProgressColumn):
     def render(self, task: Task) -> Text:
         from vkbrot.scene.units import show_count
 
-        is_known = task.description == "Tracing" and task.speed
-        return Text(f"{show_count(task.speed or 0)} samples/s" if is_known else "")
+        samples = task.fields["done"] - task.fields["first"]
+        if task.description != "Tracing" or not samples or not task.elapsed:
+            return Text("")
+        return Text(f"{show_count(samples / task.elapsed)} samples/s")
