@@ -43,7 +43,7 @@ def test_jobs_that_differ_in_tone_share_a_trace_and_finished_jobs_are_skipped():
     assert vkbrot.info("out/a-2.film")["scene"]["tone"]["gamma"] == 2
     written = Path("out/a-1.png").stat().st_mtime_ns
     Path("out/a-2.png").unlink()
-    assert "from its film" in cli("render", source).stdout
+    assert "had its counts" in cli("render", source).stdout
     assert Path("out/a-1.png").stat().st_mtime_ns == written and Path("out/a-2.png").exists()
     cli("render", source, "-o", "out/a-{tone.gamma}.png", "--set", "output.depth=8")
     assert Path("out/a-1.png").stat().st_mtime_ns != written

@@ -174,6 +174,7 @@ def test_workers_sum_their_counts_and_one_that_dies_in_a_sum_costs_only_its_own(
         return parcel
 
     monkeypatch.setattr(ClusterSum, "_fetch", fetch)
+    monkeypatch.setattr("vkbrot.jobs.cluster_sum._MOST_TILES_IN_A_PARCEL", 2)
     monkeypatch.setattr(ClusterExecutor, "checkpoint_seconds", (60, 60))
     wide = scene(**WIDE, samples=9 * scene(**WIDE).to_recipe().samples_per_round)
     film = vkbrot.render(wide, cluster=cluster.address)

@@ -144,6 +144,15 @@ def test_all_the_looks_differ_and_make_a_contact_sheet():
     assert sheet == "a.looks.contact.png" and Image.open(sheet).width == 3 * 512
 
 
+def test_a_sheet_of_crops_shows_the_crops_and_a_preview_says_that_it_does_not():
+    film_of(clouds(40, 40))
+    command = "develop", "made.film", "--look", "etching", "--look", "cyanotype"
+    assert "whole picture" in cli(*command, "--set", "output.crop=[0,0,40,10]").stderr
+    cli(*command, "--set", "output.crop=[0,0,40,10]", "-o", "a.png")
+    sheet = Image.open("made.looks.contact.png")
+    assert sheet.getpixel((256, 50)) == (24, 24, 24) != sheet.getpixel((256, 256))
+
+
 def test_looks_come_from_names_files_sweeps_and_pictures_and_changes_come_last():
     film = film_of(clouds(40, 30), layers=SERIES, tone={"gamma": 2})
     Path("bare.yaml").write_text("glow: 0.5\nlayers: [{color: pink}]")
@@ -162,7 +171,12 @@ def test_looks_come_from_names_files_sweeps_and_pictures_and_changes_come_last()
 
 @pytest.mark.parametrize(
     ("look", "message"),
-    [("embr", "Did you mean ember?"), ("gold", "written twice"), ("s.yaml", "Changing seed")],
+    [
+        ("embr", "Did you mean ember?"),
+        ("gold", "written twice"),
+        ("s.yaml", "Changing seed"),
+        ("b.gpl", "tone.palette=b.gpl"),
+    ],
 )
 def test_a_bad_look_is_refused_before_any_is_written(look, message):
     film_of(RAMP)

@@ -45,13 +45,14 @@ def test_check_tells_every_fault_of_every_file_and_writes_nothing(night):
     scene_file("night/wide.yaml", size="70000x2", output=["x.jpg", "y.jpg"])
     jobs = {job["name"]: job for job in cli_json("check", night, "gone.yaml", status=2)}
     bad = {name for name, job in jobs.items() if job["error"]}
-    assert bad == {"docs-1", "docs-3", "syntax", "sweep-0", "twice", "wide", "gone"}
-    assert jobs.keys() - bad == {"ant", "bee", "cat", "docs-2", "sweep-300"}
+    assert bad == {"docs-1", "docs-3", "syntax", "sweep-0", "ant", "twice", "wide", "gone"}
+    assert jobs.keys() - bad == {"bee", "cat", "docs-2", "sweep-300"}
     assert "sise" in jobs["docs-1"]["error"] and "sed" in jobs["docs-1"]["error"]
+    assert jobs["wide"]["error"].startswith("night/wide.yaml: ")
     assert "x.jpg" in jobs["wide"]["error"] and "y.jpg" in jobs["wide"]["error"]
     for name, job in jobs.items():
         assert job["pending"] == bool(job["estimated_seconds"]) == (name not in bad)
-    assert "12 jobs: 5 to do, 0 done, 7 bad" in cli("check", night, "gone.yaml", status=2).stdout
+    assert "12 jobs: 4 to do, 0 done, 8 bad" in cli("check", night, "gone.yaml", status=2).stdout
     assert names_in() == ["night"]
 
 
@@ -75,6 +76,12 @@ def test_check_agrees_with_what_a_render_then_does():
     Path("out/video.mp4").unlink()
     assert pending() == {"still", "video"}
     assert not any(traced(".")) and not pending()
+
+
+def test_check_finds_the_damage_that_a_render_would_refuse():
+    cli("render", source := scene_file())
+    Path("out/a.film/counts/c.0.0.0").write_bytes(b"damaged")
+    assert "c.0.0.0" in cli("check", source, status=2).stderr
 
 
 def test_an_estimate_follows_the_work_that_is_left_and_like_jobs_share_a_probe(monkeypatch):
@@ -164,6 +171,35 @@ def test_the_manifest_is_written_as_jobs_end_and_outlasts_partial_runs(night):
     assert changed[:256, 256:].any() and not changed[:, :256].any()
 
 
+def test_the_manifest_forgets_what_was_mended_removed_or_overwritten(night):
+    Path("night/bad.yaml").write_text("sise: 1")
+    scene_file("night/sweep.yaml", sweep={"tone.gamma": [1, "x"]})
+    scene_file("night/old.yaml", seed=5, output="out/named.png")
+    cli("render", night, "-k", status=1)
+    cli("render", "night/ant.yaml", "night/cat.yaml")
+    assert {"bad", "sweep-x", "old"} < manifest().keys()
+    Path("night/bad.yaml").unlink()
+    Path("night/old.yaml").unlink()
+    scene_file("night/sweep.yaml", sweep={"tone.gamma": [1, 2]})
+    scene_file("night/new.yaml", seed=5, tone={"gamma": 2}, output="out/named.png")
+    cli("render", night)
+    assert sorted(manifest()) == ["ant", "bee", "cat", "new", "sweep-1", "sweep-2"]
+    cli("verify", "out", "--scene", night)
+
+
+def test_the_morning_after_tells_each_bad_scene_and_each_job_that_is_missing(night):
+    Path("night/bad.yaml").write_text("sise: 1")
+    cli("render", night, "-k", status=1)
+    Path("night/worse.yaml").write_text("sed: 1")
+    scene_file("night/dog.yaml")
+    verdicts = cli_json("verify", "out", "--scene", night, status=1)
+    bad, worse, dog = (verdict["error"] for verdict in verdicts if not verdict["ok"])
+    assert "sise" in bad and "sed" in worse and "dog.yaml is not in the manifest" in dog
+    assert len(verdicts) == 9
+    assert "holds no batch's manifest" in cli("verify", night, status=2).stderr
+    cli("verify", "out/ant.png", "--scene", "night/bad.yaml", status=2)
+
+
 def test_the_manifest_of_a_killed_batch_keeps_its_finished_jobs():
     process = spawn("render", scene_file(sweep={"seed": list(range(12))}))
     wait_for(Path("out/a.manifest.json").exists, process)
@@ -232,6 +268,17 @@ def test_dropped_films_leave_pictures_that_still_count_as_done():
     assert traced("looks.yaml") == [0, 4]
     shutil.rmtree("out/looks-2.film")  # Not dropped, but lost.
     assert traced("looks.yaml") == [0, 4]
+
+
+@pytest.mark.parametrize(
+    ("change", "is_kept"),
+    [("seed=1", True), ("samples=1", True), (f"samples={5 * ROUND}", False), ("dpi=72", False)],
+)
+def test_a_picture_is_kept_when_it_is_all_that_is_left_of_slow_work(change, is_kept, monkeypatch):
+    monkeypatch.setattr("vkbrot.jobs.stills.CHEAP_SECONDS", 0)
+    cli("render", source := scene_file(), "--drop-films")
+    cli("render", source, "--set", change)
+    assert Path("out/a.old1.png").exists() == is_kept
 
 
 def test_an_input_or_a_shard_is_never_dropped():

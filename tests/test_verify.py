@@ -150,6 +150,14 @@ def test_the_keys_that_differ_from_a_scene_are_named():
     assert error_of("out/a-2.png", "--scene", source).endswith("differs in seed.")
 
 
+def test_a_smaller_copy_does_not_pass_for_the_picture():
+    source = scene_file(output=["a.png", {"path": "small.png", "size": 8}])
+    cli("render", source)
+    cli("verify", "a.png", "small.png", "--scene", source)
+    shutil.copy("small.png", "a.png")
+    assert "differs in output.size" in cli("verify", "a.png", "--scene", source, status=1).stderr
+
+
 def test_frames_and_a_timed_render_are_their_scenes():
     animate = {"frames": 2, "keys": [{"at": 1, "view": {"span": 3}}]}
     cli("render", scene_file(animate=animate, output="f.png", samples=None, time="0.05s"))

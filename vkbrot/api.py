@@ -216,6 +216,7 @@ def verify(
     paths: PathName | Iterable[PathName],
     *,
     scene: Sources | None = None,
+    changes: Mapping[str, Any] | None = None,
     retrace: bool = False,
     on_result: Callable[[dict[str, Any]], None] = lambda verdict: None,
     **options: Unpack[Options],
@@ -227,8 +228,10 @@ def verify(
 
     settings, expected, found = replace(Settings.read(options), shard=(1, 1)), None, []
     if scene is not None:
-        require_no_fault(scenes := _read(scene, None))
-        expected = Expected(with_levels_read(_listed(scenes)))
+        read = _read(scene, changes)
+        if not (good := [each for each in read if isinstance(each, Scene)]):
+            require_no_fault(read)
+        expected = Expected(with_levels_read(good), [x for x in read if isinstance(x, Fault)])
     with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
         retracer = Retracer(scheduler) if retrace else None
         for verdict in verdicts(

@@ -17,10 +17,10 @@ from distributed import Client
 import vkbrot
 
 METER = str(Path(__file__).with_name("meter.py").absolute())
-LAYERS = [{"escape": 200}, {"escape": 50}, {"escape": 20}]
-TURN = {"frames": 24, "keys": [{"at": 1, "view": {"rotate": 0}}]}
+LAYERS = [{"escape": 50}, {"escape": 20}, {"escape": 10}]
+TURN = {"frames": 8, "keys": [{"at": 1, "view": {"rotate": 0}}]}
 JOBS = {
-    "poster": {"size": 4096, "samples": "128/px", "output": "out/a.film"},
+    "poster": {"size": 4096, "samples": "256/px", "output": "out/a.film"},
     "frames": {"size": "4K", "samples": 1, "animate": TURN, "output": "out/{frame}.png"},
 }
 
@@ -69,8 +69,25 @@ def measure(job, workers):
         print(f"  {name:18}" + "".join(f"{value:9.2f}" for value in row), flush=True)
 
 
+def price_a_task(count=2000):
+    """A sum takes a task for each worker and parcel, which counts only on a large cluster."""
+    with cluster_of(2) as client:
+        workers = list(client.nthreads())
+        before = np.array([time.process_time(), client.run_on_scheduler(time.process_time)])
+        for start in range(0, count, 50):
+            parts = [client.submit(abs, start + n, workers=workers[n % 2]) for n in range(50)]
+            client.submit(max, *parts).result()
+        after = np.array([time.process_time(), client.run_on_scheduler(time.process_time)])
+    print(
+        "A task: {:.2f} ms at the client, {:.2f} at the scheduler".format(
+            *(after - before) / count * 1e3
+        )
+    )
+
+
 if __name__ == "__main__":
     runpy.run_path(METER)
+    price_a_task()
     for name in sys.argv[1:] or JOBS:
         for count in 2, 4, 8:
             measure(name, count)

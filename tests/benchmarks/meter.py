@@ -2,8 +2,6 @@
 
 from tornado.iostream import IOStream
 
-IOStream.received = IOStream.sent = 0
-
 
 def counting(method, total):
     def counted(stream, data):
@@ -14,5 +12,7 @@ def counting(method, total):
     return counted
 
 
-IOStream.read_from_fd = counting(IOStream.read_from_fd, "received")
-IOStream.write_to_fd = counting(IOStream.write_to_fd, "sent")
+if not hasattr(IOStream, "received"):  # Dask loads a preload several times.
+    IOStream.received = IOStream.sent = 0
+    IOStream.read_from_fd = counting(IOStream.read_from_fd, "received")
+    IOStream.write_to_fd = counting(IOStream.write_to_fd, "sent")

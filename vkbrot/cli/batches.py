@@ -79,7 +79,7 @@ def _time_of(jobs: list[dict[str, Any]]) -> str:
 
 
 def verify(
-    paths: Annotated[list[str], Argument(metavar="PICTURE|FILM|MANIFEST...")],
+    paths: Annotated[list[str], Argument(metavar="PICTURE|FILM|MANIFEST|FOLDER...")],
     scene: Annotated[
         str | None,
         Option("--scene", metavar="SCENE|FOLDER", help="Each file must also be this scene's."),
@@ -97,11 +97,11 @@ def verify(
     """Check that pictures and films hold what they say."""
     if changes and not scene:
         raise vkbrot.InputError("--set changes the scene of --scene, and there is none.")
-    scenes = vkbrot.Scene.load_all(scene, options.read_changes(changes)) if scene else None
     with console.progress() as progress:
         verdicts = vkbrot.verify(
             paths,
-            scene=scenes,
+            scene=scene,
+            changes=options.read_changes(changes),
             retrace=retrace,
             on_result=lambda verdict: _report(verdict, as_json, retrace),
             device=device,

@@ -94,7 +94,7 @@ def _wake_the_driver() -> None:
 def _status(result: "Result") -> str:
     if result.error or result.traced:
         return "failed" if result.error else "traced"
-    return "from its film" if result.film else "done"
+    return "had its counts"
 
 
 def _first_file(result: "Result") -> object:

@@ -12,6 +12,7 @@ from vkbrot.develop.negative import Negative
 from vkbrot.errors import InputError
 from vkbrot.film.store import Store
 from vkbrot.record import reading
+from vkbrot.scene.document import Text
 from vkbrot.scene.levels import LEAST_WHITE, Levels, Ranks, read_levels
 from vkbrot.scene.model import Scene
 from vkbrot.scene.tone import LayerTone
@@ -112,6 +113,7 @@ def with_levels_read(scenes: Iterable[Scene]) -> list[Scene]:
                 "Name its film, or develop it again."
             )
         files = (*scene.origin.files, path) if scene.origin.files else ()
-        return scene.changed({"tone.levels": levels}).named(scene.name, files, scene.origin.swept)
+        changed = scene.changed({Text.at("tone.levels", str(path)): levels})
+        return changed.named(scene.name, files, scene.origin.swept)
 
     return list(map(settled, scenes))

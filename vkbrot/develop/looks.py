@@ -8,7 +8,7 @@ from PIL import Image
 
 from vkbrot.develop import outputs
 from vkbrot.develop.negative import Negative
-from vkbrot.develop.sheet import ContactSheet
+from vkbrot.develop.sheet import ContactSheet, thumbnail_of
 from vkbrot.errors import InputError
 from vkbrot.files import real_path
 from vkbrot.film.store import Store
@@ -68,7 +68,8 @@ def develop_looks(
             progress=progress,
         )
         if len(scenes) > 1:
-            sheet.paste(place, Image.fromarray(developer.thumbnail(sheet.side)))
+            detail = thumbnail_of(files[0].path, sheet.side) if files[0].crop else None
+            sheet.paste(place, detail or Image.fromarray(developer.thumbnail(sheet.side)))
             sheet.caption(place, each.scene.name)
     written = [output.path for files in wanted for output in files]
     if len(scenes) > 1:

@@ -122,6 +122,8 @@ def _write(picture: Picture, tile_rows: Iterator[TileRow]) -> None:
 def as_preview(output: Output) -> Output:
     """A fault that would stop the picture itself is better found now."""
     profiles.check(output)
+    if output.crop:
+        log.warning("A preview is of the whole picture. For the crop, write a file with -o.")
     stem = output.path.stem.removesuffix(".preview")
     proof = output.model_dump(include={"profile", "intent", "proof"}) if output.proof else {}
     return Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8, **proof)
@@ -167,8 +169,12 @@ def is_current(output: Output, summary: dict[str, Any], found: dict[str, Any] | 
 
 
 def _record(summary: dict[str, Any], output: Output) -> dict[str, Any]:
+    return summary | {"file": file_keys_of(output)}
+
+
+def file_keys_of(output: Output) -> dict[str, Any]:
+    """What a picture records of the output that asked for it."""
     profile = output.profile and hashlib.sha256(output.profile.read_bytes()).hexdigest()
     # Keys that the first release lacked are left out at their defaults, so its files stay current.
     later = output.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
-    file = later | {"depth": output.bits, "quality": output.quality, "profile": profile}
-    return summary | {"file": file}
+    return later | {"depth": output.bits, "quality": output.quality, "profile": profile}

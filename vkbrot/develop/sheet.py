@@ -79,3 +79,14 @@ def is_a_sheet(path: Path) -> bool:
     with suppress(OSError, Image.DecompressionBombError), Image.open(path) as picture:
         return _MARK in picture.info.items()
     return False
+
+
+def thumbnail_of(picture: Path, side: int) -> Image.Image | None:
+    """libvips needs little memory, however large the picture is."""
+    import pyvips
+
+    with suppress(pyvips.Error, OSError), picture.open("rb") as file:
+        source = pyvips.Source.new_from_descriptor(file.fileno())
+        small = pyvips.Image.thumbnail_source(source, side).colourspace("srgb")
+        return Image.fromarray(small.numpy())
+    return None

@@ -71,7 +71,9 @@ class Store:
     @classmethod
     def open(cls, path: Path) -> "Store":
         if Journal(path).is_blank() or not reading.is_film(path):
-            raise InputError(f"{path}: there is no film here. `vkbrot render` makes one.")
+            raise InputError(
+                f"{path}: there is no film here. `vkbrot render SCENE -o {path}` makes one."
+            )
         record = reading.read_record(path)
         scene = Scene.read(record["scene"], str(path)).named(path.stem, files=(path,))
         try:

@@ -42,11 +42,10 @@ def checked_jobs(
     preview: bool = False,
     grid: bool = False,
 ) -> list[Job | Fault]:
-    """In the scenes' order. Of two jobs that cannot both be done, the later is at fault."""
+    """In the scenes' order. Two jobs that would write one file are both at fault."""
     if (preview or grid) and settings.shard != (1, 1):
         raise InputError("A preview is whole and quick, so it takes no --shard.")
     checked: list[Job | Fault] = []
-    claimed: dict[Path, tuple[Job, object]] = {}
     for scene in scenes:
         if isinstance(scene, Fault):
             checked.append(scene)
@@ -56,13 +55,16 @@ def checked_jobs(
             if not settings.force and not job.stills:
                 job = replace(job, scene=in_the_recipe_of_its_film(job.scene, job.film))
             _require_feasible(job, settings)
-            _claim_paths(job, claimed)
             checked.append(job)
+    checked = _with_faults(checked, _clashes(job for job in checked if isinstance(job, Job)))
     jobs = [job for job in checked if isinstance(job, Job)]
     warn_of_edges(job.scene for job in jobs)
-    short = shortages(jobs, drops_films=settings.drop_films)
-    too_large = {id(job): Fault(job.origin, error) for job, error in short}
-    return [too_large.get(id(each), each) for each in checked]
+    return _with_faults(checked, shortages(jobs, drops_films=settings.drop_films))
+
+
+def _with_faults(batch: list[Job | Fault], errors: Iterable[tuple[Job, str]]) -> list[Job | Fault]:
+    faults = {id(job): Fault(job.origin, error) for job, error in errors}
+    return [faults.get(id(each), each) for each in batch]
 
 
 def require_no_fault(checked: Iterable[object]) -> None:
@@ -79,8 +81,10 @@ def _require_feasible(job: Job, settings: Settings) -> None:
         require_shardable(job.scene, settings)
     stills = [x.model_copy(update={"path": job.numbered(x.path, 0)}) for x in job.stills]
     for output in (*job.outputs, *stills):
-        with noting_faults(faults, origin):
+        try:
             check_output(output, job.scene)
+        except InputError as error:
+            faults.append(Fault(origin, f"{origin}: {error}"))
     if job.scene.animate:
         with noting_faults(faults, origin):
             Timeline(job.scene).check()
@@ -108,14 +112,15 @@ def _claims(job: Job) -> Iterator[tuple[Path, Path, object]]:
             yield pattern, job.numbered(real, number), object()
 
 
-def _claim_paths(job: Job, claimed: dict[Path, tuple[Job, object]]) -> None:
-    """It claims all of them or none."""
-    own: dict[Path, tuple[Job, object]] = {}
-    for path, real, content in _claims(job):
-        first, first_content = claimed.get(real) or own.setdefault(real, (job, content))
-        if first_content != content:
-            raise InputError(f"{path} would be written twice: {_way_out(first, job)}")
-    claimed |= own
+def _clashes(jobs: Iterable[Job]) -> Iterator[tuple[Job, str]]:
+    claimed: dict[Path, tuple[Job, object]] = {}
+    for job in jobs:
+        for path, real, content in _claims(job):
+            first, first_content = claimed.setdefault(real, (job, content))
+            if first_content != content:
+                error = f"{path} would be written twice: {_way_out(first, job)}"
+                yield from ((first, error), (job, error))
+                break
 
 
 def _way_out(first: Job, second: Job) -> str:

@@ -15,7 +15,9 @@ from vkbrot.jobs.remote import Held, Parcel, add_parcels
 from vkbrot.jobs.remote_worker import HeldPartial, result_of
 from vkbrot.scene.window import Window
 
-_MOST_TILES_IN_A_PARCEL = 16
+# Between these, a parcel has a tile for each worker. A sum then takes about a task for each tile,
+# however many workers there are. The least keeps a worker's cores busy; the most, its memory low.
+_LEAST_TILES_IN_A_PARCEL, _MOST_TILES_IN_A_PARCEL = 8, 64
 
 
 class _Ordered(NamedTuple):
@@ -28,8 +30,7 @@ class ClusterSum:
         self._parts, self._whole = parts, Partial.side_by_side(parts)
         self._workers = [part.worker for part in parts]
         pieces = list(self._whole.window.pieces())
-        # Small parcels where the picture is small, so that every worker has some to add.
-        size = max(1, min(_MOST_TILES_IN_A_PARCEL, len(pieces) // (2 * len(parts))))
+        size = min(max(_LEAST_TILES_IN_A_PARCEL, len(parts)), _MOST_TILES_IN_A_PARCEL)
         self._parcels = [pieces[start : start + size] for start in range(0, len(pieces), size)]
         self._places = {piece: divmod(number, size) for number, piece in enumerate(pieces)}
         self._ordered: dict[int, _Ordered] = {}

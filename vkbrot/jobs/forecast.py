@@ -98,6 +98,8 @@ class _Forecaster:
         if stills.record_in_place_of_the_film(job, drops_films=settings.drop_films):
             return 0.0
         film, _ = film_to_go_on_with(scene, job.film, self._inputs, force=settings.force)
+        if film.is_saved:
+            film.check(settings.progress)
         if is_finished(scene, film, settings.shard):
             is_stale = stills.stale_outputs(job, with_its_budget(film, scene))
             return _host_seconds(scene) if is_stale else 0.0

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -63,7 +63,9 @@ class Manifest:
         self.path, self._folder = path, real_path(path.parent)
         self._lock = RLock()
         self._lines: dict[str, str] = {}  # Each entry as JSON, by its key.
-        self._homeless: dict[str, Entry] = {}  # Those that have no film to go by.
+        self._loose: dict[str, Entry] = {}  # Failures, and those that have no film to go by.
+        self._writers: dict[str, str] = {}  # The key of the entry that lists each output.
+        self._forgotten: set[str] = set()
         self._unwritten: dict[str, Entry] = {}
         self._order: dict[str, int] = {}
         self._state: object = None
@@ -79,12 +81,22 @@ class Manifest:
         """Whether it has this job, or the fault that kept its scene from being one."""
         new = {"name": origin.name, "source": origin.source}
         with self._lock:
-            faults = (x for x in self._homeless.values() if "key" in x)
+            faults = (x for x in self._loose.values() if "key" in x)
             return key in self._lines or any(_is_outdated_by(x, new) for x in faults)
 
-    def expect(self, keys: Iterable[str]) -> None:
-        """New entries will stand in this order, whenever their jobs end."""
-        self._order = {key: n for n, key in enumerate(dict.fromkeys([*self._lines, *keys]))}
+    def expect(self, origins: dict[str, Origin]) -> None:
+        """Those of a batch, by key. New entries will stand in this order, whenever their jobs end.
+
+        A failure is forgotten once its file has gone from their folders, or has no such job.
+        """
+        self._order = {key: n for n, key in enumerate(dict.fromkeys([*self._lines, *origins]))}
+        sources = {real_path(Path(x.source)) for x in origins.values() if x.source}
+        folders = {source.parent for source in sources}
+        for key, entry in list(self._loose.items()):
+            if entry.get("error") and entry.get("source") and key not in origins:
+                source = real_path(Path(entry["source"]))
+                if source in sources or (source.parent in folders and not source.exists()):
+                    self._forget(key)
 
     @property
     def entries(self) -> dict[str, Entry]:
@@ -106,12 +118,12 @@ class Manifest:
             if self._timer:
                 self._timer.cancel()
             self._timer, started = None, time.monotonic()
-            if self._unwritten:
+            if self._unwritten or self._forgotten:
                 with _waiting_for(self._folder / f".{self.path.name}.lock"):
                     self._read()
                     lines = ",\n".join(line for _, line in self._in_order())
                     write_text(self.path, f'{{"jobs": [\n{lines}\n]}}\n')
-                    self._state, self._unwritten = state_of(self.path), {}
+                    self._state, self._unwritten, self._forgotten = state_of(self.path), {}, set()
             self._seconds_writing += time.monotonic() - started
 
     def _take(self, key: str, entry: Entry) -> bool:
@@ -122,23 +134,36 @@ class Manifest:
                 entry |= {name: old[name] for name in _OF_THE_TRACING if name in old}
             if entry | {name: old.get(name) for name in _OF_THE_RUN} == old:
                 return False
-        for other, homeless in list(self._homeless.items()):
-            if other != key and _is_outdated_by(homeless, entry):
-                del self._homeless[other], self._lines[other]
+        outdated = {other for other, loose in self._loose.items() if _is_outdated_by(loose, entry)}
+        overwritten = {self._writers.get(path, key) for path in entry["sha256"]}
+        for other in {*outdated, *overwritten} - {key}:
+            self._forget(other)
+        self._unindex(key)
+        self._forgotten.discard(key)
         self._lines[key], self._unwritten[key] = json.dumps(entry), entry
+        self._writers |= dict.fromkeys(entry["sha256"], key)
         self.has_changed = True
         return True
+
+    def _forget(self, key: str) -> None:
+        self._unindex(key)
+        self._lines.pop(key, None)
+        self._unwritten.pop(key, None)
+        self._forgotten.add(key)
+        self.has_changed = True
+
+    def _unindex(self, key: str) -> None:
+        for path in json.loads(self._lines.get(key, "{}")).get("sha256", ()):
+            self._writers.pop(path, None)
+        self._loose.pop(key, None)
 
     def _read(self) -> None:
         if self.path.exists() and (state := state_of(self.path)) != self._state:
             found = {x.get("key") or x["name"]: x for x in entries_in(self.path) or ()}
+            found = {key: x for key, x in found.items() if key not in self._forgotten}
             self._state, self._lines = state, {key: json.dumps(x) for key, x in found.items()}
-            self._homeless = {
-                key: x
-                for key, x in found.items()
-                if x.get("scene") is None or "key" not in x
-                if key not in self._unwritten
-            }
+            self._loose = {key: x for key, x in found.items() if x.get("error") or "key" not in x}
+            self._writers = {path: key for key, x in found.items() for path in x.get("sha256", ())}
             for key, entry in list(self._unwritten.items()):
                 self._take(key, entry)
 
@@ -156,6 +181,8 @@ def _is_outdated_by(old: Entry, new: Entry) -> bool:
     """An entry of the first release has only its name, and that of a bad scene its source too."""
     if "key" not in old:
         return bool(old["name"] == new["name"])
+    if old.get("scene"):  # A job that failed as it ran has its key to go by.
+        return False
     is_its_sweep = f"{new['name']}-".startswith(f"{old['name']}-")
     sources = (x["source"] and real_path(Path(x["source"])) for x in (old, new))
     return is_its_sweep and next(sources) == next(sources)

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import groupby
 from threading import Event
 
+from vkbrot.develop.sheet import thumbnail_of
 from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import Interrupted, explain
 from vkbrot.jobs.animating import animate
@@ -14,7 +15,7 @@ from vkbrot.jobs.job import Job
 from vkbrot.jobs.result import Result
 from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.stills import FilmDropper
-from vkbrot.jobs.summary import Summary, thumbnail_of
+from vkbrot.jobs.summary import Summary
 from vkbrot.jobs.workshop import Made, Workshop
 from vkbrot.parallel import as_room_allows
 from vkbrot.scene.loading import Fault

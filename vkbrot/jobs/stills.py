@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from vkbrot.develop import outputs
 from vkbrot.drafts import discard
 from vkbrot.errors import InputError
-from vkbrot.files import exclusive, move_aside, real_path
+from vkbrot.files import CHEAP_SECONDS, exclusive, move_aside, real_path
 from vkbrot.film.store import Store
 from vkbrot.jobs.existing import in_recipe_1
 from vkbrot.jobs.job import Job
@@ -31,6 +32,22 @@ def protect_altered(stale: Sequence[Output]) -> None:
         if (record := outputs.record_of(output)) and outputs.is_altered(output, record):
             aside = move_aside(real_path(output.path))
             log.warning("%s was changed after it was written, and is now %s.", output.path, aside)
+
+
+def protect_last_copies(job: Job, stale: Sequence[Output]) -> None:
+    """With their slow film dropped, pictures of other counts are all that is left of its work."""
+    with suppress(OSError, ValueError):
+        if float(_mark_of(job.film).read_text()) > CHEAP_SECONDS:
+            for output in stale:
+                if (record := outputs.record_of(output)) and _has_other_counts(record, job):
+                    aside = move_aside(real_path(output.path))
+                    log.warning("%s held other counts, and is now %s.", output.path, aside)
+
+
+def _has_other_counts(record: dict[str, Any], job: Job) -> bool:
+    """Or more of them than the job's film, which is there by now."""
+    film, recipe = Store.open(job.film), Scene.read(record["scene"], job.scene.name).to_recipe()
+    return bool(film.recipe.differences(recipe)) or record["samples"] > film.samples
 
 
 def notes_for(job: Job, film: Store) -> dict[str, Any]:
@@ -70,7 +87,7 @@ def _can_do_without_its_film(job: Job) -> bool:
 
 
 def _mark_of(film: Path) -> Path:
-    """Tells a film that was dropped from one that has gone missing."""
+    """Tells a film that was dropped from one that has gone missing, and holds its seconds."""
     return film.with_name(f".{film.name}.dropped")
 
 
@@ -107,8 +124,8 @@ class FilmDropper:
 def _drop(path: Path) -> None:
     if path.exists():
         with exclusive(path):
-            if Store.open(path).holds_other_files():
+            if (film := Store.open(path)).holds_other_files():
                 raise InputError(f"{path} holds files that are not a film's, so it is not dropped.")
-            _mark_of(path).touch()
+            _mark_of(path).write_text(str(film.seconds))
             discard(real_path(path))
             path.unlink(missing_ok=True)  # If it was a link.

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from vkbrot.develop.developer import Developer
-from vkbrot.develop.sheet import ContactSheet, pictures_on, side_for
+from vkbrot.develop.sheet import ContactSheet, pictures_on, side_for, thumbnail_of
 from vkbrot.errors import VkbrotError
 from vkbrot.files import move_aside, real_path
 from vkbrot.film.store import Store
@@ -37,7 +37,7 @@ class Summary:
                 for path in filter(Path.exists, (own, _sheet_of(own))):
                     log.warning("%s is not a batch's, and is now %s.", path, move_aside(path))
             self._own = Manifest(own)
-            self._own.expect(_key_of(self._own, each) for each in batch)
+            self._own.expect({_key_of(self._own, each): each.origin for each in batch})
         self._others = list(map(Manifest, paths.values()))
         self._thumbnails: dict[str, Image.Image] = {}  # By what `_mark_of` gives.
         self.thumbnail_side = side_for(len(batch)) if self._own else 0
@@ -107,14 +107,3 @@ def _thumbnail_of(entry: Entry, folder: Path, side: int) -> Image.Image | None:
         if film:
             return Image.fromarray(Developer(Store.open(film)).thumbnail(side))
     return next((thumbnail_of(x, side) for x in pictures if x.suffix.lower() in VIPS_LOADERS), None)
-
-
-def thumbnail_of(picture: Path, side: int) -> Image.Image | None:
-    """libvips needs little memory, however large the picture is."""
-    import pyvips
-
-    with suppress(pyvips.Error, OSError), picture.open("rb") as file:
-        source = pyvips.Source.new_from_descriptor(file.fileno())
-        small = pyvips.Image.thumbnail_source(source, side).colourspace("srgb")
-        return Image.fromarray(small.numpy())
-    return None

@@ -77,7 +77,6 @@ class Workshop:
                 stills.forget_dropping(job.film)
                 return Made(begun, delivery.scene, delivery.thumbnail)
         film, result = self._render(job, begun, self._shelf)
-        stills.forget_dropping(job.film)
         thumbnail = None
         with self._developing:
             if stale := stills.stale_outputs(job, film):
@@ -88,6 +87,7 @@ class Workshop:
                 )
                 if thumbnail_side:
                     thumbnail = Image.fromarray(developer.thumbnail(thumbnail_side))
+        stills.forget_dropping(job.film)
         return Made(result, film.summary()["scene"], thumbnail)
 
     def make_frame(self, frame: Job, *, keeps_film: bool) -> Result:
@@ -122,3 +122,5 @@ class Workshop:
         if job.has_default_output:
             protect_default_outputs(stale, self.inputs)
         stills.protect_altered(stale)
+        if not self._settings.force:
+            stills.protect_last_copies(job, stale)

@@ -11,6 +11,7 @@ from vkbrot.scene import loading
 from vkbrot.scene.changes import merged
 from vkbrot.scene.document import Tree, canonical, read_path
 from vkbrot.scene.fields import listed
+from vkbrot.scene.gradient_files import SUFFIXES
 from vkbrot.scene.model import Scene, resolved_tree
 from vkbrot.scene.named_looks import LOOKS, names_a_look, without_its_look
 from vkbrot.scene.tone import Tone
@@ -48,6 +49,8 @@ def _documents_of(look: str) -> list[tuple[str, list[Tree]]]:
     if holds_a_scene(path):
         tone = Scene.load(path).tone.model_dump(mode="json", exclude={"levels", "denoise"})
         return [(path.stem, [{"tone": tone}])]
+    if path.suffix.lower() in SUFFIXES:
+        raise InputError(f"--look: {look} is a gradient. Write --set tone.palette={look}.")
     if path.is_file():
         trees = (loading.extended(tree, (path,))[0] for tree in loading.trees_in(path))
         return [(path.stem, list(map(_with_its_tone_in_place, trees)))]

@@ -84,7 +84,7 @@ def size(value: object) -> tuple[Length, Length]:
             raise ValueError(f"{quoted(value)} is no size. Write 4096x3072, A1 or 24x36in.")
         sides = re.split(r"(?<!p)x|[\u00d7*]| by ", text)
         value = sides if len(sides) > 1 else _sides_in_one_number(value)
-    if len(value) != 2:
+    if len(value) != 2 or "" in value:
         raise ValueError("expected a width and a height, such as 4096x3072.")
     return length(value[0], default_unit=split_unit(value[1])[1]), length(value[1])
 

@@ -23,6 +23,8 @@ def _read_black(value: object) -> float | str:
 
 
 def _read_paper(value: object) -> str:
+    if canonical(str(value)) in ("none", "clear"):
+        raise ValueError("write transparent for no ground, or null for the default, black.")
     return "transparent" if canonical(str(value)) == "transparent" else colors.color(value)
 
 

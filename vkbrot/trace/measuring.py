@@ -23,13 +23,14 @@ class Run(NamedTuple):
 
 def run_for(workload: Workload, tuning: Tuning, seconds: float) -> Run:
     workload.run([0], tuning, cells=Slice(0, 2**20))  # Some drivers build at the first use.
-    size = 1 / 256  # In rounds.
+    size, is_first = 1 / 256, True  # In rounds.
     while True:
         rounds, cells = max(1, round(size)), Slice(0, max(1, round(1 / size)))
         tracer = workload.run(range(rounds), tuning, cells=cells)
         taken = max(tracer.seconds, 1e-6)
-        if taken > seconds / 2 or rounds == MOST_ROUNDS_AT_ONCE:
-            return Run(
-                rounds, cells, taken, min(tracer.times.two_pass - tracer.times.busy, 0.9 * taken)
-            )
-        size = min(size * min(seconds / taken, _MOST_GROWTH), MOST_ROUNDS_AT_ONCE)
+        if taken < seconds / 2 and rounds < MOST_ROUNDS_AT_ONCE:
+            size = min(size * min(seconds / taken, _MOST_GROWTH), MOST_ROUNDS_AT_ONCE)
+        elif not is_first:  # Which may have waited for a kernel that the warming did not reach.
+            waiting = min(tracer.times.two_pass - tracer.times.busy, 0.9 * taken)
+            return Run(rounds, cells, taken, waiting)
+        is_first = False

@@ -4,38 +4,49 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from vkbrot.develop.outputs import file_keys_of
 from vkbrot.errors import InputError
 from vkbrot.files import real_path
 from vkbrot.jobs.existing import in_recipe_1
 from vkbrot.jobs.job import Job
+from vkbrot.scene.loading import Fault
+from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
 from vkbrot.verifying.files import Whole
 
 _UNSET = object()
 
+_Candidate = tuple[Scene, Output | None]  # With the output that names the file, if one does.
+
 
 class Expected:
     """A file is held to the job that writes its path, or with none, to the nearest of them."""
 
-    def __init__(self, scenes: Sequence[Scene]) -> None:
-        jobs = [
-            each for job in map(Job.of, scenes) for each in (job.frames if job.stills else [job])
-        ]
-        self._scenes = [job.scene for job in jobs]
-        self._by_path: dict[Path, list[Scene]] = {}
-        for job in jobs:
-            for path in job.film, *(output.path for output in job.outputs):
-                self._by_path.setdefault(real_path(path), []).append(job.scene)
+    def __init__(self, scenes: Sequence[Scene], faults: Sequence[Fault]) -> None:
+        self.jobs, self.faults = list(map(Job.of, scenes)), faults
+        stills = [each for job in self.jobs for each in (job.frames if job.stills else [job])]
+        self._anywhere: list[_Candidate] = [(job.scene, None) for job in stills]
+        self._by_path: dict[Path, list[_Candidate]] = {}
+        for job in stills:
+            for path, output in (job.film, None), *((x.path, x) for x in job.outputs):
+                self._by_path.setdefault(real_path(path), []).append((job.scene, output))
 
     def require(self, path: Path, found: Whole) -> None:
         misses = []
-        for scene in self._by_path.get(real_path(path), self._scenes):
+        for scene, output in self._by_path.get(real_path(path), self._anywhere):
             for version in filter(None, [scene, in_recipe_1(scene)]):
-                if not (keys := _differences(version, found)):
+                if not (keys := _differences(version, found) + _file_differences(output, found)):
                     return
                 misses.append((len(keys), keys, scene))
         _, keys, nearest = min(misses, key=lambda miss: miss[0])
         raise InputError(f"{path} is not of {nearest.origin}: it differs in {', '.join(keys)}.")
+
+
+def _file_differences(output: Output | None, found: Whole) -> list[str]:
+    if not output or not isinstance(held := found.record.get("file"), dict):
+        return []
+    wanted = file_keys_of(output)
+    return [f"output.{key}" for key in wanted | held if wanted.get(key) != held.get(key)]
 
 
 def _differences(scene: Scene, found: Whole) -> list[str]:

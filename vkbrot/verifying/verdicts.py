@@ -9,7 +9,7 @@ from vkbrot.errors import DeviceError, InputError, VkbrotError, explain
 from vkbrot.files import file_sha256
 from vkbrot.jobs import manifest
 from vkbrot.progress import Progress
-from vkbrot.record.reading import holds_a_scene
+from vkbrot.record.reading import holds_a_scene, is_film
 from vkbrot.verifying.files import require_whole
 from vkbrot.verifying.matching import Expected
 from vkbrot.verifying.retracing import Retracer
@@ -27,7 +27,9 @@ class Claim(NamedTuple):
 def verdicts(
     paths: Iterable[Path], expected: Expected | None, retracer: Retracer | None, progress: Progress
 ) -> Iterator[dict[str, Any]]:
-    claims = [claim for path in paths for claim in _claims_of(path)]
+    files = [file for path in paths for file in _files_meant_by(path)]
+    claims = [claim for file in files for claim in _claims_of(file)]
+    claims += _unlisted(expected, files) if expected else []
     for done, claim in enumerate(claims, 1):
         verdict = {"path": str(claim.path), "ok": True, "error": None, "unchecked": None}
         try:
@@ -61,6 +63,28 @@ def _check(
     if retracer:
         retracer.require_its_digest(path, found)
     return {"unchecked": found.unchecked} | {x: found.record[x] for x in ("digest", "complete")}
+
+
+def _files_meant_by(path: Path) -> list[Path]:
+    """A folder of results stands for its manifests."""
+    if not path.is_dir() or is_film(path):
+        return [path]
+    if manifests := sorted(path.glob(f"*{manifest.SUFFIX}")):
+        return manifests
+    raise InputError(f"{path} is no film, and holds no batch's manifest. Name the files in it.")
+
+
+def _unlisted(expected: Expected, files: list[Path]) -> list[Claim]:
+    """A bad scene fails. So does a job that the manifests lack, as after a night cut short."""
+    manifests = [path for path in files if path.name.endswith(manifest.SUFFIX)]
+    entries = [entry for path in manifests for entry in manifest.entries_in(path) or ()]
+    listed, told = {x["name"] for x in entries}, {x.get("error") for x in entries}
+    bad = [Claim(Path(x.origin.source or ""), error=x.error) for x in expected.faults]
+    return [claim for claim in bad if claim.error not in told] + [
+        Claim(job.film, error=f"{job.origin} is not in the manifest. Render it.")
+        for job in expected.jobs
+        if manifests and job.scene.name not in listed
+    ]
 
 
 def _claims_of(path: Path) -> list[Claim]:
