@@ -92,6 +92,13 @@ def test_a_scene_may_be_saved_in_any_usual_encoding(encoding):
     assert load(("# Größe \u2013 20 €\n" + CLEAN).encode(encoding)) == load(CLEAN)
 
 
+def test_a_copy_with_another_seed_has_that_seed_in_its_recipe():
+    scene = Scene.load("grey")
+    copy = scene.model_copy(update={"seed": 5})
+    assert (scene.to_recipe().seed, copy.to_recipe().seed) == (0, 5)
+    assert scene == Scene.load("grey") != copy
+
+
 def test_json_and_an_empty_file_are_scenes():
     assert load(json.dumps(yaml.safe_load(CLEAN), indent="\t")) == load(CLEAN)
     assert load("").resolved(1) == load("# nothing\n---\n").resolved(1) == Scene().resolved(1)

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from queue import Full, Queue
@@ -30,6 +30,9 @@ def in_order(
 ) -> Generator[B, None, None]:
     """Like `map`, on threads. It takes only a few items ahead of the result that it gives."""
     threads = threads or THREADS
+    if isinstance(items, Sized) and len(items) == 1:
+        yield from map(work, items)
+        return
     running: deque[Future[B]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

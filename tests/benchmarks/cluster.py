@@ -59,11 +59,19 @@ def measure(job, workers):
     with cluster_of(workers) as client:
         options = {"cluster": client.scheduler.address, "checkpoint": "1h", "tune": False}
         changes = {"layers": LAYERS} | JOBS[job]
-        vkbrot.run("nebulabrot", changes={"size": 32, "samples": 1}, **options)  # For the imports.
+        warming = {
+            "size": 32,
+            "samples": 1,
+            "output": "warm/{seed}.png",
+            "sweep": {"seed": [*range(workers)]},
+        }
+        vkbrot.run("nebulabrot", changes=warming, **options)  # For the imports.
         before = readings()
         (result,) = vkbrot.run("nebulabrot", changes=changes, **options)
         used = readings() - before
-    print(f"{job}, {workers} workers, digest {result.digest[:12]}: MB in, MB out, CPU seconds")
+        files = sum(path.stat().st_size for path in Path("out").glob("*.png")) / 1e6
+    made = f"{files:.1f} MB of frames" if files else f"digest {result.digest[:12]}"
+    print(f"{job}, {workers} workers, {made}: MB in, MB out, CPU seconds")
     rows = {"client": used[0], "scheduler": used[1], "mean worker": used[2:].mean(axis=0)}
     for name, row in (rows | {"most at a worker": used[2:].max(axis=0)}).items():
         print(f"  {name:18}" + "".join(f"{value:9.2f}" for value in row), flush=True)

@@ -66,13 +66,20 @@ class ContactSheet:
         return column * self._pitch, row * (self._pitch + _CAPTION)
 
 
-def pictures_on(path: Path) -> list[tuple[str, Image.Image]]:
-    """Those of a saved sheet, each with its mark."""
+def marks_on(path: Path) -> list[str] | None:
+    """Those of a saved sheet, which is not decoded for this."""
     with suppress(OSError, ValueError, LookupError, TypeError), Image.open(path) as saved:
-        marks = json.loads(saved.info[_MARKS_KEY])
-        sheet = ContactSheet(len(marks))
-        return [(mark, saved.crop(sheet.box_of(place))) for place, mark in enumerate(marks)]
-    return []
+        return list(json.loads(saved.info[_MARKS_KEY]))
+    return None
+
+
+def pictures_on(path: Path) -> dict[str, Image.Image]:
+    """Those of a saved sheet, by their marks."""
+    if marks := marks_on(path):
+        with suppress(OSError, ValueError, TypeError), Image.open(path) as saved:
+            sheet = ContactSheet(len(marks))
+            return {mark: saved.crop(sheet.box_of(place)) for place, mark in enumerate(marks)}
+    return {}
 
 
 def is_a_sheet(path: Path) -> bool:

@@ -188,7 +188,9 @@ class Store:
         if not self.is_saved:
             return np.zeros(self.layouts["overview"].shape, np.uint64)
         keys = [f"c.{layer}.0.0" for layer in range(self.shape[0])]
-        return np.vstack(list(in_order(partial(self._read_small, "overview"), keys)))
+        read = partial(self._read_small, "overview")
+        is_worth_threads = self.picture.area > TILE**2
+        return np.vstack(list(in_order(read, keys) if is_worth_threads else map(read, keys)))
 
     @cached_property
     def plan(self) -> NDArray[np.uint32] | None:

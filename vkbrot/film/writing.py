@@ -48,9 +48,8 @@ def save(
 
 def save_scene(store: Store) -> None:
     """Saves a film's new budget, colours or tone."""
-    if Store.open(store.path).summary() != store.summary():
-        with explaining(store), store.journal.change():
-            _commit(store)
+    with explaining(store), store.journal.change():
+        _commit(store)
 
 
 def copy(store: Store, blank: Store, obstacle: Obstacle) -> Store:

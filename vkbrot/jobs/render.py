@@ -38,8 +38,9 @@ def render_film(
         if is_finished(scene, film := copied or film, settings.shard):
             if not copied:
                 film.check(scheduler.stop.cancelling(settings.progress))
-            writing.save_scene(film := with_its_budget(film, scene))
-            rendered = Rendered(film)
+            rendered = Rendered(with_its_budget(film, scene))
+            if rendered.film is not film:
+                writing.save_scene(rendered.film)
         else:
             rendered = trace_into(film, obstacle, scene, scheduler)
     if shelf:
@@ -54,7 +55,10 @@ def is_finished(scene: Scene, film: Store, shard: tuple[int, int]) -> bool:
 
 def with_its_budget(film: Store, scene: Scene) -> Store:
     """A finished film under the scene's colours and tone."""
-    return film.with_scene(scene.with_rounds(next_target(scene, film).required_rounds))
+    rounds = next_target(scene, film).required_rounds
+    if scene.resolved(rounds) == film.scene.resolved(film.scene.rounds or 1):
+        return film
+    return film.with_scene(scene.with_rounds(rounds))
 
 
 def _copy_of(

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from vkbrot.develop.developer import Developer
-from vkbrot.develop.sheet import ContactSheet, pictures_on, side_for, thumbnail_of
+from vkbrot.develop.sheet import ContactSheet, marks_on, pictures_on, side_for, thumbnail_of
 from vkbrot.errors import VkbrotError
 from vkbrot.files import move_aside, real_path
 from vkbrot.film.store import Store
@@ -73,10 +73,9 @@ class Summary:
     def _write_sheet(self, entries: list[Entry], manifest: Path) -> None:
         """The pictures of earlier runs come from the earlier sheet, which is quickest."""
         path, marks = _sheet_of(manifest), list(map(_mark_of, entries))
-        earlier = pictures_on(path)
-        if [mark for mark, _ in earlier] == marks:
+        if marks_on(path) == marks:
             return
-        sheet, known = ContactSheet(len(entries)), dict(earlier) | self._thumbnails
+        sheet, known = ContactSheet(len(entries)), pictures_on(path) | self._thumbnails
         for place, (entry, mark) in enumerate(zip(entries, marks, strict=True)):
             if entry.get("error"):
                 sheet.caption(place, f"failed: {entry['name']}", "#ff6060")

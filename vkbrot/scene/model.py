@@ -1,6 +1,7 @@
 """A scene: everything that a YAML document says about one render."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -127,11 +128,21 @@ class Scene(ViewHinting):
         if self.time or self.noise:
             return None
         amount, per_pixel = self.samples or units.samples("1000/px")
-        total = amount * (self.pixels[0] * self.pixels[1] if per_pixel else 1)
-        return int(-(-total // self.to_recipe().samples_per_round))
+        total = amount * (self._recipe.picture.area if per_pixel else 1)
+        return int(-(-total // self._recipe.samples_per_round))
 
     def to_recipe(self) -> Recipe:
         """All that decides a count."""
+        return self._recipe
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        if update:
+            vars(copy).pop("_recipe", None)
+        return copy
+
+    @cached_property
+    def _recipe(self) -> Recipe:
         view, (width, height) = self.view, self.pixels
         return Recipe(
             version=self.recipe,
