@@ -3,24 +3,13 @@
 Run it with `make bench-batches`. docs/performance.md has the figures.
 """
 
-import json
-import subprocess
-import sys
-import tempfile
-import time
-from contextlib import chdir
 from pathlib import Path
+
+from command import run_parts, timed
 
 from vkbrot.scene.loading import presets
 
 SECONDS_A_PRESET = 20  # One that would take longer gets fewer samples, pixels or frames.
-
-
-def timed(*arguments):
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "vkbrot", *arguments, "--json", "--quiet"]
-    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
-    return time.perf_counter() - started, list(map(json.loads, lines))
 
 
 def many_jobs():
@@ -46,7 +35,4 @@ def estimates():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        for part in many_jobs, estimates:
-            if part.__name__ in sys.argv or not sys.argv[1:]:
-                part()
+    run_parts(many_jobs, estimates)

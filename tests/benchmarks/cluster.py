@@ -3,6 +3,7 @@
 Run it with `make bench-cluster`. docs/clusters.md has the figures.
 """
 
+import os
 import runpy
 import subprocess
 import sys
@@ -12,13 +13,17 @@ from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 
 import numpy as np
+from command import run_parts
 from distributed import Client
 
 import vkbrot
+from vkbrot.drafts import replacing
+from vkbrot.jobs.whole_job import Delivery
 
 METER = str(Path(__file__).with_name("meter.py").absolute())
 LAYERS = [{"escape": 50}, {"escape": 20}, {"escape": 10}]
 TURN = {"frames": 8, "keys": [{"at": 1, "view": {"rotate": 0}}]}
+FRAME_BYTES = 39_400_000  # A 4K PNG of 16 bits.
 JOBS = {
     "poster": {"size": 4096, "samples": "256/px", "output": "out/a.film"},
     "frames": {"size": "4K", "samples": 1, "animate": TURN, "output": "out/{frame}.png"},
@@ -77,25 +82,48 @@ def measure(job, workers):
         print(f"  {name:18}" + "".join(f"{value:9.2f}" for value in row), flush=True)
 
 
-def price_a_task(count=2000):
-    """A sum takes a task for each worker and parcel, which counts only on a large cluster."""
+def price(what, count, work):
+    """By itself, since the figures for a job on a CPU also hold minutes of waiting."""
     with cluster_of(2) as client:
-        workers = list(client.nthreads())
         before = np.array([time.process_time(), client.run_on_scheduler(time.process_time)])
-        for start in range(0, count, 50):
-            parts = [client.submit(abs, start + n, workers=workers[n % 2]) for n in range(50)]
-            client.submit(max, *parts).result()
+        work(client, count)
         after = np.array([time.process_time(), client.run_on_scheduler(time.process_time)])
-    print(
-        "A task: {:.2f} ms at the client, {:.2f} at the scheduler".format(
-            *(after - before) / count * 1e3
-        )
-    )
+    at_client, at_scheduler = (after - before) / count * 1e3
+    print(f"{what}: {at_client:.2f} ms at the client, {at_scheduler:.2f} at the scheduler")
+
+
+def run_tasks(client, count):
+    """A sum takes a task for each worker and parcel, which counts only on a large cluster."""
+    workers = list(client.nthreads())
+    for start in range(0, count, 50):
+        parts = [client.submit(abs, start + n, workers=workers[n % 2]) for n in range(50)]
+        client.submit(max, *parts).result()
+
+
+def fetch_frames(client, count):
+    def deliver():
+        return Delivery(pictures=[os.urandom(FRAME_BYTES)])
+
+    for number in range(count):
+        with replacing(Path(f"{number}.png")) as draft:
+            draft.write_bytes(client.submit(deliver, pure=False).result().pictures[0])
+
+
+def prices():
+    price("A task", 2000, run_tasks)
+    price("A frame", 20, fetch_frames)
+
+
+def poster():
+    for workers in 2, 4, 8:
+        measure("poster", workers)
+
+
+def frames():
+    for workers in 2, 4, 8:
+        measure("frames", workers)
 
 
 if __name__ == "__main__":
     runpy.run_path(METER)
-    price_a_task()
-    for name in sys.argv[1:] or JOBS:
-        for count in 2, 4, 8:
-            measure(name, count)
+    run_parts(prices, poster, frames)
