@@ -127,3 +127,13 @@ def test_keys_may_change_the_look_but_not_the_levels():
     assert early.clarity == middle.clarity / 2 > 0 and middle.palette and end.colormap
     with pytest.raises(InputError, match="cannot set `levels`"):
         scene(animate={"keys": [{"at": 1, "tone": {"levels": [0, 1]}}]})
+
+
+def test_steady_levels_fit_a_dim_zoom_where_a_small_adaptive_picture_is_nearly_empty():
+    view = {"center": "0+1i", "span": 0.011}
+    still = scene(size=64, view=view, layers=[{"escape": [33, 300]}], samples=1)
+    true = vkbrot.render(still.changed({"sampler": "splitting", "samples": 4e6})).density()
+    moving = {"tone.levels": "steady", "animate": {"frames": 1, "keys": [{"at": 1}]}}
+    vkbrot.run(still.changed(moving | {"output": "f.png"}))
+    ((_, white),) = vkbrot.info("f-0000.png")["scene"]["tone"]["levels"]
+    assert 1 < white / (true.sum() / 0.011**2) < 3

@@ -141,6 +141,13 @@ def test_a_dive_moves_its_layers_by_a_steady_factor():
         zoom(1, animate={"keys": [{"at": 1, "layers": [{"trapped": 5}]}]})
 
 
+def test_a_dive_is_told_how_to_keep_its_grain_even_where_the_sampler_changes():
+    keys = {"size": 8, "view": {"center": -1.7549, "span": 0.02}, "samples": 1, "output": "f.png"}
+    path = scene_file(**keys, animate={"frames": 2, "keys": [{"at": 1, "view": {"span": 0.005}}]})
+    assert "give it a `noise`" in cli("render", path).stderr
+    assert "grain" not in cli("render", path, "--set", "sampler=splitting").stderr
+
+
 def test_a_tuning_is_found_for_splitting_and_its_film_is_right():
     path = scene_file(size=16, view=PERIOD_5, samples=2**17, precision="double")
     (tuned,) = cli_json("tune", path, "--trials", 2, "--time", "4s")

@@ -15,6 +15,7 @@ from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.steady import steadied
 from vkbrot.jobs.workshop import Workshop
 from vkbrot.parallel import as_room_allows
+from vkbrot.progress import log
 from vkbrot.stopping import StoppedError
 
 
@@ -40,6 +41,13 @@ def animate(job: Job, workshop: Workshop, scheduler: Scheduler) -> Result:
 def _make_frames(job: Job, workshop: Workshop, *, force: bool) -> list[Result]:
     by_film: dict[object, list[Job]] = {}  # Frames that differ only in tone have one film.
     stale = frames.stale_frames(job, force=force)
+    samplers = {frame.recipe.sampler for frame in stale}
+    if {"adaptive", "splitting"} <= samplers and not job.scene.noise:
+        log.info(
+            "%s changes its sampler at span 0.01, and may be grainier just above that. For an even "
+            "grain, give it a `noise`, such as 5%%, in place of its budget.",
+            job.scene.name,
+        )
     if not force:
         frames.protect_video_frames(job, stale)
     for frame in stale:

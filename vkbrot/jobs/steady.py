@@ -40,10 +40,19 @@ def steadied(job: Job, scheduler: Scheduler) -> Job:
 
 def _probe_of(frame: Scene) -> Scene:
     scale = min(1, _SIDE / min(frame.trim), 4 * _SIDE / max(frame.trim))
-    changes = {
+    recipe = frame.to_recipe()
+    changes: dict[str, object] = {
         "size": [max(1, round(side * scale)) for side in frame.trim],
         "bleed": 0,
-        "samples": _SAMPLES[frame.to_recipe().sampler],
+        "samples": _SAMPLES[recipe.sampler],
         "tone.denoise": 1,
     }
+    # So small an adaptive picture may have a count in only a few pixels, which tell no level.
+    if recipe.sampler == "adaptive" and not any(recipe.projection):
+        changes |= {
+            "sampler": "splitting",
+            "recipe": 2,
+            "precision": "auto",
+            "samples": _SAMPLES["splitting"],
+        }
     return frame.changed(changes)
