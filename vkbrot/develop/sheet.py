@@ -66,11 +66,11 @@ class ContactSheet:
         return column * self._pitch, row * (self._pitch + _CAPTION)
 
 
-def marks_on(path: Path) -> list[str] | None:
+def marks_on(path: Path) -> list[str]:
     """Those of a saved sheet, which is not decoded for this."""
     with suppress(OSError, ValueError, LookupError, TypeError), Image.open(path) as saved:
         return list(json.loads(saved.info[_MARKS_KEY]))
-    return None
+    return []
 
 
 def pictures_on(path: Path) -> dict[str, Image.Image]:

@@ -108,7 +108,7 @@ class Store:
     def is_saved(self) -> bool:
         return bool(self.checks)
 
-    @cached_property
+    @property
     def recipe(self) -> Recipe:
         return self.scene.to_recipe()
 

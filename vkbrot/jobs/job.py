@@ -51,7 +51,7 @@ class Job:
     def origin(self) -> Origin:
         return self.scene.origin
 
-    @cached_property
+    @property
     def recipe(self) -> Recipe:
         return self.scene.to_recipe()
 

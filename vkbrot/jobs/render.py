@@ -54,7 +54,7 @@ def is_finished(scene: Scene, film: Store, shard: tuple[int, int]) -> bool:
 
 
 def with_its_budget(film: Store, scene: Scene) -> Store:
-    """A finished film under the scene's colours and tone."""
+    """A finished film under the scene's colours and tone. If it has them, it is the same object."""
     rounds = next_target(scene, film).required_rounds
     if scene.resolved(rounds) == film.scene.resolved(film.scene.rounds or 1):
         return film

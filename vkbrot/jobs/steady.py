@@ -40,19 +40,15 @@ def steadied(job: Job, scheduler: Scheduler) -> Job:
 
 def _probe_of(frame: Scene) -> Scene:
     scale = min(1, _SIDE / min(frame.trim), 4 * _SIDE / max(frame.trim))
-    recipe = frame.to_recipe()
     changes: dict[str, object] = {
         "size": [max(1, round(side * scale)) for side in frame.trim],
         "bleed": 0,
-        "samples": _SAMPLES[recipe.sampler],
         "tone.denoise": 1,
     }
+    recipe = frame.to_recipe()
+    sampler = recipe.sampler
     # So small an adaptive picture may have a count in only a few pixels, which tell no level.
-    if recipe.sampler == "adaptive" and not any(recipe.projection):
-        changes |= {
-            "sampler": "splitting",
-            "recipe": 2,
-            "precision": "auto",
-            "samples": _SAMPLES["splitting"],
-        }
-    return frame.changed(changes)
+    if sampler == "adaptive" and not any(recipe.projection):
+        sampler = "splitting"
+        changes |= {"sampler": sampler, "recipe": 2, "precision": "auto"}
+    return frame.changed(changes | {"samples": _SAMPLES[sampler]})
