@@ -10,15 +10,22 @@ import vkbrot
 from vkbrot.scene.loading import presets
 
 FIXTURES = ROOT / "tests" / "fixtures"
-DIGESTS = {
-    name: entry
+ENTRIES = {
+    (path.stem, name): entry
     for path in sorted(FIXTURES.glob("*digests.json"))
     for name, entry in json.loads(path.read_text()).items()
 }
+# Of two entries with one name, that in the later file is the preset's. The other is a stored scene.
+DIGESTS = {name: entry for (_, name), entry in ENTRIES.items()}
+STORED_SCENES = [
+    pytest.param(entry, id=f"{file}-{name}")
+    for (file, name), entry in ENTRIES.items()
+    if name not in ("format-1", *presets()) or entry is not DIGESTS[name]
+]
 
 
-def require_its_precision(context, name):
-    if DIGESTS[name]["scene"]["precision"] == "double" and not context.adapter.has_float64:
+def require_its_precision(context, entry):
+    if entry["scene"]["precision"] == "double" and not context.adapter.has_float64:
         pytest.skip("this device has no float64")
 
 
@@ -28,17 +35,16 @@ def small(name):
 
 @pytest.mark.parametrize("name", presets())
 def test_a_preset_keeps_its_digest_on_every_device(context, name):
-    require_its_precision(context, name)
+    require_its_precision(context, DIGESTS[name])
     film = vkbrot.render(small(name))
     assert film.counts().any() and film.digest == DIGESTS[name]["digest"]
     assert vkbrot.Scene.read(DIGESTS[name]["scene"], name).to_recipe() == small(name).to_recipe()
 
 
-@pytest.mark.parametrize("name", sorted(DIGESTS.keys() - {"format-1", *presets()}))
-def test_a_stored_scene_keeps_its_digest_on_every_device(context, name):
-    require_its_precision(context, name)
-    film = vkbrot.render(vkbrot.Scene.read(DIGESTS[name]["scene"], "stored"))
-    assert film.digest == DIGESTS[name]["digest"]
+@pytest.mark.parametrize("entry", STORED_SCENES)
+def test_a_stored_scene_keeps_its_digest_on_every_device(context, entry):
+    require_its_precision(context, entry)
+    assert vkbrot.render(vkbrot.Scene.read(entry["scene"], "stored")).digest == entry["digest"]
 
 
 def test_a_film_of_format_1_opens_develops_and_extends():
