@@ -9,8 +9,10 @@ import optuna
 import pytest
 
 from vkbrot.knobs import KNOBS
+from vkbrot.trace.tracer import Seconds
 from vkbrot.tune.race import Race, Runner, student
 from vkbrot.tune.search import Search, TrialOutcome
+from vkbrot.tune.sizes import Sizes, find_sizes
 from vkbrot.tune.stopwatch import Timing
 from vkbrot.tune.trials import Slices, Trials
 
@@ -27,7 +29,7 @@ def searched(space, costs, trials, sampler="tpe", seed=0):
     return search
 
 
-def test_each_kernels_knobs_are_learnt_from_its_own_time_however_noisy_the_other_is():
+def test_each_kernels_knobs_are_learnt_from_its_own_time_however_noisy_the_other_is(monkeypatch):
     names = "workgroup_size", "samples_per_thread", "lanes_per_cell", "walk_quorum"
     space, chance = {name: KNOBS[name].choices for name in names}, random.Random(0)
 
@@ -35,9 +37,26 @@ def test_each_kernels_knobs_are_learnt_from_its_own_time_however_noisy_the_other
         distance = sum(abs(space[name].index(knobs[name]) - 3) for name in names[:3])
         return {"direct": 0.001 * (1 + distance), "two-pass": chance.uniform(1, 2)}
 
+    for seed in range(4):  # By chance, one search in seven would find the best of 336 points.
+        leader = searched(space, costs, 50, seed=seed).leader()
+        assert [leader[name] for name in names[:3]] == [space[x][3] for x in names[:3]]
+
+    monkeypatch.setattr("vkbrot.tune.sampler._TRIALS_BEFORE_NEIGHBOURS", math.inf)  # TPE alone.
+    chance.seed(0)
     search = searched(space, costs, 50)
     assert [search.leader()[name] for name in names[:3]] == [space[x][3] for x in names[:3]]
     assert median(trial.outcome.costs["direct"] for trial in search.trials[30:]) <= 0.003
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_single_step_from_the_leader_is_left_that_would_gain(seed):
+    space = {name: knob.choices for name, knob in KNOBS.items() if knob.kernel == "two-pass"}
+
+    def costs(knobs):
+        return {"direct": 0.1, "two-pass": 1 + sum(space[x].index(knobs[x]) != 1 for x in space)}
+
+    leader = searched(space, costs, 150, seed=seed).leader()
+    assert not [name for name in space if space[name].index(leader[name]) in (0, 2)]
 
 
 def test_a_space_of_12_points_ends_after_12_trials_and_begins_at_the_start():
@@ -47,6 +66,32 @@ def test_a_space_of_12_points_ends_after_12_trials_and_begins_at_the_start():
     assert trials[0].knobs == {"workgroup_size": 64, "vector_width": 1}
 
 
+@pytest.mark.parametrize(
+    ("per_round", "hidden_wait", "known_wait", "expected"),
+    [
+        pytest.param(0.005, 0, 0.005, (250, 18, 1), id="a whole view"),
+        pytest.param(0.002, 0, 1.9, (1000, 1, 1), id="orbits of millions of steps"),
+        pytest.param(0.1, 0.2, 0, (16, 3, 1), id="chains, whose wait looks like work"),
+        pytest.param(10, 0, 0, (1, 143, 8), id="a round longer than a batch"),
+        pytest.param(1e-6, 0.001, 0, (1024, 1, 1), id="next to no work"),
+    ],
+)
+def test_the_wait_for_the_last_orbits_is_not_taken_for_the_time_of_a_round(
+    per_round, hidden_wait, known_wait, expected
+):
+    spent = []
+
+    def run(rounds, parts):
+        busy = per_round * rounds / parts + hidden_wait
+        spent.append(busy + known_wait)
+        return Seconds(0, spent[-1], busy)
+
+    sizes = find_sizes(run, tuning_seconds=30, real_batch_seconds=2)
+    assert (sizes.rounds, sizes.slices, sizes.race_slices) == expected
+    assert sizes.overhead_seconds == pytest.approx(hidden_wait + known_wait, abs=1e-9)
+    assert sum(spent) < 8
+
+
 def trials_with(times):
     """Each run of a candidate takes the next of these times. The default takes 1."""
 
@@ -54,9 +99,8 @@ def trials_with(times):
         seconds = next(times) if tuning else 1
         return Timing(0.2 * seconds, 0.8 * seconds, is_cut_short=seconds > most_seconds)
 
-    stopwatch = SimpleNamespace(
-        default={}, rounds=1, slices=1, time=time, check=lambda *_: Timing(0, 0)
-    )
+    sizes = Sizes(rounds=1, slices=1, race_slices=1, batch_seconds=1, overhead_seconds=0)
+    stopwatch = SimpleNamespace(default={}, sizes=sizes, time=time, check=lambda *_: Timing(0, 0))
     trials, slices = Trials(stopwatch, 1000), Slices(None, stopwatch, None)
     trials.run_default(slices)
     return lambda: trials.run({"a": 1}, slices, {"direct": 0.2, "two-pass": 0.8})

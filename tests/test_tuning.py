@@ -15,7 +15,7 @@ from PIL import Image
 
 import vkbrot
 from vkbrot.errors import DeviceError, DeviceLostError
-from vkbrot.trace.tracer import CellTracer
+from vkbrot.trace.tracer import CellTracer, Seconds
 from vkbrot.tune import cache
 from vkbrot.tune.kinds import kind_of
 from vkbrot.tune.stopwatch import Stopwatch, Timing
@@ -36,8 +36,12 @@ def clock(monkeypatch):
         seconds = 0.125 * len(rounds) / cells.of
         return Timing(seconds / 2 if tuning["workgroup_size"] == 32 else seconds, seconds)
 
+    def time_the_default(stopwatch, rounds, parts):
+        return Seconds(*[0.125 * rounds / parts] * 3)
+
     monkeypatch.setattr(Stopwatch, "time", time)
-    monkeypatch.setattr("vkbrot.tune.tuner._LONGEST_TRIAL_SECONDS", 0.7)
+    monkeypatch.setattr(Stopwatch, "_time_the_default", time_the_default)
+    monkeypatch.setattr("vkbrot.tune.sizes._TRIAL_SECONDS", 0.7)
 
 
 def digest_of(samples):
@@ -115,14 +119,30 @@ def test_a_leader_that_is_wrong_only_on_a_full_batch_does_not_win(monkeypatch):
     assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
 
 
+def test_a_knob_that_only_slices_favour_does_not_cost_the_gain_of_the_others(monkeypatch):
+    honest = Stopwatch.time
+
+    def time(stopwatch, tuning, rounds, cells, most_seconds=None):
+        timing = honest(stopwatch, tuning, rounds, cells)
+        factor = 1 if tuning["cells_at_once"] == 64 else 0.9 if cells.of > 1 else 2
+        return timing._replace(two_pass=factor * timing.two_pass)
+
+    monkeypatch.setattr(Stopwatch, "time", time)
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=LONG), output="t")
+    assert (tuned.tuning["workgroup_size"], tuned.tuning["cells_at_once"]) == (32, 64)
+    assert tuned.gain == pytest.approx(1 / 3)
+    assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
+
+
 def test_a_lap_that_is_given_rounds_traces_all_their_cells(monkeypatch):
     """After a lost device, a new stopwatch may find a round too slow for a whole lap."""
     real = Tuner._run_lap
 
     def run_lap(tuner, *arguments):
-        tuner._stopwatch.race_slices = 2
+        sizes = tuner._stopwatch.sizes
+        tuner._stopwatch.sizes = sizes._replace(race_slices=2)
         real(tuner, *arguments)
-        tuner._stopwatch.race_slices = 1
+        tuner._stopwatch.sizes = sizes
 
     monkeypatch.setattr(Tuner, "_run_lap", run_lap)
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=LONG), trials=2, output="t")
@@ -217,7 +237,7 @@ def test_a_study_in_a_database_is_readable_and_is_not_mixed_with_another():
 def test_two_processes_work_on_one_study():
     space = {"step_budget": [256, 1024, 4096], "threads_per_core": list(range(100, 130))}
     source = scene_file(size=16, tune={"space": space, "time": 600})
-    script = "import vkbrot.tune.tuner as t; t._BATCHES_IN_A_TUNING = 10**4; import vkbrot.__main__"
+    script = "import vkbrot.tune.sizes as t; t._BATCHES_IN_A_TUNING = 10**4; import vkbrot.__main__"
     script += " as m; m.main()"
     command = "tune", source, *STORAGE, "--trials", 12, "--json", "-o"
     processes = [spawn(*command, x, command=[sys.executable, "-c", script]) for x in "ab"]

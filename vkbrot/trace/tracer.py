@@ -25,6 +25,14 @@ class Seconds(NamedTuple):
     two_pass: float
     busy: float  # Of the two-pass work, without the wait for a batch's last few orbits.
 
+    @property
+    def total(self) -> float:
+        return self.direct + self.two_pass
+
+    @property
+    def without_the_wait(self) -> float:
+        return self.direct + self.busy
+
 
 class Tracer(Owner, ABC):
     """It owns neither samples nor counts, so another may take its place after any `drain`."""
@@ -39,7 +47,7 @@ class Tracer(Owner, ABC):
 
     @property
     def seconds(self) -> float:
-        return self.times.direct + self.times.two_pass
+        return self.times.total
 
     def time_finely(self) -> None:
         """Makes `times.busy` exact enough to tune by, at a small cost."""

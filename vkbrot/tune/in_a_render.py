@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 LONG_RENDER_SECONDS = 60.0
 _FRACTION_ON_WORSE = 0.1
-_FRACTION_IN_ALL = 0.25  # Even good candidates delay the winner.
+_FRACTION_IN_ALL = 0.2  # Even good candidates delay the winner.
 _MOST_SECONDS = 60.0
 _LEAST_SECONDS_WHEN_ASKED = 10.0
 

@@ -3,9 +3,13 @@
 A trial times the direct and the two-pass kernel apart. So one sampler is run for each, on a private
 copy of the study that has only its knobs and its time. There a knob's values are numbered, since
 samplers do much better with ordered values than with categories.
+
+TPE alone can hold on to a poor value for hundreds of trials, once all its good trials have it. So
+every second trial is a neighbour of the leader: the same, with one knob moved by one step.
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +32,7 @@ SAMPLERS: dict[str, Callable[[int], BaseSampler]] = {
 }
 _NEEDS = {"gp": ("scipy", "torch"), "qmc": ("scipy",), "cmaes": ("cmaes",)}
 _COST_OF_A_FAULT = 10.0
+_TRIALS_BEFORE_NEIGHBOURS = 16
 
 
 def sampler_named(text: str) -> str:
@@ -43,7 +48,7 @@ def sampler_named(text: str) -> str:
 
 class KernelwiseSampler(BaseSampler):
     def __init__(self, space: Space, name: str, seed: int) -> None:
-        self._space = space
+        self._space, self._tries_neighbours = space, name == "tpe"
         self._learnt: set[int] = set()
         self._asked: dict[int, dict[str, optuna.Trial]] = {}
         kernels = sorted({KNOBS[knob].kernel for knob in space})
@@ -63,7 +68,7 @@ class KernelwiseSampler(BaseSampler):
         for earlier in study.get_trials(deepcopy=False):  # Other machines' too.
             if earlier.state.is_finished() and earlier.number not in self._learnt:
                 self._learn(earlier)
-        asked = {kernel: x.ask(self._numbered(kernel)) for kernel, x in self._studies.items()}
+        asked = {kernel: self._ask(kernel) for kernel in self._studies}
         self._asked[trial.number] = asked
         return {
             knob: self._space[knob][index]
@@ -79,6 +84,30 @@ class KernelwiseSampler(BaseSampler):
         param_distribution: BaseDistribution,
     ) -> Any:
         raise KeyError(f"{param_name} is not in the space")
+
+    def _ask(self, kernel: str) -> optuna.Trial:
+        study, knobs = self._studies[kernel], self._numbered(kernel)
+        number = len(study.get_trials(deepcopy=False))
+        is_its_turn = number >= _TRIALS_BEFORE_NEIGHBOURS and number % 2 == 0
+        if self._tries_neighbours and is_its_turn and (point := self._neighbour(study)):
+            study.enqueue_trial(point)
+        return study.ask(knobs)
+
+    def _neighbour(self, study: optuna.Study) -> dict[str, int] | None:
+        """Of the leader's untried ones, that whose changed value has had the fewest trials."""
+        if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
+            return None
+        leader, tried = study.best_params, [x.params for x in study.get_trials(deepcopy=False)]
+        steps = [
+            (knob, beside)
+            for knob, index in leader.items()
+            for beside in (index - 1, index + 1)
+            if 0 <= beside < len(self._space[knob]) and leader | {knob: beside} not in tried
+        ]
+        if not steps:
+            return None
+        times_tried = Counter(value for point in tried for value in point.items())
+        return leader | dict([min(steps, key=times_tried.__getitem__)])
 
     def _numbered(self, kernel: str) -> dict[str, BaseDistribution]:
         return {

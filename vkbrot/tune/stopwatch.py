@@ -19,11 +19,11 @@ from vkbrot.trace.batch import Slice
 from vkbrot.trace.config import KernelConfig, resolve
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.samplers import new_tracer, start_building
-from vkbrot.trace.tracer import MOST_ROUNDS_AT_ONCE, Tracer
+from vkbrot.trace.tracer import Seconds, Tracer
+from vkbrot.tune.sizes import find_sizes
 
 _PROBES_IN_A_SLICE = 8
 _FEWEST_CELLS_IN_A_PROBE = 256
-_FIRST_PARTS = 64
 
 
 class WrongCountsError(Exception):
@@ -48,19 +48,18 @@ class _TooSlowError(Exception):
 
 class Stopwatch:
     def __init__(
-        self, accumulator: Accumulator, default: Tuning, batch_seconds: float, trial_seconds: float
+        self, accumulator: Accumulator, default: Tuning, tuning_seconds: float, batch_seconds: float
     ) -> None:
+        """`batch_seconds` are those of a real render."""
         self._accumulator, self.default = accumulator, default
         self._samples, self._stream = accumulator.samples, accumulator.samples.context.stream
-        self.rounds, self.batch_seconds = self._size_a_batch(batch_seconds)
-        self.slices = max(1, round(self.batch_seconds / trial_seconds))
-        # Where one round is longer than a batch should be, a race is run on a slice of it.
-        self.race_slices = max(1, round(self.batch_seconds / batch_seconds))
+        self.warm_up(default)
+        self.sizes = sizes = find_sizes(self._time_the_default, tuning_seconds, batch_seconds)
 
-        thinnest = _PROBES_IN_A_SLICE * self.slices
+        thinnest = _PROBES_IN_A_SLICE * sizes.slices
         parts = max(1, min(thinnest, self._samples.two_pass_cells // _FEWEST_CELLS_IN_A_PROBE))
-        parts = max(parts, thinnest // self.rounds)
-        self._probe = range(max(1, self.rounds * parts // thinnest)), Slice(0, parts)
+        parts = max(parts, thinnest // sizes.rounds)
+        self._probe = range(max(1, sizes.rounds * parts // thinnest)), Slice(0, parts)
         self.time(default, *self._probe)
         self._checksum = self.histogram.checksum()
 
@@ -91,6 +90,15 @@ class Stopwatch:
         self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
     ) -> Timing:
         """Leaves just this slice's counts in the working histogram."""
+        (direct, total, busy), is_cut_short = self._run(tuning, rounds, cells, most_seconds)
+        # A whole batch would wait for its last orbits only once.
+        wait = 0 if is_cut_short else (total - busy) / cells.of
+        return Timing(direct, busy + wait, is_cut_short)
+
+    def _run(
+        self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
+    ) -> tuple[Seconds, bool]:
+        """Also tells whether it was cut short."""
         histogram = self.histogram
         if not histogram.is_empty:
             histogram.clear()
@@ -103,10 +111,8 @@ class Stopwatch:
                     tracer.drain()
             except _TooSlowError:
                 histogram.clear()
-                return Timing(tracer.times.direct, tracer.times.busy, True)
-        # A whole batch would wait for its last orbits only once.
-        direct, total, busy = tracer.times
-        return Timing(direct, busy + (total - busy) / cells.of)
+                return tracer.times, True
+        return tracer.times, False
 
     def digest(self) -> bytes:
         """Of the working histogram."""
@@ -119,20 +125,11 @@ class Stopwatch:
 
         def check_in() -> None:
             outer()
-            if tracer.times.direct + tracer.times.busy > most_seconds:
+            if tracer.times.without_the_wait > most_seconds:
                 raise _TooSlowError
 
         with self._stream.checking_in(check_in):
             yield
 
-    def _size_a_batch(self, seconds: float) -> tuple[int, float]:
-        """Its rounds, and the time that it really takes."""
-        rounds, parts = 1, _FIRST_PARTS
-        self.warm_up(self.default)
-        while True:
-            taken = max(self.time(self.default, range(rounds), Slice(0, parts)).total, 1e-6)
-            per_round = taken * parts / rounds
-            fitting = min(max(1, round(seconds / per_round)), MOST_ROUNDS_AT_ONCE)
-            if taken > seconds / 40 or (rounds >= fitting and parts == 1):
-                return fitting, fitting * per_round
-            rounds, parts = (fitting, parts) if fitting > 2 * rounds else (fitting, -(-parts // 4))
+    def _time_the_default(self, rounds: int, parts: int) -> Seconds:
+        return self._run(self.default, range(rounds), Slice(0, parts))[0]

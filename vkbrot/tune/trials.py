@@ -24,8 +24,8 @@ class Slices:
         self, accumulator: Accumulator, stopwatch: Stopwatch, rounds: Sequence[int] | None
     ) -> None:
         self._accumulator, self._joins = accumulator, rounds is not None
-        self.rounds = range(stopwatch.rounds) if rounds is None else rounds
-        self.next = Slice(0, stopwatch.slices)
+        self.rounds = range(stopwatch.sizes.rounds) if rounds is None else rounds
+        self.next = Slice(0, stopwatch.sizes.slices)
 
     @property
     def are_left(self) -> bool:
@@ -46,7 +46,7 @@ class Slices:
 class Trials:
     def __init__(self, stopwatch: Stopwatch, samples_per_round: int) -> None:
         self._stopwatch = stopwatch
-        self._samples = stopwatch.rounds * samples_per_round
+        self._samples = stopwatch.sizes.rounds * samples_per_round
         self._default_timings: dict[Slice, Timing] = {}  # Slices are only nearly equal.
         self._drifts = deque([1.0], maxlen=3)
         self._since_default = 0
@@ -66,7 +66,7 @@ class Trials:
 
     @property
     def default_rate(self) -> float:
-        return self._samples / self._stopwatch.slices / self._mean_default().total
+        return self._samples / self._stopwatch.sizes.slices / self._mean_default().total
 
     def run(self, tuning: Tuning, slices: Slices, best: dict[str, float]) -> TrialOutcome:
         """`best` is each kernel's least cost so far. A lost device is the caller's to handle."""

@@ -26,10 +26,11 @@ from vkbrot.tune.stopwatch import Stopwatch
 from vkbrot.tune.studies import StudyOptions, open_study
 from vkbrot.tune.trials import Slices, Trials
 
-_LONGEST_TRIAL_SECONDS = 0.07
 _CACHED = "the cached tuning"
-_BATCHES_IN_A_TUNING = 24
-_CANDIDATES_AHEAD = 4  # On a CPU there are none, since building them would disturb the timing.
+# Candidates are built ahead, but not on a CPU, where that would disturb the timing.
+_MOST_CANDIDATES_AHEAD, _SECONDS_AHEAD = 4, 0.6
+# A slice's cells lie far apart, so their adds meet less often than those of a whole batch.
+_MISJUDGED_ON_SLICES = ("cells_at_once", "merge_adds")
 _LOSSES_THAT_END_THE_SEARCH = 3  # Of the device.
 
 
@@ -72,13 +73,14 @@ class Tuner:
         self.search = Search(study, space, self.base, brief.study.sampler, brief.keys.seed)
         if self.search.trials:
             log.info("Going on from the %d trials of an earlier run.", len(self.search.trials))
-        ahead = 0 if adapter.is_cpu else _CANDIDATES_AHEAD
-        self._proposals = Proposals(self.search, brief.keys.trials or math.inf, ahead)
         self.race: Race | None = None
         self._seconds_on_worse = self._lap_seconds = 0.0
         self._losses = 0
         self._accumulator: Accumulator | None = None
         self._attach(accumulator)
+        fitting = math.ceil(_SECONDS_AHEAD / self._stopwatch.sizes.trial_seconds)
+        self._ahead = 0 if adapter.is_cpu else min(fitting, _MOST_CANDIDATES_AHEAD)
+        self._proposals = Proposals(self.search, brief.keys.trials or math.inf, self._ahead)
 
     def close(self) -> None:
         self._proposals.close()
@@ -86,16 +88,17 @@ class Tuner:
     def _attach(self, accumulator: Accumulator) -> None:
         """After a lost device there is a new accumulator, and the default is timed anew."""
         if accumulator is not self._accumulator:
-            batch = min(self._brief.batch_seconds, self._brief.seconds / _BATCHES_IN_A_TUNING)
-            trial = min(_LONGEST_TRIAL_SECONDS, batch)
-            self._stopwatch = Stopwatch(accumulator, self.default, batch, trial)
+            brief = self._brief
+            self._stopwatch = Stopwatch(
+                accumulator, self.default, brief.seconds, brief.batch_seconds
+            )
             self.trials = Trials(self._stopwatch, self.recipe.samples_per_round)
             self._accumulator = accumulator
 
     @property
     def batch_rounds(self) -> int | None:
         """What a step wants to be given. None if a round is too slow to be traced in one."""
-        return self._stopwatch.rounds if self._stopwatch.race_slices == 1 else None
+        return self._stopwatch.sizes.rounds if self._stopwatch.sizes.race_slices == 1 else None
 
     @property
     def progress(self) -> float:
@@ -160,7 +163,7 @@ class Tuner:
             with accumulator.samples.context.stream.checking_in(lambda: None):
                 while slices.are_left:
                     self.trials.run_default(slices)
-            accumulator.credit(rounds, self._stopwatch.batch_seconds)
+            accumulator.credit(rounds, self._stopwatch.sizes.batch_seconds)
         except BaseException:
             accumulator.drop_secured()
             raise
@@ -192,9 +195,9 @@ class Tuner:
 
     @property
     def _may_ask(self) -> bool:
-        runners = 2 + bool(self._brief.cached)
-        lap = runners * self._stopwatch.batch_seconds / self._stopwatch.race_slices
-        race_seconds = 1.15 * FEWEST_LAPS * lap + 2 * _CANDIDATES_AHEAD * _LONGEST_TRIAL_SECONDS
+        sizes, runners = self._stopwatch.sizes, 3 + bool(self._brief.cached)
+        in_flight = 2 * (1 + self._ahead) * sizes.trial_seconds  # With their probes.
+        race_seconds = 1.15 * FEWEST_LAPS * runners * sizes.lap_seconds + in_flight
         has_time = self._seconds_left > race_seconds or not self.search.asked
         has_allowance = self._seconds_on_worse + race_seconds < self._brief.seconds_on_worse
         return (
@@ -211,16 +214,21 @@ class Tuner:
         tunings = {
             "the default": self.default,
             _CACHED: None if cached is None else cached | self._brief.pinned,
-            "the search's best": None if leader is None else self.base | leader,
         }
+        if leader is not None:
+            doubted = {knob: self.default[knob] for knob in _MISJUDGED_ON_SLICES if knob in leader}
+            tunings["the search's best"] = self.base | leader
+            tunings[f"the same, with the default's {' and '.join(doubted)}"] = (
+                self.base | leader | doubted
+            )
         resolved = {name: self._stopwatch.config(x) for name, x in tunings.items() if x is not None}
         self.race = Race([Runner(name, config.tuning) for name, config in resolved.items()])
 
     def _run_lap(self, race: Race, accumulator: Accumulator, rounds: Sequence[int] | None) -> None:
         """All trace the same rounds. In the first lap each must give the default's digest."""
         started, stopwatch = time.perf_counter(), self._stopwatch
-        batch = rounds or range(stopwatch.rounds)
-        cells = ALL_CELLS if rounds else Slice(0, stopwatch.race_slices)
+        batch = rounds or range(stopwatch.sizes.rounds)
+        cells = ALL_CELLS if rounds else Slice(0, stopwatch.sizes.race_slices)
         samples = len(batch) * self.recipe.samples_per_round / cells.of
         rates: list[tuple[Runner, float]] = []
         digests = {}
