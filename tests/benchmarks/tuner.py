@@ -1,11 +1,13 @@
-"""How quick, how good and how honest the tuner is. It takes about 25 minutes.
+"""How quick, how good and how honest the tuner is. It takes about 20 minutes.
 
 Run it with `make bench-tuner`. docs/tuning.md has the figures.
 """
 
 import csv
+import html
 import itertools
 import os
+import re
 from pathlib import Path
 from statistics import mean
 
@@ -17,7 +19,7 @@ from vkbrot.gpu.adapter import choose
 IS_CPU = choose([])[0].is_cpu
 SIZE = f"--set=size={256 if IS_CPU else 2048}"
 WRONG_DEFAULTS = "gpu" if IS_CPU else "cpu"
-KINDS = "nebulabrot anti four-dimensions burning-ship moth long-loops zoom-crown zoom-heart"
+KINDS = "anti four-dimensions burning-ship moth long-loops zoom-crown zoom-heart"
 SEEDS, TRIALS = 3, 100
 
 runs = itertools.count()
@@ -35,27 +37,57 @@ def render(scene, budget, *options):
     return afresh("render", scene, f"--set={budget}", *options, output="a.film")
 
 
-def real_gain(scene, tuned):
-    """Over the default, from 10 s renders in alternation."""
-    rates = {"default": [], tuned["best"]: []}
-    for tuning in [*rates] * 2:
+def real_rates(scene, *tunings):
+    """From 10 s renders in turn. The first runs again at the end, to show the machine's drift."""
+    rates = {tuning: [] for tuning in tunings}
+    for tuning in [*tunings, tunings[0]]:
         result = render(scene, "time=10s", f"--tuning={tuning}")
         rates[tuning].append(result["traced"] / result["seconds"])
-    return mean(rates[tuned["best"]]) / mean(rates["default"]) - 1
+        print(f"  {rates[tuning][-1]:.4g} samples/s with {tuning}")
+    return {tuning: mean(some) for tuning, some in rates.items()}
 
 
-def tell(scene, tuned):
-    gains = f"told {tuned['gain']:+.1%}, real {real_gain(scene, tuned):+.1%}"
-    print(f"{scene} ({tuned['kind']}): {tuned['trials']} trials, {gains}")
+def print_the_race(tuned):
+    """The default runs too, so a verdict alone can hide a search that failed."""
+    table = re.search("<table.*?</table>", Path(tuned["report"]).read_text(), re.DOTALL)[0]
+    for row in table.split("<tr>")[2:]:
+        print("  " + html.unescape(" ".join(re.sub("<.*?>", " ", row).split())))
 
 
-def from_the_wrong_defaults():
-    tell("nebulabrot", afresh("tune", "nebulabrot", f"--start={WRONG_DEFAULTS}", "--time=60s"))
+def tune(scene, *options):
+    print_the_race(tuned := afresh("tune", scene, *options))
+    return tuned
+
+
+def tell(title, tuned, rates):
+    gains = f"told {tuned['gain']:+.1%}, real {rates[tuned['best']] / rates['default'] - 1:+.1%}"
+    print(f"{title} ({tuned['kind']}): {tuned['trials']} trials in {tuned['wall']:.0f} s, {gains}")
 
 
 def kinds():
     for scene in KINDS.split():
-        tell(scene, afresh("tune", scene, "--time=30s"))
+        tuned = tune(scene, "--time=30s")
+        if tuned["gain"]:
+            tell(scene, tuned, real_rates(scene, "default", tuned["best"]))
+        else:
+            print(f"{scene} ({tuned['kind']}): {tuned['verdict']}")
+
+
+def from_the_wrong_defaults():
+    """A search, and then a render that tunes itself, each against the best tuning known."""
+    right = tune("nebulabrot", "--time=30s")
+    wrong = tune("nebulabrot", f"--start={WRONG_DEFAULTS}", "--time=60s")
+    rates = real_rates("nebulabrot", "default", right["best"], wrong["best"])
+    best = max(rates, key=rates.get)
+    tell("nebulabrot", right, rates)
+    tell("nebulabrot from the wrong defaults", wrong, rates)
+    print(f"That is {rates[wrong['best']] / rates[best]:.1%} of the best known")
+
+    tuning_itself = render("nebulabrot", "time=2m", "--tune", f"--tuning={WRONG_DEFAULTS}")
+    tuned = render("nebulabrot", f"samples={tuning_itself['samples']}", f"--tuning={best}")
+    share = tuned["wall"] / tuning_itself["wall"]
+    digests = "one digest" if tuned["digest"] == tuning_itself["digest"] else "TWO DIGESTS"
+    print(f"A render that tunes itself: {share:.1%} of the speed of the best known, {digests}")
 
 
 def leaders(sampler, seed):
@@ -74,10 +106,9 @@ def leaders(sampler, seed):
 
 
 def samplers():
-    medians = {
-        sampler: np.median([leaders(sampler, seed) for seed in range(SEEDS)], axis=0)
-        for sampler in ("tpe", "random")
-    }
+    names = "tpe", "random"
+    curves = [[leaders(name, seed) for name in names] for seed in range(SEEDS)]
+    medians = dict(zip(names, np.median(curves, axis=0), strict=True))
     for sampler, curve in medians.items():
         steps = (f"{curve[n - 1]:.3f} at {n}" for n in (1, TRIALS // 4, TRIALS // 2, TRIALS))
         print(f"{sampler}: {', '.join(steps)}")
@@ -85,15 +116,5 @@ def samplers():
     print(f"tpe matches random's {TRIALS} trials at:", next(iter(as_good), "no trial"))
 
 
-def in_a_render():
-    tuning_itself = render("nebulabrot", "time=2m", "--tune", f"--tuning={WRONG_DEFAULTS}")
-    found = ",".join(f"{knob}={value}" for knob, value in tuning_itself["tuning"].items())
-    for name, tuning in ("its own result", found), ("the default", "default"):
-        again = render("nebulabrot", f"samples={tuning_itself['samples']}", f"--tuning={tuning}")
-        share = again["wall"] / tuning_itself["wall"]
-        digests = "one digest" if again["digest"] == tuning_itself["digest"] else "TWO DIGESTS"
-        print(f"A render that tunes itself: {share:.1%} of the speed of {name}, {digests}")
-
-
 if __name__ == "__main__":
-    run_parts(from_the_wrong_defaults, kinds, samplers, in_a_render)
+    run_parts(samplers, kinds, from_the_wrong_defaults)
