@@ -12,7 +12,7 @@ from vkbrot.knobs import KNOBS
 from vkbrot.trace.tracer import Seconds
 from vkbrot.tune.race import Race, Runner, student
 from vkbrot.tune.search import Search, TrialOutcome
-from vkbrot.tune.sizes import Sizes, find_sizes
+from vkbrot.tune.sizes import Run, Sizes, find_sizes
 from vkbrot.tune.stopwatch import Timing
 from vkbrot.tune.trials import Slices, Trials
 
@@ -84,12 +84,32 @@ def test_the_wait_for_the_last_orbits_is_not_taken_for_the_time_of_a_round(
     def run(rounds, parts):
         busy = per_round * rounds / parts + hidden_wait
         spent.append(busy + known_wait)
-        return Seconds(0, spent[-1], busy)
+        return Run(Seconds(0, spent[-1], busy), has_counts=True)
 
     sizes = find_sizes(run, tuning_seconds=30, real_batch_seconds=2)
     assert (sizes.rounds, sizes.slices, sizes.race_slices) == expected
     assert sizes.overhead_seconds == pytest.approx(hidden_wait + known_wait, abs=1e-9)
     assert sum(spent) < 8
+
+
+@pytest.mark.parametrize("rounds_to_a_chain", [1 / 100, 1 / 20, 1 / 2])
+def test_a_run_too_small_to_hold_a_chain_does_not_hide_the_wait_for_one(rounds_to_a_chain):
+    def run(rounds, parts):
+        has_a_chain = rounds / parts >= rounds_to_a_chain
+        seconds = 0.002 * rounds / parts + (0.2 if has_a_chain else 0.001)
+        return Run(Seconds(0, seconds, seconds), has_a_chain)
+
+    sizes = find_sizes(run, tuning_seconds=30, real_batch_seconds=2)
+    assert (sizes.rounds, sizes.slices) == (800, 3)
+    assert sizes.overhead_seconds == pytest.approx(0.2)
+
+
+def test_trials_do_not_get_a_slice_with_nothing_in_it():
+    def run(rounds, parts):
+        seconds = 0.005 * rounds / parts
+        return Run(Seconds(0, seconds, seconds), has_counts=(rounds, parts) != (250, 18))
+
+    assert find_sizes(run, tuning_seconds=30, real_batch_seconds=2)[:2] == (250, 13)
 
 
 def trials_with(times):
@@ -100,7 +120,9 @@ def trials_with(times):
         return Timing(0.2 * seconds, 0.8 * seconds, is_cut_short=seconds > most_seconds)
 
     sizes = Sizes(rounds=1, slices=1, race_slices=1, batch_seconds=1, overhead_seconds=0)
-    stopwatch = SimpleNamespace(default={}, sizes=sizes, time=time, check=lambda *_: Timing(0, 0))
+    stopwatch = SimpleNamespace(
+        default={}, sizes=sizes, probe_seconds=0, time=time, check=lambda *_: Timing(0, 0)
+    )
     trials, slices = Trials(stopwatch, 1000), Slices(None, stopwatch, None)
     trials.run_default(slices)
     return lambda: trials.run({"a": 1}, slices, {"direct": 0.2, "two-pass": 0.8})

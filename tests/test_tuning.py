@@ -15,9 +15,11 @@ from PIL import Image
 
 import vkbrot
 from vkbrot.errors import DeviceError, DeviceLostError
+from vkbrot.trace.splitting import SplittingTracer
 from vkbrot.trace.tracer import CellTracer, Seconds
 from vkbrot.tune import cache
 from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.sizes import Run
 from vkbrot.tune.stopwatch import Stopwatch, Timing
 from vkbrot.tune.tuner import Tuner
 
@@ -37,7 +39,7 @@ def clock(monkeypatch):
         return Timing(seconds / 2 if tuning["workgroup_size"] == 32 else seconds, seconds)
 
     def time_the_default(stopwatch, rounds, parts):
-        return Seconds(*[0.125 * rounds / parts] * 3)
+        return Run(Seconds(*[0.125 * rounds / parts] * 3), has_counts=True)
 
     monkeypatch.setattr(Stopwatch, "time", time)
     monkeypatch.setattr(Stopwatch, "_time_the_default", time_the_default)
@@ -103,6 +105,43 @@ def test_a_faulty_candidate_costs_one_trial_and_no_count(monkeypatch, caplog, fa
             (result,) = vkbrot.run(long)
         assert "4 trials, 1 rejected" in caplog.text and result.tuning["workgroup_size"] == 32
         assert result.digest == digest_of(LONG)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pytest.param({"view": {"center": -1.985441, "span": 2e-5}}, id="splitting"),
+        pytest.param(
+            {"layers": [{"escape": [2000, 2400]}], "sampler": "uniform"}, id="rare orbits"
+        ),
+    ],
+)
+def test_a_wrong_candidate_is_caught_where_a_thin_slice_has_no_counts(monkeypatch, keys):
+    def doubling(real):
+        def trace(tracer, *arguments):
+            for _ in range(1 + (tracer.config.knobs.steps_between_tests == 16)):
+                real(tracer, *arguments)
+
+        return trace
+
+    monkeypatch.setattr("vkbrot.tune.stopwatch._PROBES_IN_A_SLICE", 10**4)
+    monkeypatch.setattr("vkbrot.tune.stopwatch._FEWEST_CELLS_IN_A_PROBE", 1)
+    search = {"space": {"steps_between_tests": [32, 16]}, "time": 600}
+    sparse = scene(size=32, tune=search, samples=10**9, **keys)
+    with monkeypatch.context() as patch:
+        for tracer in (CellTracer, SplittingTracer):
+            patch.setattr(tracer, "trace", doubling(tracer.trace))
+        (tuned,) = vkbrot.autotune(sparse, output="t")
+    assert (tuned.trials, tuned.rejected) == (2, 1)
+    held = scene(size=32, samples=vkbrot.info("t/best.film")["samples"], **keys)
+    assert tuned.digest == vkbrot.render(held, tune=False).digest
+
+
+def test_where_a_whole_batch_has_no_count_to_check_no_trial_joins_the_film_or_wins(caplog):
+    dark = scene(tune=SEARCH, samples=LONG, view={"center": "30+30i", "span": 1}, sampler="uniform")
+    (tuned,) = vkbrot.autotune(dark, output="t")
+    assert tuned.trials == 4 and vkbrot.info("t/best.film")["samples"] == ROUND
+    assert tuned.gain == 0 and "no tuning can be checked" in caplog.text
 
 
 def test_a_leader_that_is_wrong_only_on_a_full_batch_does_not_win(monkeypatch):

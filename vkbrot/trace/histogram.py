@@ -198,7 +198,7 @@ class Histogram(Owner):
         return staging.bytes[:size].view(np.uint64).reshape(-1, piece.height, piece.width)
 
     def checksum(self) -> int:
-        """A position-weighted sum of all counts, made on the device."""
+        """A position-weighted sum of all counts, made on the device. With none, it is 0."""
         stream, extent, summing = self._context.stream, self._extent, self._pipeline("checksum")
         with stream.submission() as commands:
             commands.clear(self._sums)

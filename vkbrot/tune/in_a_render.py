@@ -78,7 +78,7 @@ class SelfTuning:
             seconds, batch, wish.search, wish.pinned, start, cached, seconds_on_worse=on_worse
         )
         tuner = self._tuner = Tuner(accumulator, brief)
-        # Too short a render has too few batches for the trials, and too slow a round is too long.
+        # Too short a render has too few batches for the trials, and some scenes have none.
         if not is_long or not tuner.batch_rounds:
             while not tuner.is_finished:
                 tuner.step(accumulator, None)

@@ -18,6 +18,11 @@ _LEAST_GROWTH, _MOST_GROWTH = 4, 64  # Of the work that is timed.
 _RUNS_IN_A_BATCH = 20  # Of a size that tells a batch's time well enough.
 
 
+class Run(NamedTuple):
+    seconds: Seconds
+    has_counts: bool
+
+
 class Sizes(NamedTuple):
     rounds: int  # In a batch.
     slices: int  # Of a batch, one for each trial.
@@ -36,7 +41,7 @@ class Sizes(NamedTuple):
 
 
 def find_sizes(
-    run: Callable[[int, int], Seconds], tuning_seconds: float, real_batch_seconds: float
+    run: Callable[[int, int], Run], tuning_seconds: float, real_batch_seconds: float
 ) -> Sizes:
     """`run(rounds, parts)` traces so many rounds, on one of so many parts of the cells."""
     batch = min(real_batch_seconds, tuning_seconds / _BATCHES_IN_A_TUNING)
@@ -46,27 +51,37 @@ def find_sizes(
     seconds, shortest = rounds * per_round, _OVERHEADS_IN_A_TRIAL * overhead
     trial, lap = max(shortest, min(_TRIAL_SECONDS, batch)), max(shortest, batch)
     slices, race_slices = (max(1, round(seconds / part)) for part in (trial, lap))
+    # Trials that join no film all take the first slice, so that one must give them work to time.
+    while slices > race_slices and not run(rounds, slices).has_counts:
+        slices = max(race_slices, slices * 3 // 4)
     return Sizes(rounds, slices, race_slices, seconds, overhead)
 
 
-def _costs(
-    run: Callable[[int, int], Seconds], batch: float, real_batch: float
-) -> tuple[float, float]:
+def _costs(run: Callable[[int, int], Run], batch: float, real_batch: float) -> tuple[float, float]:
     """The seconds of a round, and of a run's overhead. Runs grow until their work stands out."""
-    work = first_work = 1 / _FIRST_PARTS  # In rounds.
-    taken = first = _working(run(1, _FIRST_PARTS))
+    work, taken = first_work, first = _least_run(run, batch)
     while True:
         growth = min(max(_LEAST_GROWTH, batch / _RUNS_IN_A_BATCH / taken), _MOST_GROWTH)
         wanted = min(work * growth, MOST_ROUNDS_AT_ONCE)
         # As many rounds as a batch, on fewer cells, since speed depends on the number of passes.
         rounds = max(_rounds_in(batch, taken / work), round(wanted))
         parts = max(1, round(rounds / wanted))
-        seconds = run(rounds, parts)
+        seconds = run(rounds, parts).seconds
         work, taken = rounds / parts, _working(seconds)
         stands_out = taken > max(2.5 * first, batch / _RUNS_IN_A_BATCH / 2)
         if stands_out or work == MOST_ROUNDS_AT_ONCE or (work >= 1 and taken > real_batch):
             per_round = max(taken - first, taken / 4) / (work - first_work)
             return per_round, max(0, seconds.total - per_round * work)
+
+
+def _least_run(run: Callable[[int, int], Run], batch: float) -> tuple[float, float]:
+    """Its work in rounds, and its seconds. One that plots nothing lacks most of the overhead."""
+    parts = _FIRST_PARTS
+    while True:
+        seconds, has_counts = run(1, parts)
+        if has_counts or parts == 1 or seconds.total > batch:
+            return 1 / parts, _working(seconds)
+        parts //= _LEAST_GROWTH
 
 
 def _working(seconds: Seconds) -> float:

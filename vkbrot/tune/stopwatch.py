@@ -20,10 +20,11 @@ from vkbrot.trace.config import KernelConfig, resolve
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.samplers import new_tracer, start_building
 from vkbrot.trace.tracer import Seconds, Tracer
-from vkbrot.tune.sizes import find_sizes
+from vkbrot.tune.sizes import Run, find_sizes
 
 _PROBES_IN_A_SLICE = 8
 _FEWEST_CELLS_IN_A_PROBE = 256
+_PROBE_GROWTH = 2  # While it has no counts.
 
 
 class WrongCountsError(Exception):
@@ -54,14 +55,32 @@ class Stopwatch:
         self._accumulator, self.default = accumulator, default
         self._samples, self._stream = accumulator.samples, accumulator.samples.context.stream
         self.warm_up(default)
-        self.sizes = sizes = find_sizes(self._time_the_default, tuning_seconds, batch_seconds)
+        self.sizes = find_sizes(self._time_the_default, tuning_seconds, batch_seconds)
+        for probe in self._probes():
+            self.probe_seconds = self.time(default, *probe).total
+            self._probe, self._checksum = probe, self.histogram.checksum()
+            if self.can_check:
+                break
 
+    @property
+    def can_check(self) -> bool:
+        """Whether the probe has counts. One without any would pass most wrong candidates."""
+        return self._checksum != 0
+
+    def _probes(self) -> Iterator[tuple[range, Slice]]:
+        """A small part of a trial, and then ever larger ones, up to a lap of the race."""
+        sizes = self.sizes
         thinnest = _PROBES_IN_A_SLICE * sizes.slices
         parts = max(1, min(thinnest, self._samples.two_pass_cells // _FEWEST_CELLS_IN_A_PROBE))
         parts = max(parts, thinnest // sizes.rounds)
-        self._probe = range(max(1, sizes.rounds * parts // thinnest)), Slice(0, parts)
-        self.time(default, *self._probe)
-        self._checksum = self.histogram.checksum()
+        rounds = max(1, sizes.rounds * parts // thinnest)
+        while parts > sizes.race_slices:
+            yield range(rounds), Slice(0, parts)
+            parts //= _PROBE_GROWTH
+        while rounds < sizes.rounds:
+            yield range(rounds), Slice(0, sizes.race_slices)
+            rounds *= _PROBE_GROWTH
+        yield range(sizes.rounds), Slice(0, sizes.race_slices)
 
     @property
     def histogram(self) -> Histogram:
@@ -131,5 +150,6 @@ class Stopwatch:
         with self._stream.checking_in(check_in):
             yield
 
-    def _time_the_default(self, rounds: int, parts: int) -> Seconds:
-        return self._run(self.default, range(rounds), Slice(0, parts))[0]
+    def _time_the_default(self, rounds: int, parts: int) -> Run:
+        seconds, _ = self._run(self.default, range(rounds), Slice(0, parts))
+        return Run(seconds, has_counts=self.histogram.checksum() != 0)

@@ -73,7 +73,8 @@ class Trials:
         self._since_default += 1
         most_cost = _HOPELESS * min(1, sum(best.values()) or 1)
         try:
-            probe = self._stopwatch.check(tuning, most_cost * self._mean_default().total)
+            usual_seconds = max(self._mean_default().total, self._stopwatch.probe_seconds)
+            probe = self._stopwatch.check(tuning, most_cost * usual_seconds)
             if probe.is_cut_short:
                 return self._outcome([self._costs(probe, Slice(0, slices.next.of))], [probe])
             runs = [self._time(tuning, slices, most_cost)]

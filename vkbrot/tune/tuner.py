@@ -97,8 +97,9 @@ class Tuner:
 
     @property
     def batch_rounds(self) -> int | None:
-        """What a step wants to be given. None if a round is too slow to be traced in one."""
-        return self._stopwatch.sizes.rounds if self._stopwatch.sizes.race_slices == 1 else None
+        """What a step wants to be given. None if a round is too slow, or none can be checked."""
+        sizes = self._stopwatch.sizes
+        return sizes.rounds if sizes.race_slices == 1 and self._stopwatch.can_check else None
 
     @property
     def progress(self) -> float:
@@ -215,7 +216,9 @@ class Tuner:
             "the default": self.default,
             _CACHED: None if cached is None else cached | self._brief.pinned,
         }
-        if leader is not None:
+        if not self._stopwatch.can_check:
+            log.warning("A whole batch of this scene has no counts, so no tuning can be checked.")
+        elif leader is not None:
             doubted = {knob: self.default[knob] for knob in _MISJUDGED_ON_SLICES if knob in leader}
             tunings["the search's best"] = self.base | leader
             tunings[f"the same, with the default's {' and '.join(doubted)}"] = (
