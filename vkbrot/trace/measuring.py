@@ -31,6 +31,6 @@ def run_for(workload: Workload, tuning: Tuning, seconds: float) -> Run:
         if taken < seconds / 2 and rounds < MOST_ROUNDS_AT_ONCE:
             size = min(size * min(seconds / taken, _MOST_GROWTH), MOST_ROUNDS_AT_ONCE)
         elif not is_first:  # Which may have waited for a kernel that the warming did not reach.
-            waiting = min(tracer.times.two_pass - tracer.times.busy, 0.9 * taken)
+            waiting = min(tracer.times.wait, 0.9 * taken)
             return Run(rounds, cells, taken, waiting)
         is_first = False

@@ -30,6 +30,10 @@ class Seconds(NamedTuple):
         return self.direct + self.two_pass
 
     @property
+    def wait(self) -> float:
+        return self.two_pass - self.busy
+
+    @property
     def without_the_wait(self) -> float:
         return self.direct + self.busy
 

@@ -109,10 +109,10 @@ class Stopwatch:
         self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
     ) -> Timing:
         """Leaves just this slice's counts in the working histogram."""
-        (direct, total, busy), is_cut_short = self._run(tuning, rounds, cells, most_seconds)
+        seconds, is_cut_short = self._run(tuning, rounds, cells, most_seconds)
         # A whole batch would wait for its last orbits only once.
-        wait = 0 if is_cut_short else (total - busy) / cells.of
-        return Timing(direct, busy + wait, is_cut_short)
+        wait = 0 if is_cut_short else seconds.wait / cells.of
+        return Timing(seconds.direct, seconds.busy + wait, is_cut_short)
 
     def _run(
         self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
