@@ -15,7 +15,7 @@ layout(push_constant) uniform Push {
     uvec2 key;          // From the seed.
     uint deferred_capacity;
     uint last_cell;     // Cells are taken from here backwards,
-    uint cell_stride;   // this far apart.
+    uint run_bits, gap; // in runs of 2^run_bits, with this many left out after each.
     uint cell_count, passes;
     uint first_segment; // Of the whole schedule, or of a part.
     int iterations;     // How long the dispatch may run. Each is a draw, or a few steps.
@@ -42,7 +42,7 @@ bool draw(inout Orbit orbit) {
     if (is_beyond_batch(index)) return false;
     uint cell_number, pass;
     locate_sample(index, cell_number, pass);
-    uvec2 cell = push.cells.at[push.last_cell - cell_number * push.cell_stride];
+    uvec2 cell = push.cells.at[push.last_cell - cell_number - (cell_number >> push.run_bits) * push.gap];
     real2 c = sample_in(cell, jitter_of(cell, push.key), push.shifts.at[pass]);
     bool is_trapped = in_bulbs(c);
     uint segment = is_trapped ? scene.trapped_segment : push.first_segment;

@@ -67,11 +67,12 @@ def test_with_memory_for_one_histogram_the_next_waits_for_its_release(context):
         assert np.array_equal(counts_of(accumulator.hand_over()), trace(context, scene(), [1]))
 
 
-def test_the_slices_of_a_batch_add_up_to_it(context):
+@pytest.mark.parametrize("run", [1, 8, 256])
+def test_the_slices_of_a_batch_add_up_to_it(context, run):
     with workload_of(context, scene()) as workload:
         total = 0
         for number in range(7):
-            workload.run([0, 1], {}, cells=Slice(number, 7))
+            workload.run([0, 1], {}, cells=Slice(number, 7, run))
             total += workload.histogram.read(workload.window)
     assert np.array_equal(total, trace(context, scene(), [0, 1]))
 

@@ -10,6 +10,11 @@ class Slice(NamedTuple):
 
     number: int
     of: int
+    run: int = 1  # Two-pass cells are dealt out so many neighbours at a time: a power of two.
+
+    def count_among(self, cells: int) -> int:
+        deals, rest = divmod(cells, self.run * self.of)
+        return deals * self.run + min(max(0, rest - self.number * self.run), self.run)
 
 
 ALL_CELLS = Slice(0, 1)

@@ -25,6 +25,7 @@ from vkbrot.tune.sizes import Run, find_sizes
 _PROBES_IN_A_SLICE = 8
 _FEWEST_CELLS_IN_A_PROBE = 256
 _PROBE_GROWTH = 2  # While it has no counts.
+_FEWEST_RUNS_IN_A_SLICE, _LONGEST_RUN = 16, 1024
 
 
 class WrongCountsError(Exception):
@@ -37,6 +38,11 @@ class Timing(NamedTuple):
     direct: float
     two_pass: float
     is_cut_short: bool = False  # Then the histogram is empty, and these are lower bounds.
+
+    @classmethod
+    def of(cls, seconds: Seconds, cells: Slice) -> "Timing":
+        """A whole batch would wait for its last orbits only once."""
+        return cls(seconds.direct, seconds.busy + seconds.wait / cells.of)
 
     @property
     def total(self) -> float:
@@ -110,9 +116,7 @@ class Stopwatch:
     ) -> Timing:
         """Leaves just this slice's counts in the working histogram."""
         seconds, is_cut_short = self._run(tuning, rounds, cells, most_seconds)
-        # A whole batch would wait for its last orbits only once.
-        wait = 0 if is_cut_short else seconds.wait / cells.of
-        return Timing(seconds.direct, seconds.busy + wait, is_cut_short)
+        return Timing.of(seconds, cells)._replace(is_cut_short=is_cut_short)
 
     def _run(
         self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
@@ -125,13 +129,23 @@ class Stopwatch:
             if cells.of > 1:
                 tracer.time_finely()
             try:
-                with self._limiting(tracer, most_seconds):
-                    tracer.trace(rounds, histogram, cells)
+                with self._limiting(tracer, cells, most_seconds):
+                    tracer.trace(rounds, histogram, self._in_runs(cells))
                     tracer.drain()
             except _TooSlowError:
                 histogram.clear()
                 return tracer.times, True
         return tracer.times, False
+
+    def _in_runs(self, cells: Slice) -> Slice:
+        """Trapped orbits of neighbouring cells queue for the same counters, so a slice needs runs.
+
+        Other scenes do without: single cells make slices that are more alike.
+        """
+        if not self._samples.program.recipe.has_trapped_layer:
+            return cells
+        longest = self._samples.two_pass_cells // cells.of // _FEWEST_RUNS_IN_A_SLICE
+        return cells._replace(run=1 << (min(max(1, longest), _LONGEST_RUN).bit_length() - 1))
 
     def digest(self) -> bytes:
         """Of the working histogram."""
@@ -139,12 +153,12 @@ class Stopwatch:
         return hashlib.sha256(b"".join(in_order(lambda x: sha256(read(x)), pieces))).digest()
 
     @contextmanager
-    def _limiting(self, tracer: Tracer, most_seconds: float) -> Iterator[None]:
+    def _limiting(self, tracer: Tracer, cells: Slice, most_seconds: float) -> Iterator[None]:
         outer = self._stream.check_in
 
         def check_in() -> None:
             outer()
-            if tracer.times.without_the_wait > most_seconds:
+            if Timing.of(tracer.times, cells).total > most_seconds:
                 raise _TooSlowError
 
         with self._stream.checking_in(check_in):
