@@ -59,6 +59,20 @@ def test_no_single_step_from_the_leader_is_left_that_would_gain(seed):
     assert not [name for name in space if space[name].index(leader[name]) in (0, 2)]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trial_that_was_cut_short_early_does_not_pass_for_the_leader(seed):
+    """Its direct kernel was slow, so the other had hardly begun."""
+    space = {name: knob.choices for name, knob in KNOBS.items() if knob.kernel == "two-pass"}
+    search = Search(optuna.create_study(direction="maximize"), space, START, "tpe", seed)
+    for number in range(16):
+        outcome = TrialOutcome("complete", {"direct": 0.1, "two-pass": 1 + number}, 1)
+        if number == 5:
+            outcome = TrialOutcome("pruned", {"direct": 2.4, "two-pass": 0.1}, 0.4)
+        search.tell(search.ask(), outcome)
+    neighbour = search.ask().params
+    assert sum(neighbour[knob] != value for knob, value in search.leader().items()) == 1
+
+
 def test_a_space_of_12_points_ends_after_12_trials_and_begins_at_the_start():
     space = {"workgroup_size": (64, 128, 256, 512), "vector_width": (1, 2, 4)}
     trials = searched(space, lambda knobs: {"direct": 1, "two-pass": 1}, math.inf).trials
@@ -125,7 +139,7 @@ def trials_with(times):
     )
     trials, slices = Trials(stopwatch, 1000), Slices(None, stopwatch, None)
     trials.run_default(slices)
-    return lambda: trials.run({"a": 1}, slices, {"direct": 0.2, "two-pass": 0.8})
+    return lambda: trials.run({"a": 1}, slices, least_costs={})
 
 
 def test_one_lucky_timing_does_not_make_a_leader():
@@ -137,6 +151,12 @@ def test_one_lucky_timing_does_not_make_a_leader():
 def test_a_loser_is_timed_once_and_a_hopeless_one_is_pruned():
     run = trials_with(iter([1.3, 9]))
     assert [(x.status, len(x.timings)) for x in (run(), run())] == [("complete", 1), ("pruned", 1)]
+
+
+def test_a_new_leader_counts_before_the_study_has_heard_of_it():
+    run = trials_with(iter([0.3, 0.3, 0.5, 0.9]))
+    outcomes = [(x.status, len(x.timings)) for x in (run(), run(), run())]
+    assert outcomes == [("complete", 2), ("complete", 1), ("pruned", 1)]
 
 
 def raced(gain, seed):
@@ -161,6 +181,28 @@ def test_a_planted_gain_is_found_and_its_interval_holds():
     assert sum(low < 0.2 < high for low, high in intervals) >= 180
 
 
-@pytest.mark.parametrize(("freedom", "quantile"), [(2, 4.303), (3, 3.182), (10, 2.228)])
+def race_of(laps, gain, waiting=0):
+    other = [rate * (1 + gain) * (1 + 0.001 * (-1) ** lap) for lap, rate in enumerate(laps)]
+    return Race([Runner("default", {}, laps), Runner("other", {"a": 1}, other)], waiting)
+
+
+def test_laps_that_are_harder_for_all_do_not_hide_a_gain():
+    race = race_of([71, 77, 78, 68], gain=0.04)
+    assert race.interval(race.winner()) == pytest.approx((0.04, 0.04), abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("gain", "waiting", "winner"),
+    [(0.03, 0, "other"), (0.03, 0.05, "default"), (0.06, 0.05, "other"), (0.2, 0.5, "other")],
+)
+def test_a_small_gain_that_the_wait_for_the_last_orbits_could_explain_does_not_win(
+    gain, waiting, winner
+):
+    assert race_of([70, 70, 70], gain, waiting).winner().name == winner
+
+
+@pytest.mark.parametrize(
+    ("freedom", "quantile"), [(1, 12.706), (2, 4.303), (3, 3.182), (10, 2.228)]
+)
 def test_students_quantiles_match_the_tables(freedom, quantile):
     assert student(0.975, freedom) == pytest.approx(quantile, rel=0.01)

@@ -15,6 +15,7 @@ from PIL import Image
 
 import vkbrot
 from vkbrot.errors import DeviceError, DeviceLostError
+from vkbrot.trace.batch import ALL_CELLS
 from vkbrot.trace.splitting import SplittingTracer
 from vkbrot.trace.tracer import CellTracer, Seconds
 from vkbrot.tune import cache
@@ -135,6 +136,28 @@ def test_a_wrong_candidate_is_caught_where_a_thin_slice_has_no_counts(monkeypatc
     assert (tuned.trials, tuned.rejected) == (2, 1)
     held = scene(size=32, samples=vkbrot.info("t/best.film")["samples"], **keys)
     assert tuned.digest == vkbrot.render(held, tune=False).digest
+
+
+def test_a_trapped_scenes_trials_take_runs_of_cells_and_still_add_up(monkeypatch):
+    real, runs = CellTracer.trace, set()
+
+    def trace(tracer, rounds, into, cells=ALL_CELLS):
+        runs.add(cells.run if cells.of > 1 else 0)
+        real(tracer, rounds, into, cells)
+
+    monkeypatch.setattr(CellTracer, "trace", trace)
+    layers = [{"trapped": 30}]
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=10**9, layers=layers), output="t")
+    held = scene(samples=vkbrot.info("t/best.film")["samples"], layers=layers)
+    assert max(runs) > 1 and tuned.digest == vkbrot.render(held, tune=False).digest
+
+
+def test_a_search_with_too_little_time_stops_early_and_says_how_much_it_needs(caplog):
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH | {"time": 0.5}))
+    assert tuned.trials == 1 and "run it again with --time 1m" in caplog.text
+    caplog.clear()
+    vkbrot.autotune(scene(tune=SEARCH))
+    assert "--time" not in caplog.text
 
 
 def test_where_a_whole_batch_has_no_count_to_check_no_trial_joins_the_film_or_wins(caplog):

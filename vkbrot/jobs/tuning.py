@@ -38,6 +38,7 @@ from vkbrot.tune.tuner import Brief, Tuner
 
 _DEFAULT_SECONDS = 60.0
 _LOSSES_THAT_END_THE_RUN = 6
+_TOO_FEW_TRIALS, _ENOUGH_TRIALS = 10, 50
 _FILES = ("best.yaml", "best.png", "trials.csv", "report.html")
 _STANDARD_SCENES: list[dict[str, Any]] = [
     {"size": 2048},
@@ -128,6 +129,11 @@ class _Tuning:
             see = f" See {tuned.report}." if tuned.report else ""
             raise Interrupted(f"Stopped. The trials are kept; run it again to go on.{see}")
         self._options.progress(f"Tuning for {tuned.kind} scenes", 1, 1)
+        if self._tuner.ran_out_of_time and tuned.trials < _TOO_FEW_TRIALS:
+            log.warning(
+                "Too few trials fitted in the time. For about %d, run it again with --time %dm.",
+                *(_ENOUGH_TRIALS, math.ceil(self._tuner.seconds_for(_ENOUGH_TRIALS) / 60)),
+            )
         return tuned
 
     def _open_the_film(self, folder: Path, owned: ExitStack) -> FilmWriter:

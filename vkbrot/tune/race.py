@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import NormalDist, fmean
 
 FEWEST_LAPS, MOST_LAPS = 2, 6
-_WORTHWHILE_GAIN = 0.01
+_WORTHWHILE_GAIN, _GAIN_BEYOND_DOUBT = 0.01, 0.1
 _CONFIDENCE = 0.95
 
 
@@ -23,8 +23,13 @@ class Runner:
 
 
 class Race:
-    def __init__(self, runners: Sequence[Runner]) -> None:
-        """The first is the default. Of those with equal tunings, only the first runs."""
+    def __init__(self, runners: Sequence[Runner], waiting: float = 0) -> None:
+        """The first is the default. Of those with equal tunings, only the first runs.
+
+        `waiting` is the fraction of a lap that goes to its last orbits. A render seldom waits for
+        those, so a smaller gain than that may not be there in a render.
+        """
+        self._least_gain = min(max(_WORTHWHILE_GAIN, waiting), _GAIN_BEYOND_DOUBT)
         self.runners = [
             runner
             for index, runner in enumerate(runners)
@@ -49,9 +54,12 @@ class Race:
         return runner.rate / self.default.rate - 1
 
     def interval(self, runner: Runner) -> tuple[float, float]:
-        """Of its gain, from the scatter of all runners' laps about their own means."""
-        squares = sum(math.log(rate / x.rate) ** 2 for x in self.fit for rate in x.rates)
-        freedom = sum(len(x.rates) - 1 for x in self.fit)
+        """Of its gain, from the scatter within laps: one lap's rounds can be harder for all."""
+        squares = 0.0
+        for lap in range(self.laps):
+            offsets = [math.log(x.rates[lap] / x.rate) for x in self.fit]
+            squares += sum((offset - fmean(offsets)) ** 2 for offset in offsets)
+        freedom = (len(self.fit) - 1) * (self.laps - 1)
         error = math.sqrt(squares / freedom * 2 / self.laps)
         margin = math.exp(student((1 + _CONFIDENCE) / 2, freedom) * error)
         return (1 + self.gain(runner)) / margin - 1, (1 + self.gain(runner)) * margin - 1
@@ -62,7 +70,7 @@ class Race:
             return self.default
         best = max(self.fit, key=lambda runner: runner.rate)
         is_sure = best is not self.default and self.interval(best)[0] > 0
-        return best if is_sure and self.gain(best) >= _WORTHWHILE_GAIN else self.default
+        return best if is_sure and self.gain(best) >= self._least_gain else self.default
 
     def is_surely_slower(self, runner: Runner) -> bool:
         """Than the default. One that was rejected is."""
@@ -76,12 +84,14 @@ class Race:
         if self.laps < FEWEST_LAPS:
             return False
         hopes = [self.interval(runner)[1] for runner in self.fit[1:]]
-        is_hopeless = max(hopes) < _WORTHWHILE_GAIN
+        is_hopeless = max(hopes) < self._least_gain
         return self.laps >= MOST_LAPS or is_hopeless or self.winner() is not self.default
 
 
 def student(probability: float, freedom: int) -> float:
-    """A quantile of Student's t, by the Cornish-Fisher series: within 1% from 2 degrees up."""
+    """A quantile of Student's t, within 1%. From 2 degrees up, by the Cornish-Fisher series."""
+    if freedom == 1:
+        return math.tan(math.pi * (probability - 0.5))
     z = NormalDist().inv_cdf(probability)
     terms = [
         (z**3 + z) / 4,

@@ -9,7 +9,6 @@ every second trial is a neighbour of the leader: the same, with one knob moved b
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -32,6 +31,7 @@ SAMPLERS: dict[str, Callable[[int], BaseSampler]] = {
 }
 _NEEDS = {"gp": ("scipy", "torch"), "qmc": ("scipy",), "cmaes": ("cmaes",)}
 _COST_OF_A_FAULT = 10.0
+_CLEARLY_SLOWER = 1.5  # Times the leader's cost.
 _TRIALS_BEFORE_NEIGHBOURS = 16
 
 
@@ -51,6 +51,7 @@ class KernelwiseSampler(BaseSampler):
         self._space, self._tries_neighbours = space, name == "tpe"
         self._learnt: set[int] = set()
         self._asked: dict[int, dict[str, optuna.Trial]] = {}
+        self._last_steps: dict[tuple[str, int], int] = {}  # The trial that each led to.
         kernels = sorted({KNOBS[knob].kernel for knob in space})
         self._studies = {
             kernel: optuna.create_study(sampler=SAMPLERS[name]((seed + number) % 2**32))
@@ -89,25 +90,23 @@ class KernelwiseSampler(BaseSampler):
         study, knobs = self._studies[kernel], self._numbered(kernel)
         number = len(study.get_trials(deepcopy=False))
         is_its_turn = number >= _TRIALS_BEFORE_NEIGHBOURS and number % 2 == 0
-        if self._tries_neighbours and is_its_turn and (point := self._neighbour(study)):
-            study.enqueue_trial(point)
+        if self._tries_neighbours and is_its_turn and (steps := self._untried_steps(study)):
+            step = min(steps, key=lambda x: self._last_steps.get(x, 0))  # They take turns.
+            self._last_steps[step] = number
+            study.enqueue_trial(study.best_params | dict([step]))
         return study.ask(knobs)
 
-    def _neighbour(self, study: optuna.Study) -> dict[str, int] | None:
-        """Of the leader's untried ones, that whose changed value has had the fewest trials."""
-        if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
-            return None
+    def _untried_steps(self, study: optuna.Study) -> list[tuple[str, int]]:
+        """From the leader to its neighbours: a knob, and the number of its new value."""
+        if not _has_a_leader(study):
+            return []
         leader, tried = study.best_params, [x.params for x in study.get_trials(deepcopy=False)]
-        steps = [
+        return [
             (knob, beside)
             for knob, index in leader.items()
             for beside in (index - 1, index + 1)
             if 0 <= beside < len(self._space[knob]) and leader | {knob: beside} not in tried
         ]
-        if not steps:
-            return None
-        times_tried = Counter(value for point in tried for value in point.items())
-        return leader | dict([min(steps, key=times_tried.__getitem__)])
 
     def _numbered(self, kernel: str) -> dict[str, BaseDistribution]:
         return {
@@ -119,9 +118,8 @@ class KernelwiseSampler(BaseSampler):
     def _learn(self, trial: FrozenTrial) -> None:
         self._learnt.add(trial.number)
         asked = self._asked.pop(trial.number, {})
-        is_faulty = trial.user_attrs.get("status") in ("wrong", "failed")
         for kernel, study in self._studies.items():
-            cost = _COST_OF_A_FAULT if is_faulty else trial.user_attrs.get("costs", {}).get(kernel)
+            cost = _cost_to_learn(trial, kernel, study)
             if kernel in asked:
                 state = TrialState.COMPLETE if cost else TrialState.FAIL
                 study.tell(asked[kernel], math.log(cost) if cost else None, state)
@@ -131,6 +129,22 @@ class KernelwiseSampler(BaseSampler):
                 study.add_trial(
                     optuna.create_trial(params=indices, distributions=knobs, value=math.log(cost))
                 )
+
+
+def _cost_to_learn(trial: FrozenTrial, kernel: str, study: optuna.Study) -> float | None:
+    """A trial that was cut short has only lower bounds. They can prove a kernel slow, not fast."""
+    status = trial.user_attrs.get("status")
+    if status in ("wrong", "failed"):
+        return _COST_OF_A_FAULT
+    cost: float | None = trial.user_attrs.get("costs", {}).get(kernel)
+    if status != "pruned" or not cost:
+        return cost
+    is_slow = _has_a_leader(study) and cost > _CLEARLY_SLOWER * math.exp(study.best_value)
+    return cost if is_slow else None
+
+
+def _has_a_leader(study: optuna.Study) -> bool:
+    return bool(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]))
 
 
 def distributions_of(space: Space) -> dict[str, BaseDistribution]:

@@ -19,7 +19,7 @@ _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 class TrialOutcome(NamedTuple):
     status: str  # "complete", "pruned", "wrong" or "failed".
     # For each kernel, its time as a fraction of what the default takes for both. A pruned trial
-    # has only a lower bound for the kernel that was cut short, and nothing for one after it.
+    # has only lower bounds.
     costs: Mapping[str, float] = {}
     samples_per_second: float | None = None
     timings: tuple[float, ...] = ()

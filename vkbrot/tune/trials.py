@@ -1,14 +1,13 @@
 """Runs one trial after another, each on the next slice of a batch."""
 
-import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median
 
 from vkbrot.errors import DeviceError, DeviceLostError, InputError
 from vkbrot.knobs import Tuning
 from vkbrot.trace.accumulator import Accumulator
-from vkbrot.trace.batch import Slice
+from vkbrot.trace.batch import ALL_CELLS, Slice
 from vkbrot.tune.search import TrialOutcome
 from vkbrot.tune.stopwatch import Stopwatch, Timing, WrongCountsError
 
@@ -50,6 +49,7 @@ class Trials:
         self._default_timings: dict[Slice, Timing] = {}  # Slices are only nearly equal.
         self._drifts = deque([1.0], maxlen=3)
         self._since_default = 0
+        self._least_costs: dict[str, float] = {}  # By kernel. The study hears of them later.
 
     def needs_the_default(self, slices: Slices) -> bool:
         is_known = slices.current in self._default_timings
@@ -68,10 +68,17 @@ class Trials:
     def default_rate(self) -> float:
         return self._samples / self._stopwatch.sizes.slices / self._mean_default().total
 
-    def run(self, tuning: Tuning, slices: Slices, best: dict[str, float]) -> TrialOutcome:
-        """`best` is each kernel's least cost so far. A lost device is the caller's to handle."""
+    @property
+    def batch_seconds(self) -> float:
+        """With the default, as timed."""
+        return self._mean_default().total * self._stopwatch.sizes.slices
+
+    def run(self, tuning: Tuning, slices: Slices, least_costs: Mapping[str, float]) -> TrialOutcome:
+        """`least_costs` are the study's, by kernel. A lost device is the caller's to handle."""
         self._since_default += 1
-        most_cost = _HOPELESS * min(1, sum(best.values()) or 1)
+        self._note(least_costs)
+        best = self._least_costs or self._costs(self._mean_default(), ALL_CELLS)
+        most_cost = _HOPELESS * min(1, sum(best.values()))
         try:
             usual_seconds = max(self._mean_default().total, self._stopwatch.probe_seconds)
             probe = self._stopwatch.check(tuning, most_cost * usual_seconds)
@@ -79,16 +86,23 @@ class Trials:
                 return self._outcome([self._costs(probe, Slice(0, slices.next.of))], [probe])
             runs = [self._time(tuning, slices, most_cost)]
             costs, timing = runs[0]
-            is_surprising = any(costs[x] < _SURPRISING * best.get(x, math.inf) for x in costs)
+            is_surprising = any(costs[x] < _SURPRISING * best[x] for x in costs)
             if is_surprising and not timing.is_cut_short:
                 runs.append(self._time(tuning, slices, most_cost))
-            return self._outcome([costs for costs, _ in runs], [timing for _, timing in runs])
+            outcome = self._outcome([costs for costs, _ in runs], [timing for _, timing in runs])
         except WrongCountsError as error:
             return TrialOutcome("wrong", reason=str(error))
         except DeviceLostError:
             raise
         except (DeviceError, InputError) as error:
             return TrialOutcome("failed", reason=str(error))
+        if outcome.status == "complete":
+            self._note(outcome.costs)
+        return outcome
+
+    def _note(self, costs: Mapping[str, float]) -> None:
+        for kernel, cost in costs.items():
+            self._least_costs[kernel] = min(cost, self._least_costs.get(kernel, cost))
 
     def _time(self, tuning: Tuning, slices: Slices, most: float) -> tuple[dict[str, float], Timing]:
         cells = slices.current

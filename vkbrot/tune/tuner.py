@@ -21,6 +21,7 @@ from vkbrot.tune.proposals import Proposals
 from vkbrot.tune.race import FEWEST_LAPS, Race, Runner
 from vkbrot.tune.results import labels_for
 from vkbrot.tune.search import Search, TrialOutcome
+from vkbrot.tune.sizes import Sizes
 from vkbrot.tune.space import space_of
 from vkbrot.tune.stopwatch import Stopwatch
 from vkbrot.tune.studies import StudyOptions, open_study
@@ -76,9 +77,10 @@ class Tuner:
         self.race: Race | None = None
         self._seconds_on_worse = self._lap_seconds = 0.0
         self._losses = 0
+        self.ran_out_of_time = False
         self._accumulator: Accumulator | None = None
         self._attach(accumulator)
-        fitting = math.ceil(_SECONDS_AHEAD / self._stopwatch.sizes.trial_seconds)
+        fitting = round(_SECONDS_AHEAD / self._stopwatch.sizes.trial_seconds)
         self._ahead = 0 if adapter.is_cpu else min(fitting, _MOST_CANDIDATES_AHEAD)
         self._proposals = Proposals(self.search, brief.keys.trials or math.inf, self._ahead)
 
@@ -116,6 +118,10 @@ class Tuner:
             return False
         is_out_of_time = self.race.laps >= FEWEST_LAPS and self._seconds_left < self._lap_seconds
         return self.race.is_decided or is_out_of_time
+
+    def seconds_for(self, trials: int) -> float:
+        """About what a tuning with so many would take."""
+        return self._brief.seconds + 2 * trials * self._sizes_as_timed.trial_seconds
 
     def step(self, accumulator: Accumulator, rounds: Sequence[int] | None) -> None:
         started = time.perf_counter()
@@ -196,21 +202,30 @@ class Tuner:
 
     @property
     def _may_ask(self) -> bool:
-        sizes, runners = self._stopwatch.sizes, 3 + bool(self._brief.cached)
-        in_flight = 2 * (1 + self._ahead) * sizes.trial_seconds  # With their probes.
-        race_seconds = 1.15 * FEWEST_LAPS * runners * sizes.lap_seconds + in_flight
-        has_time = self._seconds_left > race_seconds or not self.search.asked
-        has_allowance = self._seconds_on_worse + race_seconds < self._brief.seconds_on_worse
-        return (
-            has_time
-            and (has_allowance or not self.search.asked)
-            and self._losses < _LOSSES_THAT_END_THE_SEARCH
-        )
+        needed = self._seconds_to_finish
+        allowance = self._brief.seconds_on_worse - self._seconds_on_worse
+        has_time = min(self._seconds_left, allowance) > needed or not self.search.asked
+        return has_time and self._losses < _LOSSES_THAT_END_THE_SEARCH
+
+    @property
+    def _seconds_to_finish(self) -> float:
+        """The trials in flight, with their probes, and then the race."""
+        sizes, runners = self._sizes_as_timed, 3 + bool(self._brief.cached)
+        in_flight = 2 * (1 + self._ahead) * sizes.trial_seconds
+        return in_flight + 1.15 * FEWEST_LAPS * runners * sizes.lap_seconds
+
+    @property
+    def _sizes_as_timed(self) -> Sizes:
+        """They were foretold from small runs, which can miss the longest orbits."""
+        sizes = self._stopwatch.sizes
+        timed = self.trials.batch_seconds - sizes.overhead_seconds
+        return sizes._replace(batch_seconds=max(sizes.batch_seconds, timed))
 
     # The race.
 
     def _start_the_race(self) -> None:
         self._proposals.wait()
+        self.ran_out_of_time = self._seconds_left <= self._seconds_to_finish
         leader, cached = self.search.leader(), self._brief.cached
         tunings = {
             "the default": self.default,
@@ -225,7 +240,9 @@ class Tuner:
                 self.base | leader | doubted
             )
         resolved = {name: self._stopwatch.config(x) for name, x in tunings.items() if x is not None}
-        self.race = Race([Runner(name, config.tuning) for name, config in resolved.items()])
+        runners = [Runner(name, config.tuning) for name, config in resolved.items()]
+        sizes = self._stopwatch.sizes
+        self.race = Race(runners, waiting=sizes.overhead_seconds / sizes.lap_seconds)
 
     def _run_lap(self, race: Race, accumulator: Accumulator, rounds: Sequence[int] | None) -> None:
         """All trace the same rounds. In the first lap each must give the default's digest."""
