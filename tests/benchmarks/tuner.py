@@ -20,7 +20,7 @@ IS_CPU = choose([])[0].is_cpu
 SIZE = f"--set=size={256 if IS_CPU else 2048}"
 WRONG_DEFAULTS = "gpu" if IS_CPU else "cpu"
 KINDS = "anti four-dimensions burning-ship moth long-loops zoom-crown zoom-heart"
-SEEDS, TRIALS = 3, 100
+SEEDS, REPLAYS, TRIALS = 5, 1000, 100
 
 runs = itertools.count()
 
@@ -90,27 +90,33 @@ def from_the_wrong_defaults():
     print(f"A render that tunes itself: {share:.1%} of the speed of the best known, {digests}")
 
 
-def leaders(sampler, seed):
-    """After each trial, the least time of the two kernels, as a share of the default's."""
+def timings(sampler, seed, trials):
+    """For each trial, the time of each kernel, as a share of the default's for both."""
     options = f"--start={WRONG_DEFAULTS}", f"--sampler={sampler}", f"--set=tune.seed={1000 * seed}"
-    tuned = afresh("tune", "nebulabrot", *options, f"--trials={TRIALS}", "--time=10m")
+    tuned = afresh("tune", "nebulabrot", *options, f"--trials={trials}", "--time=10m")
     with (tuned["folder"] / "trials.csv").open() as file:
-        costs = [
-            [
-                float(x[kernel]) if x["status"] == "complete" else np.inf
-                for kernel in ("direct", "two_pass")
-            ]
-            for x in csv.DictReader(file)
-        ]
+        rows = list(csv.DictReader(file))
+    kernels = "direct", "two_pass"
+    return np.array(
+        [[float(x[k]) if x["status"] == "complete" else np.inf for k in kernels] for x in rows]
+    )
+
+
+def leaders(costs):
     return np.minimum.accumulate(costs).sum(axis=1)
 
 
 def samplers():
-    names = "tpe", "random"
-    curves = [[leaders(name, seed) for name in names] for seed in range(SEEDS)]
-    medians = dict(zip(names, np.median(curves, axis=0), strict=True))
+    """Random trials do not depend on each other, so those of one search can be dealt again."""
+    start, *pool = timings("random", 0, 2 * TRIALS)
+    chance = np.random.default_rng(0)
+    curves = {
+        "random": [leaders([start, *chance.choice(pool, TRIALS - 1)]) for _ in range(REPLAYS)],
+        "tpe": [leaders(timings("tpe", seed, TRIALS // 2)) for seed in range(1, SEEDS + 1)],
+    }
+    medians = {sampler: np.median(some, axis=0) for sampler, some in curves.items()}
     for sampler, curve in medians.items():
-        steps = (f"{curve[n - 1]:.3f} at {n}" for n in (1, TRIALS // 4, TRIALS // 2, TRIALS))
+        steps = (f"{curve[n - 1]:.3f} at {n}" for n in (1, len(curve) // 2, len(curve)))
         print(f"{sampler}: {', '.join(steps)}")
     as_good = np.flatnonzero(medians["tpe"] <= medians["random"][-1]) + 1
     print(f"tpe matches random's {TRIALS} trials at:", next(iter(as_good), "no trial"))
