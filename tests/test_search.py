@@ -126,7 +126,11 @@ def test_trials_do_not_get_a_slice_with_nothing_in_it():
     assert find_sizes(run, tuning_seconds=30, real_batch_seconds=2)[:2] == (250, 13)
 
 
-def trials_with(times):
+# What the study knows of the kernels' least costs. Without any, the default's stand in.
+with_any_study = pytest.mark.parametrize("least_costs", [{"direct": 0.2, "two-pass": 0.8}, {}])
+
+
+def trials_with(times, least_costs):
     """Each run of a candidate takes the next of these times. The default takes 1."""
 
     def time(tuning, rounds, cells, most_seconds=math.inf):
@@ -139,22 +143,25 @@ def trials_with(times):
     )
     trials, slices = Trials(stopwatch, 1000), Slices(None, stopwatch, None)
     trials.run_default(slices)
-    return lambda: trials.run({"a": 1}, slices, least_costs={})
+    return lambda: trials.run({"a": 1}, slices, least_costs)
 
 
-def test_one_lucky_timing_does_not_make_a_leader():
-    outcome = trials_with(iter([0.1, 1.0]))()
+@with_any_study
+def test_one_lucky_timing_does_not_make_a_leader(least_costs):
+    outcome = trials_with(iter([0.1, 1.0]), least_costs)()
     assert outcome.timings == pytest.approx((0.1, 1.0))
     assert (outcome.cost, outcome.samples_per_second) == pytest.approx((1, 1000))
 
 
-def test_a_loser_is_timed_once_and_a_hopeless_one_is_pruned():
-    run = trials_with(iter([1.3, 9]))
+@with_any_study
+def test_a_loser_is_timed_once_and_a_hopeless_one_is_pruned(least_costs):
+    run = trials_with(iter([1.3, 9]), least_costs)
     assert [(x.status, len(x.timings)) for x in (run(), run())] == [("complete", 1), ("pruned", 1)]
 
 
-def test_a_new_leader_counts_before_the_study_has_heard_of_it():
-    run = trials_with(iter([0.3, 0.3, 0.5, 0.9]))
+@with_any_study
+def test_a_new_leader_counts_before_the_study_has_heard_of_it(least_costs):
+    run = trials_with(iter([0.3, 0.3, 0.5, 0.9]), least_costs)
     outcomes = [(x.status, len(x.timings)) for x in (run(), run(), run())]
     assert outcomes == [("complete", 2), ("complete", 1), ("pruned", 1)]
 

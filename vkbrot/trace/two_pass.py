@@ -87,22 +87,22 @@ class TwoPassKernel(Owner):
 
     def trace(self, batch: Batch) -> None:
         """The last orbits stay suspended."""
-        cells = batch.cells.count_among(self._samples.two_pass_cells)
-        at_once = _MOST_SAMPLES_AT_ONCE // max(1, cells)
+        cell_count = batch.cells.count_among(self._samples.two_pass_cells)
+        at_once = _MOST_SAMPLES_AT_ONCE // max(1, cell_count)
         at_once -= at_once % PASSES_PER_ROUND
         for first in range(0, batch.passes, at_once):
             passes = min(at_once, batch.passes - first)
             part = batch._replace(shifts=batch.shifts + first * SHIFT_BYTES, passes=passes)
             for first_segment in self._config.first_segments:
-                self._draw_all(part, cells, first_segment)
+                self._draw_all(part, cell_count, first_segment)
 
-    def _draw_all(self, batch: Batch, cells: int, first_segment: int) -> None:
+    def _draw_all(self, batch: Batch, cell_count: int, first_segment: int) -> None:
         self._stream.finish()
         with self._stream.submission() as commands:
             self._zero(commands, "drawn")
         self.status["drawn"] = 0
-        while self.status["drawn"] < cells * batch.passes:
-            self._submit(self._pacer, batch, cells, first_segment)
+        while self.status["drawn"] < cell_count * batch.passes:
+            self._submit(self._pacer, batch, cell_count, first_segment)
 
     def drain(self, batch: Batch) -> None:
         self._stream.finish()
@@ -114,7 +114,7 @@ class TwoPassKernel(Owner):
     def _zero(self, commands: Commands, member: str) -> None:
         commands.clear(self._stream.status, self.pipeline.module.offset_of("Status", member), 4)
 
-    def _submit(self, pacer: Pacer, batch: Batch, cells: int, first_segment: int) -> None:
+    def _submit(self, pacer: Pacer, batch: Batch, cell_count: int, first_segment: int) -> None:
         config, samples, stream = self._config, self._samples, self._stream
         iterations = min(config.most_iterations, pacer.amount)
         dispatches = min(pacer.amount // iterations, self.most_dispatches_at_once)
@@ -123,13 +123,13 @@ class TwoPassKernel(Owner):
         capacity = min(most // 16 + 3 * self.status["deferred"], most)
 
         def listen(seconds: float, data: bytes) -> None:
-            could_draw = self.status["drawn"] < cells * batch.passes
+            could_draw = self.status["drawn"] < cell_count * batch.passes
             fullness = 1 if could_draw else min(1, self.status["suspended"] / self._lanes)
             self.seconds += seconds
             self.busy_seconds += seconds * fullness
             self.status = self.pipeline.module.unpack("Status", data)
             # Once the samples run out, lanes idle, and the time says nothing about the next batch.
-            if not cells or self.status["drawn"] < cells * batch.passes:
+            if not cell_count or self.status["drawn"] < cell_count * batch.passes:
                 pacer.record(iterations * dispatches, seconds)
 
         with stream.submission(listen) as commands:
@@ -152,7 +152,7 @@ class TwoPassKernel(Owner):
                     last_cell=samples.capacity - 1 - batch.cells.number * batch.cells.run,
                     run_bits=batch.cells.run.bit_length() - 1,
                     gap=(batch.cells.of - 1) * batch.cells.run,
-                    cell_count=cells,
+                    cell_count=cell_count,
                     passes=batch.passes,
                     first_segment=first_segment,
                     iterations=iterations,

@@ -35,6 +35,11 @@ class Sizes(NamedTuple):
         return self.batch_seconds / self.slices + self.overhead_seconds
 
     @property
+    def checked_trial_seconds(self) -> float:
+        """With its probe, which can take as long again."""
+        return 2 * self.trial_seconds
+
+    @property
     def lap_seconds(self) -> float:
         """For each runner."""
         return self.batch_seconds / self.race_slices + self.overhead_seconds

@@ -121,7 +121,7 @@ class Tuner:
 
     def seconds_for(self, trials: int) -> float:
         """About what a tuning with so many would take."""
-        return self._brief.seconds + 2 * trials * self._sizes_as_timed.trial_seconds
+        return self._brief.seconds + trials * self._sizes_as_timed.checked_trial_seconds
 
     def step(self, accumulator: Accumulator, rounds: Sequence[int] | None) -> None:
         started = time.perf_counter()
@@ -209,9 +209,9 @@ class Tuner:
 
     @property
     def _seconds_to_finish(self) -> float:
-        """The trials in flight, with their probes, and then the race."""
+        """The trials in flight, and then the race."""
         sizes, runners = self._sizes_as_timed, 3 + bool(self._brief.cached)
-        in_flight = 2 * (1 + self._ahead) * sizes.trial_seconds
+        in_flight = (1 + self._ahead) * sizes.checked_trial_seconds
         return in_flight + 1.15 * FEWEST_LAPS * runners * sizes.lap_seconds
 
     @property
