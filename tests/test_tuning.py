@@ -5,7 +5,9 @@ import json
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
+from time import sleep
 
 import optuna
 import pytest
@@ -20,6 +22,8 @@ from vkbrot.trace.splitting import SplittingTracer
 from vkbrot.trace.tracer import CellTracer, Seconds
 from vkbrot.tune import cache
 from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.proposals import Proposals
+from vkbrot.tune.search import Search
 from vkbrot.tune.sizes import Run
 from vkbrot.tune.stopwatch import Stopwatch, Timing
 from vkbrot.tune.tuner import Tuner
@@ -160,6 +164,22 @@ def test_a_search_with_too_little_time_stops_early_and_says_how_much_it_needs(ca
     assert "--time" not in caplog.text
 
 
+def test_a_study_that_is_slow_to_record_a_trial_gets_no_more_for_that(monkeypatch):
+    """The tuner goes on while the study's thread is in the middle of its work."""
+    tell, read, is_reading = Proposals.tell, Search._read_trials, threading.Semaphore(0)
+
+    def read_slowly(search):
+        if threading.current_thread() is not threading.main_thread():
+            is_reading.release()
+            sleep(0.3)
+        return read(search)
+
+    monkeypatch.setattr(Search, "_read_trials", read_slowly)
+    monkeypatch.setattr(Proposals, "tell", lambda *x: tell(*x) or is_reading.acquire(timeout=60))
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH | {"time": 0.5}))
+    assert tuned.trials == 1
+
+
 def test_where_a_whole_batch_has_no_count_to_check_no_trial_joins_the_film_or_wins(caplog):
     dark = scene(tune=SEARCH, samples=LONG, view={"center": "30+30i", "span": 1}, sampler="uniform")
     (tuned,) = vkbrot.autotune(dark, output="t")
@@ -212,8 +232,6 @@ def test_a_lap_that_is_given_rounds_traces_all_their_cells(monkeypatch):
 
 
 def test_candidates_are_built_ahead_as_for_a_gpu(monkeypatch):
-    from vkbrot.tune.proposals import Proposals
-
     real = Proposals.__init__
     monkeypatch.setattr(Proposals, "__init__", lambda *x: real(*x[:3], ahead=4))
     wide = {"step_budget": [256, 1024, 4096], "threads_per_core": list(range(100, 130))}

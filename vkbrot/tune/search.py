@@ -52,6 +52,7 @@ class Search:
 
     @property
     def asked(self) -> int:
+        """Only for the thread that asks and tells: another can miss a trial as it is told."""
         return len(self.trials) + len(self._in_flight)
 
     def ask(self) -> optuna.Trial | None:

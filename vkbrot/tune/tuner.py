@@ -9,6 +9,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import optuna
+
 from vkbrot.errors import DeviceError, DeviceLostError, InputError
 from vkbrot.gpu.device import Pipeline
 from vkbrot.progress import log
@@ -72,8 +74,10 @@ class Tuner:
         }
         study = open_study(brief.study, title, attributes)
         self.search = Search(study, space, self.base, brief.study.sampler, brief.keys.seed)
-        if self.search.trials:
-            log.info("Going on from the %d trials of an earlier run.", len(self.search.trials))
+        if earlier := self.search.trials:
+            log.info("Going on from the %d trials of an earlier run.", len(earlier))
+        # Kept here, because the search hears of a trial later, on another thread.
+        self._first_outcome = earlier[0].outcome if earlier else None
         self.race: Race | None = None
         self._seconds_on_worse = self._lap_seconds = 0.0
         self._losses = 0
@@ -183,16 +187,20 @@ class Tuner:
         try:
             outcome = self.trials.run(self.base | trial.params, slices, self.search.best_costs())
         except DeviceLostError as error:
-            self._proposals.tell(trial, TrialOutcome("failed", reason=str(error)))
+            self._tell(trial, TrialOutcome("failed", reason=str(error)))
             raise
-        self._proposals.tell(trial, outcome)
+        first = self._first_outcome.cost if self._first_outcome else None
+        self._tell(trial, outcome)
         if outcome.reason:
             log.warning(
                 "Trial %d is rejected (%s): %s", trial.number, outcome.status, outcome.reason
             )
-        first = self.search.trials[0].outcome.cost if self.search.trials else None
         if outcome.status != "complete" or (outcome.cost or 1) >= (first or 1):
             self._seconds_on_worse += time.perf_counter() - started
+
+    def _tell(self, trial: optuna.Trial, outcome: TrialOutcome) -> None:
+        self._first_outcome = self._first_outcome or outcome
+        self._proposals.tell(trial, outcome)
 
     def _build(self, knobs: dict[str, int]) -> tuple[Pipeline, ...]:
         try:
@@ -204,7 +212,7 @@ class Tuner:
     def _may_ask(self) -> bool:
         needed = self._seconds_to_finish
         allowance = self._brief.seconds_on_worse - self._seconds_on_worse
-        has_time = min(self._seconds_left, allowance) > needed or not self.search.asked
+        has_time = min(self._seconds_left, allowance) > needed or not self._first_outcome
         return has_time and self._losses < _LOSSES_THAT_END_THE_SEARCH
 
     @property
