@@ -3,11 +3,13 @@
 import csv
 import json
 import os
+import re
 import signal
 import sys
 import threading
 from pathlib import Path
 from time import sleep
+from types import SimpleNamespace
 
 import optuna
 import pytest
@@ -26,6 +28,7 @@ from vkbrot.tune.proposals import Proposals
 from vkbrot.tune.search import Search
 from vkbrot.tune.sizes import Run
 from vkbrot.tune.stopwatch import Stopwatch, Timing
+from vkbrot.tune.trials import Trials
 from vkbrot.tune.tuner import Tuner
 
 SEARCH = {"space": {"workgroup_size": [32, 64], "cells_at_once": [64, 512]}, "time": 600}
@@ -49,6 +52,16 @@ def clock(monkeypatch):
     monkeypatch.setattr(Stopwatch, "time", time)
     monkeypatch.setattr(Stopwatch, "_time_the_default", time_the_default)
     monkeypatch.setattr("vkbrot.tune.sizes._TRIAL_SECONDS", 0.7)
+
+
+@pytest.fixture
+def slow_trials(monkeypatch):
+    """By the wall clock that a tuning reads, each trial takes 100 s, and all else takes none."""
+    real, trials = Trials.run, []
+    monkeypatch.setattr(Trials, "run", lambda *x: trials.append(x) or real(*x))
+    wall_clock = SimpleNamespace(perf_counter=lambda: 100.0 * len(trials))
+    for module in "tune.tuner", "jobs.tuning":
+        monkeypatch.setattr(f"vkbrot.{module}.time", wall_clock)
 
 
 def digest_of(samples):
@@ -156,15 +169,18 @@ def test_a_trapped_scenes_trials_take_runs_of_cells_and_still_add_up(monkeypatch
     assert max(runs) > 1 and tuned.digest == vkbrot.render(held, tune=False).digest
 
 
-def test_a_search_with_too_little_time_stops_early_and_says_how_much_it_needs(caplog):
-    (tuned,) = vkbrot.autotune(scene(tune=SEARCH | {"time": 0.5}))
-    assert tuned.trials == 1 and "run it again with --time 1m" in caplog.text
-    caplog.clear()
-    vkbrot.autotune(scene(tune=SEARCH))
-    assert "--time" not in caplog.text
+@pytest.mark.parametrize(
+    ("seconds", "trials", "advice"),
+    [(0.5, 1, ["1m"]), (110, 1, ["3m"]), (150, 2, ["4m"]), (600, 4, [])],
+)
+def test_a_search_leaves_time_for_its_race_and_says_how_much_more_it_needs(
+    slow_trials, caplog, seconds, trials, advice
+):
+    (tuned,) = vkbrot.autotune(scene(tune=SEARCH | {"time": seconds}))
+    assert tuned.trials == trials and re.findall(r"with --time (\w+)", caplog.text) == advice
 
 
-def test_a_study_that_is_slow_to_record_a_trial_gets_no_more_for_that(monkeypatch):
+def test_a_study_that_is_slow_to_record_a_trial_gets_no_more_for_that(slow_trials, monkeypatch):
     """The tuner goes on while the study's thread is in the middle of its work."""
     tell, read, is_reading = Proposals.tell, Search._read_trials, threading.Semaphore(0)
 
