@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -299,8 +300,13 @@ def test_a_log_has_the_time_on_each_line_and_a_quiet_one_only_what_is_wrong(nigh
     assert cli("render", "night/ant.yaml").stdout
 
 
-@pytest.mark.parametrize("budget", [{"samples": 40 * ROUND}, {"samples": None, "time": "1s"}])
-def test_a_log_tells_the_rate_and_the_time_left(budget, monkeypatch):
-    monkeypatch.setattr("vkbrot.cli.console._LOG_EVERY_SECONDS", 0)
-    log = cli("render", scene_file(**budget), "--checkpoint", "0.1s").stderr
-    assert re.search(r"Tracing: \d+% [\d.]+ \w samples/s \d:\d\d:\d\d left", log)
+@pytest.mark.parametrize("budget", [{"samples": 10**6 * ROUND}, {"samples": None, "time": "1h"}])
+def test_a_log_tells_the_rate_and_the_time_left(budget):
+    script = "import vkbrot.cli.console as c; c._LOG_EVERY_SECONDS = 0"
+    script += "; import vkbrot.__main__ as m; m.main()"
+    arguments = "render", scene_file(**budget), "--checkpoint", "0.1s"
+    process = spawn(*arguments, command=[sys.executable, "-c", script])
+    line = re.compile(r"Tracing: \d+% [\d.]+ \w samples/s \d+:\d\d:\d\d left")
+    wait_for(lambda: line.search(process.stderr.readline()), process)
+    process.terminate()
+    assert "is saved" in process.communicate()[1]
