@@ -84,6 +84,13 @@ def spawn(*arguments, command=COMMAND, **options):
     return Child.started[-1]
 
 
+def command_with(constant, value):
+    """For `spawn`: the command, with one of the package's constants changed."""
+    module = constant.rpartition(".")[0]
+    script = f"import {module}, vkbrot.__main__; {constant} = {value!r}; vkbrot.__main__.main()"
+    return [sys.executable, "-c", script]
+
+
 def names_in(folder="."):
     return sorted(path.name for path in Path(folder).iterdir() if path.name != ".cache")
 

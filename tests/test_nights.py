@@ -5,13 +5,12 @@ import json
 import os
 import re
 import shutil
-import sys
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROUND, cli, cli_json, names_in, scene, scene_file, spawn, wait_for
+from helpers import ROUND, cli, cli_json, command_with, names_in, scene, scene_file, spawn, wait_for
 from PIL import Image
 
 import vkbrot
@@ -300,13 +299,11 @@ def test_a_log_has_the_time_on_each_line_and_a_quiet_one_only_what_is_wrong(nigh
     assert cli("render", "night/ant.yaml").stdout
 
 
-@pytest.mark.parametrize("budget", [{"samples": 10**6 * ROUND}, {"samples": None, "time": "1h"}])
+@pytest.mark.parametrize("budget", [{"samples": 10**5 * ROUND}, {"samples": None, "time": "1h"}])
 def test_a_log_tells_the_rate_and_the_time_left(budget):
-    script = "import vkbrot.cli.console as c; c._LOG_EVERY_SECONDS = 0"
-    script += "; import vkbrot.__main__ as m; m.main()"
-    arguments = "render", scene_file(**budget), "--checkpoint", "0.1s"
-    process = spawn(*arguments, command=[sys.executable, "-c", script])
-    line = re.compile(r"Tracing: \d+% [\d.]+ \w samples/s \d+:\d\d:\d\d left")
+    talkative = command_with("vkbrot.cli.console._LOG_EVERY_SECONDS", 0)
+    process = spawn("render", scene_file(**budget), "--checkpoint", "0.1s", command=talkative)
+    line = re.compile(r"Tracing: \d+% [\d.]+ \w samples/s \d:\d\d:\d\d left")
     wait_for(lambda: line.search(process.stderr.readline()), process)
     process.terminate()
     assert "is saved" in process.communicate()[1]

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import signal
-import sys
 import threading
 from pathlib import Path
 from time import sleep
@@ -14,7 +13,7 @@ from types import SimpleNamespace
 import optuna
 import pytest
 import yaml
-from helpers import ROUND, cli, cli_json, scene, scene_file, spawn
+from helpers import ROUND, cli, cli_json, command_with, scene, scene_file, spawn
 from PIL import Image
 
 import vkbrot
@@ -333,10 +332,9 @@ def test_a_study_in_a_database_is_readable_and_is_not_mixed_with_another():
 def test_two_processes_work_on_one_study():
     space = {"step_budget": [256, 1024, 4096], "threads_per_core": list(range(100, 130))}
     source = scene_file(size=16, tune={"space": space, "time": 600})
-    script = "import vkbrot.tune.sizes as t; t._BATCHES_IN_A_TUNING = 10**4; import vkbrot.__main__"
-    script += " as m; m.main()"
+    small_batches = command_with("vkbrot.tune.sizes._BATCHES_IN_A_TUNING", 10**4)
     command = "tune", source, *STORAGE, "--trials", 12, "--json", "-o"
-    processes = [spawn(*command, x, command=[sys.executable, "-c", script]) for x in "ab"]
+    processes = [spawn(*command, x, command=small_batches) for x in "ab"]
     names = {json.loads(process.communicate()[0])["study"] for process in processes}
     trials = optuna.load_study(study_name=names.pop(), storage=STORAGE[1]).trials
     assert not names and 12 <= len(trials) <= 14 and len({str(x.params) for x in trials}) > 8
