@@ -18,7 +18,9 @@ from PIL import Image
 
 import vkbrot
 from vkbrot.errors import DeviceError, DeviceLostError
+from vkbrot.gpu.adapter import choose
 from vkbrot.trace.batch import ALL_CELLS
+from vkbrot.trace.defaults import default_tuning
 from vkbrot.trace.splitting import SplittingTracer
 from vkbrot.trace.tracer import CellTracer, Seconds
 from vkbrot.tune import cache
@@ -28,9 +30,10 @@ from vkbrot.tune.search import Search
 from vkbrot.tune.sizes import Run
 from vkbrot.tune.stopwatch import Stopwatch, Timing
 from vkbrot.tune.trials import Trials
-from vkbrot.tune.tuner import Tuner
+from vkbrot.tune.tuner import _MOST_CANDIDATES_AHEAD, Tuner
 
-SEARCH = {"space": {"workgroup_size": [32, 64], "cells_at_once": [64, 512]}, "time": 600}
+USUAL_CELLS = default_tuning(choose()[0], scene().to_recipe())["cells_at_once"]
+SEARCH = {"space": {"workgroup_size": [32, 64], "cells_at_once": [USUAL_CELLS, 512]}, "time": 600}
 LONG = 80 * ROUND
 STORAGE = "--storage", "sqlite:///tune.db"
 
@@ -61,6 +64,8 @@ def slow_trials(monkeypatch):
     wall_clock = SimpleNamespace(perf_counter=lambda: 100.0 * len(trials))
     for module in "tune.tuner", "jobs.tuning":
         monkeypatch.setattr(f"vkbrot.{module}.time", wall_clock)
+    # As with any trials that slow, a GPU too builds no candidate ahead.
+    monkeypatch.setattr("vkbrot.tune.tuner._MOST_CANDIDATES_AHEAD", 0)
 
 
 def digest_of(samples):
@@ -136,14 +141,14 @@ def test_a_faulty_candidate_costs_one_trial_and_no_count(monkeypatch, caplog, fa
 def test_a_wrong_candidate_is_caught_where_a_thin_slice_has_no_counts(monkeypatch, keys):
     def doubling(real):
         def trace(tracer, *arguments):
-            for _ in range(1 + (tracer.config.knobs.steps_between_tests == 16)):
+            for _ in range(1 + (tracer.config.knobs.steps_between_tests == 64)):
                 real(tracer, *arguments)
 
         return trace
 
     monkeypatch.setattr("vkbrot.tune.stopwatch._PROBES_IN_A_SLICE", 10**4)
     monkeypatch.setattr("vkbrot.tune.stopwatch._FEWEST_CELLS_IN_A_PROBE", 1)
-    search = {"space": {"steps_between_tests": [32, 16]}, "time": 600}
+    search = {"space": {"steps_between_tests": [32, 64]}, "time": 600}
     sparse = scene(size=32, tune=search, samples=10**9, **keys)
     with monkeypatch.context() as patch:
         for tracer in (CellTracer, SplittingTracer):
@@ -221,12 +226,12 @@ def test_a_knob_that_only_slices_favour_does_not_cost_the_gain_of_the_others(mon
 
     def time(stopwatch, tuning, rounds, cells, most_seconds=None):
         timing = honest(stopwatch, tuning, rounds, cells)
-        factor = 1 if tuning["cells_at_once"] == 64 else 0.9 if cells.of > 1 else 2
+        factor = 1 if tuning["cells_at_once"] == USUAL_CELLS else 0.9 if cells.of > 1 else 2
         return timing._replace(two_pass=factor * timing.two_pass)
 
     monkeypatch.setattr(Stopwatch, "time", time)
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=LONG), output="t")
-    assert (tuned.tuning["workgroup_size"], tuned.tuning["cells_at_once"]) == (32, 64)
+    assert (tuned.tuning["workgroup_size"], tuned.tuning["cells_at_once"]) == (32, USUAL_CELLS)
     assert tuned.gain == pytest.approx(1 / 3)
     assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"])
 
@@ -321,7 +326,7 @@ def test_a_study_in_a_database_is_readable_and_is_not_mixed_with_another():
     (tuned,) = cli_json(*command, "--trials", 2, "--start", "workgroup_size=32")
     study = optuna.load_study(study_name="ours", storage=STORAGE[1])
     assert study.user_attrs.items() >= {key: tuned[key] for key in ("device", "driver")}.items()
-    assert study.trials[0].params == {"workgroup_size": 32, "cells_at_once": 64}
+    assert study.trials[0].params == {"workgroup_size": 32, "cells_at_once": USUAL_CELLS}
     assert study.best_value == pytest.approx(ROUND / 0.1875) and study.user_attrs["kernels"]
     assert "differs in scene" in cli(*command, "--set", "size=50", status=2).stderr
     cli(*command, "--trials", 1, "--fresh")
@@ -329,7 +334,7 @@ def test_a_study_in_a_database_is_readable_and_is_not_mixed_with_another():
     assert lengths == {"ours": 1, "ours.old1": 2}
 
 
-def test_two_processes_work_on_one_study():
+def test_two_processes_work_on_one_study(context):
     space = {"step_budget": [256, 1024, 4096], "threads_per_core": list(range(100, 130))}
     source = scene_file(size=16, tune={"space": space, "time": 600})
     small_batches = command_with("vkbrot.tune.sizes._BATCHES_IN_A_TUNING", 10**4)
@@ -337,7 +342,9 @@ def test_two_processes_work_on_one_study():
     processes = [spawn(*command, x, command=small_batches) for x in "ab"]
     names = {json.loads(process.communicate()[0])["study"] for process in processes}
     trials = optuna.load_study(study_name=names.pop(), storage=STORAGE[1]).trials
-    assert not names and 12 <= len(trials) <= 14 and len({str(x.params) for x in trials}) > 8
+    in_flight = 1 if context.adapter.is_cpu else 1 + _MOST_CANDIDATES_AHEAD  # In each process.
+    assert not names and 12 <= len(trials) <= 12 + 2 * in_flight
+    assert len({str(x.params) for x in trials}) > 8
 
 
 def test_given_values_come_before_the_cached_and_default_ignores_both(context):
