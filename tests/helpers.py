@@ -1,7 +1,9 @@
 import json
+import resource
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -82,6 +84,12 @@ def spawn(*arguments, command=COMMAND, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     Child.started.append(Child([*command, *map(str, arguments)], **pipes, **options))
     return Child.started[-1]
+
+
+def spawn_on_a_full_disk(*arguments):
+    """With -B, or Python would cache bytecode that is cut short, and break every later import."""
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2000, 2000))
+    return spawn(*arguments, command=[sys.executable, "-B", "-m", "vkbrot"], preexec_fn=limit)
 
 
 def command_with(constant, value):

@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import signal
 import sys
@@ -21,6 +20,7 @@ from helpers import (
     scene,
     scene_file,
     spawn,
+    spawn_on_a_full_disk,
     wait_for,
 )
 
@@ -227,8 +227,7 @@ def test_what_cannot_be_written_is_refused_before_any_work(monkeypatch):
 def test_a_disk_that_fills_leaves_the_old_picture_and_no_draft(name):
     cli("render", scene_file(), "-o", name)
     before = Path(name).read_bytes()
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))  # noqa: E731
-    process = spawn("develop", "a.film", "-o", name, "--set", "tone.gamma=2", preexec_fn=limit)
+    process = spawn_on_a_full_disk("develop", "a.film", "-o", name, "--set", "tone.gamma=2")
     errors = process.communicate()[1]
     assert errors.split()[1].startswith(name) and "None" not in errors and process.returncode == 1
     assert "File too large" in errors or "Is the disk full?" in errors

@@ -1,14 +1,24 @@
 """Nothing of the user's is lost, and nothing broken passes as done."""
 
 import json
-import resource
 import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, ROUND, cli, cli_json, film_of, names_in, scene, scene_file, spawn
+from helpers import (
+    ROOT,
+    ROUND,
+    cli,
+    cli_json,
+    film_of,
+    names_in,
+    scene,
+    scene_file,
+    spawn,
+    spawn_on_a_full_disk,
+)
 
 import vkbrot
 from vkbrot import Film
@@ -70,8 +80,7 @@ def test_files_at_paths_that_no_one_named_are_moved_aside():
 
 def test_a_disk_that_fills_at_the_first_save_leaves_the_old_film():
     (first,) = cli_json("render", scene_file(), "-o", "a.film")
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))  # noqa: E731
-    process = spawn("render", "a.yaml", "-o", "a.film", "--set", "seed=1", preexec_fn=limit)
+    process = spawn_on_a_full_disk("render", "a.yaml", "-o", "a.film", "--set", "seed=1")
     errors = process.communicate()[1]
     assert "Nothing was replaced" in errors and "checkpoint" not in errors
     assert vkbrot.info("a.film")["digest"] == first["digest"] and names_in() == ["a.film", "a.yaml"]
