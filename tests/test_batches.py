@@ -1,7 +1,7 @@
 import json
 import subprocess
 from pathlib import Path
-from threading import Event, Lock
+from threading import Event
 
 import imageio_ffmpeg
 import numpy as np
@@ -76,15 +76,19 @@ def test_a_batch_opens_one_device_classifies_once_and_leaks_nothing(monkeypatch)
 
 @pytest.mark.parametrize("stage", ["Saving", "Developing"])
 def test_a_job_is_traced_while_another_is_saved_or_developed(stage):
-    held, went_on = Lock(), Event()
+    """Either may get the device first. The other then waits, or a GPU would finish it too soon."""
+    held, went_on, totals = Event(), Event(), []
+    scenes = [scene(seed=n, samples=n * ROUND).named(f"job{n}") for n in (4, 5)]
 
     def progress(name, done, total):
-        if name == stage and held.acquire(blocking=False):
+        if name == stage:
+            held.set()
             assert went_on.wait(60)
-        elif name == "Tracing" and held.locked():
-            went_on.set()
+        elif name == "Tracing" and done:
+            totals.append(total)
+            if total != totals[0] and held.wait(60):
+                went_on.set()
 
-    scenes = [scene(seed=n, samples=40 * ROUND).named(f"job{n}") for n in range(2)]
     assert [result.error for result in vkbrot.run(scenes, progress=progress)] == [None, None]
     assert went_on.is_set()
 

@@ -135,7 +135,7 @@ def test_a_whole_job_goes_on_when_its_worker_dies_and_when_its_time_is_up(
 
     monkeypatch.setattr(RemoteWorker, "start_whole", start_whole)
     scenes = [scene(seed=n, **LONG).named(f"job{n}") for n in range(2)]
-    results = vkbrot.run(scenes, cluster=cluster.address, checkpoint="0.05s")
+    results = vkbrot.run(scenes, cluster=cluster.address, checkpoint="1ms")
     assert "is started again" in caplog.text and workers_that("trace", calls)
     assert [x.traced for x in results] == [60 * ROUND] * 2
     assert [x.digest for x in results] == [vkbrot.render(each).digest for each in scenes]

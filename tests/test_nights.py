@@ -86,7 +86,13 @@ def test_check_finds_the_damage_that_a_render_would_refuse():
 
 def test_an_estimate_follows_the_work_that_is_left_and_like_jobs_share_a_probe(monkeypatch):
     probes, real = [], Estimator._probe
-    monkeypatch.setattr(Estimator, "_probe", lambda *x: probes.append(x) or real(*x))
+
+    def probe(estimator, scene):
+        """Of a slow device, where the time to prepare is small beside the time to trace."""
+        probes.append(scene)
+        return real(estimator, scene)._replace(samples_per_second=ROUND)
+
+    monkeypatch.setattr(Estimator, "_probe", probe)
     many = 10**6 * ROUND
     scenes = [
         scene(samples=many),
