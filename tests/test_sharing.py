@@ -1,4 +1,4 @@
-"""How one machine's devices share jobs, windows and tunings. lavapipe is opened twice."""
+"""How one machine's devices share jobs, windows and tunings. One device is opened twice."""
 
 from threading import Barrier
 

@@ -19,7 +19,7 @@ from vkbrot.gpu.adapter import choose
 IS_CPU = choose([])[0].is_cpu
 SIZE = f"--set=size={256 if IS_CPU else 2048}"
 WRONG_DEFAULTS = "gpu" if IS_CPU else "cpu"
-KINDS = "anti four-dimensions burning-ship moth long-loops zoom-crown zoom-heart"
+KINDS = "nebulabrot anti four-dimensions burning-ship moth long-loops zoom-crown zoom-heart"
 SEEDS, REPLAYS, TRIALS = 5, 1000, 100
 
 runs = itertools.count()
@@ -79,7 +79,7 @@ def from_the_wrong_defaults():
     wrong = tune("nebulabrot", f"--start={WRONG_DEFAULTS}", "--time=60s")
     rates = real_rates("nebulabrot", "default", right["best"], wrong["best"])
     best = max(rates, key=rates.get)
-    tell("nebulabrot", right, rates)
+    tell("nebulabrot from the right defaults", right, rates)
     tell("nebulabrot from the wrong defaults", wrong, rates)
     print(f"That is {rates[wrong['best']] / rates[best]:.1%} of the best known")
 
