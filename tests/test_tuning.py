@@ -68,8 +68,8 @@ def slow_trials(monkeypatch):
     monkeypatch.setattr("vkbrot.tune.tuner._MOST_CANDIDATES_AHEAD", 0)
 
 
-def digest_of(samples):
-    return vkbrot.render(scene(samples=samples), tune=False).digest
+def digest_of(samples, **keys):
+    return vkbrot.render(scene(samples=samples, **keys), tune=False).digest
 
 
 def test_tune_writes_its_files_and_render_goes_on_with_its_film_and_its_tuning():
@@ -155,8 +155,7 @@ def test_a_wrong_candidate_is_caught_where_a_thin_slice_has_no_counts(monkeypatc
             patch.setattr(tracer, "trace", doubling(tracer.trace))
         (tuned,) = vkbrot.autotune(sparse, output="t")
     assert (tuned.trials, tuned.rejected) == (2, 1)
-    held = scene(size=32, samples=vkbrot.info("t/best.film")["samples"], **keys)
-    assert tuned.digest == vkbrot.render(held, tune=False).digest
+    assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"], size=32, **keys)
 
 
 def test_a_trapped_scenes_trials_take_runs_of_cells_and_still_add_up(monkeypatch):
@@ -169,8 +168,8 @@ def test_a_trapped_scenes_trials_take_runs_of_cells_and_still_add_up(monkeypatch
     monkeypatch.setattr(CellTracer, "trace", trace)
     layers = [{"trapped": 30}]
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH, samples=10**9, layers=layers), output="t")
-    held = scene(samples=vkbrot.info("t/best.film")["samples"], layers=layers)
-    assert max(runs) > 1 and tuned.digest == vkbrot.render(held, tune=False).digest
+    assert max(runs) > 1
+    assert tuned.digest == digest_of(vkbrot.info("t/best.film")["samples"], layers=layers)
 
 
 @pytest.mark.parametrize(
