@@ -16,7 +16,7 @@ from vkbrot.cli.main import app
 from vkbrot.film import writing
 from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.scene.window import Window
 
 ROOT = Path(__file__).parent.parent
@@ -42,7 +42,7 @@ def film_of(counts, path="made.film", **keys):
     layers = [{"color": "white"}] * len(counts)
     plain = {"size": list(counts.shape[:0:-1]), "samples": 1, "view": {"center": [0, 0.1]}}
     made = scene(**plain | {"layers": layers} | keys)
-    store = Store.blank(Path(path), made.with_rounds(1))
+    store = StoredFilm.blank(Path(path), made.with_rounds(1))
     return Film(writing.save(store, partial_of(counts, [0])))
 
 

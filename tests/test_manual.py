@@ -12,8 +12,8 @@ from vkbrot import Scene, api
 from vkbrot.jobs import checks
 from vkbrot.knobs import KNOBS
 from vkbrot.scene import loading, model, sections
-from vkbrot.scene.look import Output
 from vkbrot.scene.named_looks import LOOKS
+from vkbrot.scene.output import Output
 from vkbrot.scene.tone import Tone
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -22,7 +22,7 @@ from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError, Interrupted
 from vkbrot.files import real_path, require_writable, user_path
 from vkbrot.film import merge as merging
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import adapters, choose
 from vkbrot.jobs.checks import checked_jobs, read_scenes, require_no_fault, require_shardable
 from vkbrot.jobs.darkness import warn_if_dark
@@ -33,16 +33,16 @@ from vkbrot.jobs.job import Job
 from vkbrot.jobs.render import render_film
 from vkbrot.jobs.result import Result
 from vkbrot.jobs.run import Run
-from vkbrot.jobs.scheduler import Scheduler
-from vkbrot.jobs.settings import Options, Settings, device_wishes
 from vkbrot.jobs.shelf import Shelf
 from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
 from vkbrot.scene.document import Text
 from vkbrot.scene.loading import Fault
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 from vkbrot.scene.restyling import restyled
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.settings import Options, Settings, device_wishes
 from vkbrot.stopping import orderly_stop
 from vkbrot.trace.selfcheck import counts_correctly
 from vkbrot.tune.results import TuningSource, read_result
@@ -57,12 +57,12 @@ Sources = Scene | PathName | Iterable[Scene | PathName]
 class Film:
     """Counts on disk, with the scene and the samples that made them."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: StoredFilm) -> None:
         self._store = store
 
     @classmethod
     def open(cls, path: PathName) -> "Film":
-        return cls(Store.open(user_path(path)))
+        return cls(StoredFilm.open(user_path(path)))
 
     @property
     def path(self) -> Path:
@@ -252,7 +252,7 @@ def info(path: PathName) -> dict[str, Any]:
     """The scene, digest and samples of a picture, or of a film, whose every chunk is checked."""
     source = user_path(path)
     if source.is_dir() or source.suffix.lower() == ".film":
-        (film := Store.open(source)).verify()
+        (film := StoredFilm.open(source)).verify()
         levels = in_use(levels_of(Negative(film), film.scene), film.scene)
         return film.summary() | {"levels": levels.as_json()}
     if not reading.holds_a_scene(source):
@@ -311,7 +311,7 @@ def autotune(
     progress: Progress = silent,
 ) -> list["Tuned"]:
     """Searches for each device's fastest tuning, and caches it for `render`."""
-    from vkbrot.jobs.tuning import TuneOptions, tune_devices
+    from vkbrot.tune.command import TuneOptions, tune_devices
     from vkbrot.tune.sampler import sampler_named
     from vkbrot.tune.studies import StudyOptions
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-Tuning = Mapping[str, int]  # Values for some knobs, by their public names.
+Tuning = Mapping[str, int]  # Values for some knobs.
 
 
 class Knob(NamedTuple):
@@ -16,7 +16,6 @@ class Knob(NamedTuple):
     gpu: int  # The defaults.
     cpu: int
     limits: tuple[int, int] | None = None  # Given if any value between them will do.
-    public_name: str | None = None  # Given if it was released under another name.
     kernel: str = "two-pass"  # Or "direct": the one whose time it changes most.
     automatic: int | None = None  # The value, if any, that leaves the choice to the window's size.
 
@@ -42,19 +41,13 @@ class Knobs:
 
     # For two-pass cells.
     subgroups: int = _knob(0, 1, gpu=1, cpu=1)
-    two_pass_group_size: int = _knob(
-        32, 64, 128, 256, gpu=128, cpu=64, limits=(1, 256), public_name="rough_group_size"
-    )
+    rough_group_size: int = _knob(32, 64, 128, 256, gpu=128, cpu=64, limits=(1, 256))
     orbits_under_test: int = _knob(1, 2, 4, gpu=1, cpu=1)
     steps_between_tests: int = _knob(4, 8, 16, 32, 64, gpu=32, cpu=32, limits=(1, 64))
     steps_between_votes: int = _knob(2, 4, 8, 16, 32, gpu=4, cpu=32, limits=(1, 32))
-    plot_block: int = _knob(0, 4, 8, 12, 16, gpu=12, cpu=0, public_name="zoom_stride")
-    test_refill_threshold: int = _knob(
-        0, 35, 50, 60, 70, 85, gpu=60, cpu=35, limits=(0, 100), public_name="skim_quorum"
-    )
-    plot_refill_threshold: int = _knob(
-        0, 35, 50, 60, 70, 85, gpu=60, cpu=70, limits=(0, 100), public_name="walk_quorum"
-    )
+    zoom_stride: int = _knob(0, 4, 8, 12, 16, gpu=12, cpu=0)
+    skim_quorum: int = _knob(0, 35, 50, 60, 70, 85, gpu=60, cpu=35, limits=(0, 100))
+    walk_quorum: int = _knob(0, 35, 50, 60, 70, 85, gpu=60, cpu=70, limits=(0, 100))
     step_budget: int = _knob(256, 1024, 4096, 16384, 65536, gpu=16384, cpu=16384, limits=(1, 2**20))
     threads_per_core: int = _knob(
         512, 1024, 2048, 4096, 8192, 16384, gpu=8192, cpu=512, limits=(1, 16384)
@@ -67,16 +60,9 @@ class Knobs:
     # For both.
     counter_bits: int = _knob(0, 4, 8, 32, gpu=0, cpu=0, automatic=0)
 
-    @classmethod
-    def of(cls, tuning: Tuning) -> "Knobs":
-        return cls(**{_FIELDS[name]: value for name, value in tuning.items()})
-
     @property
     def tuning(self) -> dict[str, int]:
-        return {name: getattr(self, attribute) for name, attribute in _FIELDS.items()}
+        return dict(vars(self))
 
 
-_FIELDS = {x.metadata["knob"].public_name or x.name: x.name for x in fields(Knobs)}
-KNOBS: dict[str, Knob] = {
-    name: x.metadata["knob"] for name, x in zip(_FIELDS, fields(Knobs), strict=True)
-}
+KNOBS: dict[str, Knob] = {x.name: x.metadata["knob"] for x in fields(Knobs)}

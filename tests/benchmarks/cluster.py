@@ -17,8 +17,8 @@ from command import run_parts
 from distributed import Client
 
 import vkbrot
+from vkbrot.cluster.whole_job import Delivery
 from vkbrot.drafts import replacing
-from vkbrot.jobs.whole_job import Delivery
 
 METER = str(Path(__file__).with_name("meter.py").absolute())
 LAYERS = [{"escape": 50}, {"escape": 20}, {"escape": 10}]

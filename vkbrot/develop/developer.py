@@ -16,7 +16,7 @@ from vkbrot.develop.levels import levels_of
 from vkbrot.develop.negative import Negative
 from vkbrot.develop.resampling import resized
 from vkbrot.develop.tone import ToneMap
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import in_order
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.window import TILE, Window
@@ -34,7 +34,7 @@ class Developer:
     """With `preview`, the picture is the film's overview. A `negative` is of the same counts."""
 
     def __init__(
-        self, film: Store, *, preview: bool = False, negative: Negative | None = None
+        self, film: StoredFilm, *, preview: bool = False, negative: Negative | None = None
     ) -> None:
         self._film, self._is_preview = film, preview
         self._negative = negative or Negative(film)

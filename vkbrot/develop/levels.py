@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vkbrot.develop.mix import Mix
 from vkbrot.develop.negative import Negative
 from vkbrot.errors import InputError
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.record import reading
 from vkbrot.scene.document import Text
 from vkbrot.scene.levels import LEAST_WHITE, Levels, Ranks, read_levels
@@ -84,7 +84,7 @@ def _rounded(values: Iterable[float]) -> Ranks:
 def levels_in(path: Path) -> Levels | None:
     """Those that a film has under its own tone, or that a picture was made with, if it says."""
     if reading.is_film(path) or path.suffix.lower() == ".film":
-        film = Store.open(path)
+        film = StoredFilm.open(path)
         return levels_of(Negative(film), film.scene)
     if (recorded := reading.read_record(path).get("levels")) is None:
         return None

@@ -11,15 +11,15 @@ from vkbrot.develop.negative import Negative
 from vkbrot.develop.sheet import ContactSheet, thumbnail_of
 from vkbrot.errors import InputError
 from vkbrot.files import real_path
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.progress import Progress
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 
 _SIDE_ON_THE_SHEET = 512
 
 
-def _require_the_same_counts(film: Store, scene: Scene) -> None:
+def _require_the_same_counts(film: StoredFilm, scene: Scene) -> None:
     keys = film.recipe.differences(scene.to_recipe())
     if keys := keys + ["samples"] * (scene.rounds != film.scene.rounds):
         raise InputError(f"Changing {', '.join(keys)} changes the counts. Use `vkbrot render`.")
@@ -43,7 +43,7 @@ def outputs_apart(scenes: Sequence[Scene]) -> list[list[Output]]:
 
 
 def develop_looks(
-    film: Store,
+    film: StoredFilm,
     scenes: Sequence[Scene],
     wanted: Sequence[Sequence[Output]],
     *,

@@ -11,7 +11,7 @@ from vkbrot.develop import denoise, grain
 from vkbrot.develop.blocks import Block, blocks_of
 from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.resampling import shrunk
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
 
@@ -21,7 +21,7 @@ _NOISE_PATCHES = 9
 
 
 class Negative:
-    def __init__(self, film: Store) -> None:
+    def __init__(self, film: StoredFilm) -> None:
         self.film, self.overview = film, film.overview_density()
         # Noise is reckoned against this. Densities can be so small that their squares underflow.
         self._unit = float(self.overview.mean()) or 1.0

@@ -18,11 +18,11 @@ from vkbrot.develop.grid import with_grid
 from vkbrot.develop.negative import Negative
 from vkbrot.drafts import replacing
 from vkbrot.errors import InputError, VkbrotError
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import broadcast
 from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
-from vkbrot.scene.look import Output
+from vkbrot.scene.output import Output
 from vkbrot.scene.window import Window
 
 _MODULES = {"png": "png", "tif": "tiff", "jpg": "jpeg", "exr": "exr", "dzi": "dzi", "pdf": "pdf"}
@@ -34,7 +34,7 @@ def _writer_of(output: Output) -> ModuleType:
 
 
 def develop(
-    film: Store,
+    film: StoredFilm,
     outputs: Sequence[Output],
     *,
     preview: bool = False,
@@ -80,7 +80,7 @@ def develop(
     return developer
 
 
-def require_developable(film: Store, outputs: Sequence[Output], *, preview: bool) -> None:
+def require_developable(film: StoredFilm, outputs: Sequence[Output], *, preview: bool) -> None:
     for output in outputs:
         if output.format in ("film", "mp4"):
             raise InputError(f"{output.path}: only `vkbrot render` writes a .{output.format}.")
@@ -88,7 +88,7 @@ def require_developable(film: Store, outputs: Sequence[Output], *, preview: bool
 
 
 def _picture_for(
-    output: Output, film: Store, developer: Developer, summary: dict[str, Any]
+    output: Output, film: StoredFilm, developer: Developer, summary: dict[str, Any]
 ) -> Picture:
     scene, whole = film.scene, developer.picture
     region, (width, height) = output.region_of(whole), output.pixels_of(whole, scene.dpi)

@@ -30,12 +30,12 @@ class Palette:
         self._deep = _deepened(self._tints)
         self._paling = self._tints - self._deep
         # A pixel's own points count for as much as its surroundings when their total is this.
-        self._trust = min(noise * _POSITIONS_VARIANCE / (_STRAY * spread) ** 2, 1e6) + 1e-20
+        self._driver_checks = min(noise * _POSITIONS_VARIANCE / (_STRAY * spread) ** 2, 1e6) + 1e-20
 
     def steps(self, total: Plane, moment: Plane, hue_nearby: Plane) -> NDArray[np.intp]:
         """The fewer points a pixel has, the more it takes the hue of its surroundings."""
-        hue = moment + hue_nearby * self._trust
-        hue /= total + self._trust
+        hue = moment + hue_nearby * self._driver_checks
+        hue /= total + self._driver_checks
         hue -= self._least
         hue *= self._scale
         return hue.astype(np.intp)

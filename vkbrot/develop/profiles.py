@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.errors import InputError, quoted
-from vkbrot.scene.look import Output
+from vkbrot.scene.output import Output
 
 _CHANNELS = {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4}
 

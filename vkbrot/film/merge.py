@@ -14,14 +14,14 @@ from vkbrot.files import exclusive, require_writable
 from vkbrot.film import writing
 from vkbrot.film.partial import Counts, Partial
 from vkbrot.film.placing import Obstacle, new_film
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.progress import Progress, silent
 from vkbrot.scene.window import Window
 
 
-def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> Store:
+def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> StoredFilm:
     """The result has the first film's colours and tone, and the largest of the budgets."""
-    films = [Store.open(path) for path in paths]
+    films = [StoredFilm.open(path) for path in paths]
     if target.suffix.lower() != ".film" or not films:
         raise InputError(f"{target}: merge takes one or more films, and writes a .film.")
     require_writable(target)
@@ -30,7 +30,7 @@ def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> S
     is_merged_in = target.exists() and any(map(target.samefile, paths))
     obstacle = Obstacle("is merged into the new film", True) if is_merged_in else Obstacle()
     clear_leftovers([target])
-    blank = Store.blank(target, films[0].scene.changed({"samples": budget}))
+    blank = StoredFilm.blank(target, films[0].scene.changed({"samples": budget}))
     with exclusive(target), writing.explaining(blank), new_film(target, obstacle) as draft:
         merged = blank.changed(path=draft, origin=films[0].origin)
         seconds = sum(film.seconds for film in films)
@@ -38,10 +38,10 @@ def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> S
             rounds = reduce(or_, (next(film.ledger.within(window)).rounds for film in films))
             counts = Partial(window, rounds, seconds, partial(_sum, films))
             merged, seconds = writing.add(merged, counts, films[0].plan, progress), 0
-    return Store.open(target)
+    return StoredFilm.open(target)
 
 
-def _require_compatible(films: Sequence[Store]) -> None:
+def _require_compatible(films: Sequence[StoredFilm]) -> None:
     for a, b in combinations(films, 2):
         keys = a.recipe.differences(b.recipe)
         if keys or a.checks.get("plan/c.0.0") != b.checks.get("plan/c.0.0"):
@@ -58,13 +58,13 @@ def _require_compatible(films: Sequence[Store]) -> None:
                     )
 
 
-def _common_windows(films: Sequence[Store]) -> list[Window]:
+def _common_windows(films: Sequence[StoredFilm]) -> list[Window]:
     windows = [films[0].picture]
     for film in films:
         windows = [part.window for window in windows for part in film.ledger.within(window)]
     return windows
 
 
-def _sum(films: Sequence[Store], piece: Window) -> Counts:
+def _sum(films: Sequence[StoredFilm], piece: Window) -> Counts:
     total: Counts = reduce(np.add, (film.counts(piece) for film in films))
     return total

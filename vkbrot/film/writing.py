@@ -17,7 +17,7 @@ from vkbrot.film import chunks
 from vkbrot.film.noise import block_sums, squared_noise
 from vkbrot.film.partial import Counts, Partial
 from vkbrot.film.placing import Obstacle, new_film
-from vkbrot.film.store import Store, checksum_of, sha256
+from vkbrot.film.stored import StoredFilm, checksum_of, sha256
 from vkbrot.parallel import in_parallel
 from vkbrot.progress import Progress, silent
 from vkbrot.scene.window import TILE, Window
@@ -31,38 +31,38 @@ class _Tile(NamedTuple):
 
 
 def save(
-    store: Store,
+    film: StoredFilm,
     partial: Partial,
     plan: NDArray[np.uint32] | None = None,
     obstacle: Obstacle = Obstacle(),  # noqa: B008
     progress: Progress = silent,
-) -> Store:
+) -> StoredFilm:
     """Makes a checkpoint. The first one starts the film, and displaces the obstacle."""
-    with explaining(store):
-        if store.is_saved:
-            return add(store, partial, plan, progress)
-        with new_film(store.path, obstacle) as draft:
-            saved = add(store.changed(path=draft), partial, plan, progress)
-    return saved.changed(path=store.path)
+    with explaining(film):
+        if film.is_saved:
+            return add(film, partial, plan, progress)
+        with new_film(film.path, obstacle) as draft:
+            saved = add(film.changed(path=draft), partial, plan, progress)
+    return saved.changed(path=film.path)
 
 
-def save_scene(store: Store) -> None:
+def save_scene(film: StoredFilm) -> None:
     """Saves a film's new budget, colours or tone."""
-    with explaining(store), store.journal.change():
-        _commit(store)
+    with explaining(film), film.journal.change():
+        _commit(film)
 
 
-def copy(store: Store, blank: Store, obstacle: Obstacle) -> Store:
+def copy(film: StoredFilm, blank: StoredFilm, obstacle: Obstacle) -> StoredFilm:
     """Puts a film's counts in a new one. Chunks never change in place, so both may link to them."""
-    copied = store.changed(path=blank.path, scene=blank.scene, origin=blank.origin)
+    copied = film.changed(path=blank.path, scene=blank.scene, origin=blank.origin)
     with explaining(blank), new_film(blank.path, obstacle) as draft:
-        for array in store.layouts:
+        for array in film.layouts:
             (draft / array).mkdir(parents=True)
-        for name in store.file_names():
-            _link(store.journal.locate(name), draft / name)
-        if Store.open(store.path).checks != store.checks:
-            raise BusyError(f"A render changed {store.path} while it was being read.")
-        for array in store.layouts:
+        for name in film.file_names():
+            _link(film.journal.locate(name), draft / name)
+        if StoredFilm.open(film.path).checks != film.checks:
+            raise BusyError(f"A render changed {film.path} while it was being read.")
+        for array in film.layouts:
             sync(draft / array)
         drafted = copied.changed(path=draft)
         with drafted.journal.change():
@@ -79,34 +79,34 @@ def _link(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def explaining(store: Store) -> Iterator[None]:
+def explaining(film: StoredFilm) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        state = "Its last checkpoint is whole." if store.is_saved else "Nothing was replaced."
+        state = "Its last checkpoint is whole." if film.is_saved else "Nothing was replaced."
         raise VkbrotError(
-            f"{store.path} could not be saved: {error.strerror or error}. {state} Make room, or "
+            f"{film.path} could not be saved: {error.strerror or error}. {state} Make room, or "
             "mend the fault, and run the same command again."
         ) from None
 
 
 def add(
-    store: Store, partial: Partial, plan: NDArray[np.uint32] | None, progress: Progress
-) -> Store:
+    film: StoredFilm, partial: Partial, plan: NDArray[np.uint32] | None, progress: Progress
+) -> StoredFilm:
     """Adds counts in place. The first ones need the plan, if the film stores one."""
-    parts = list(store.ledger.within(partial.window))
+    parts = list(film.ledger.within(partial.window))
     if any(part.rounds & partial.rounds for part in parts):
-        raise VkbrotError(f"{store.path} already holds some of these rounds. Nothing was added.")
+        raise VkbrotError(f"{film.path} already holds some of these rounds. Nothing was added.")
     held = {len(part.rounds) for part in parts}
     can_measure_noise = len(held) == 1 and min(held) > 0
     mean = None
     if can_measure_noise:
-        mean = store.overview_density().mean(axis=(1, 2), dtype=np.float64)
-    hashes, overview, side = store.hashes.copy(), store.overview.copy(), store.reduction
-    variance, pixels = np.zeros(store.shape[0]), 0
+        mean = film.overview_density().mean(axis=(1, 2), dtype=np.float64)
+    hashes, overview, side = film.hashes.copy(), film.overview.copy(), film.reduction
+    variance, pixels = np.zeros(film.shape[0]), 0
 
-    with store.journal.change():
-        work = functools.partial(_add_piece, store, partial, mean)
+    with film.journal.change():
+        work = functools.partial(_add_piece, film, partial, mean)
         for piece, tile in in_parallel(work, partial.window.pieces(), progress, "Saving"):
             row, column = piece.top // TILE, piece.left // TILE
             hashes[:, row, column] = [np.frombuffer(value, np.uint8) for value in tile.hashes]
@@ -118,71 +118,71 @@ def add(
             overview[:, top : top + height, left : left + width] = tile.overview
             variance, pixels = variance + tile.variance, pixels + tile.pixels
 
-        needs_plan = "plan" in store.layouts and not store.is_saved
+        needs_plan = "plan" in film.layouts and not film.is_saved
         small: dict[str, NDArray[np.integer]] = {"hashes/c.0.0.0.0": hashes}
         small |= {f"overview/c.{n}.0.0": layer for n, layer in enumerate(overview)}
         small |= {"plan/c.0.0": plan} if plan is not None and needs_plan else {}
-        checks = store.checks | _write_small(store, small)
-        for name, layout in () if store.is_saved else store.layouts.items():
-            store.journal.write(f"{name}/zarr.json", chunks.array_metadata(*layout))
+        checks = film.checks | _write_small(film, small)
+        for name, layout in () if film.is_saved else film.layouts.items():
+            film.journal.write(f"{name}/zarr.json", chunks.array_metadata(*layout))
         known = (variance / pixels).tolist() if pixels else []
-        after = store.changed(
-            ledger=store.ledger.with_added(partial.window, partial.rounds, known),
-            seconds=store.seconds + partial.seconds,
+        after = film.changed(
+            ledger=film.ledger.with_added(partial.window, partial.rounds, known),
+            seconds=film.seconds + partial.seconds,
             checks=checks,
         )
         vars(after).update(hashes=hashes, overview=overview)  # So that they need not be read.
-        vars(after).update(plan=plan if needs_plan else store.plan)
+        vars(after).update(plan=plan if needs_plan else film.plan)
         _commit(after)
     return after
 
 
-def _commit(store: Store) -> None:
-    record = store.summary() | {
-        "seconds": store.seconds,
-        "weight_per_round": store.weight_per_round,
-        "windows": store.ledger.as_json(),
-        "sha256": store.checks,
-        "origin": store.origin,
+def _commit(film: StoredFilm) -> None:
+    record = film.summary() | {
+        "seconds": film.seconds,
+        "weight_per_round": film.weight_per_round,
+        "windows": film.ledger.as_json(),
+        "sha256": film.checks,
+        "origin": film.origin,
     }
     record["checksum"] = checksum_of(record)
-    store.journal.commit(chunks.group_metadata({"vkbrot": record}))
+    film.journal.commit(chunks.group_metadata({"vkbrot": record}))
 
 
-def _write_small(store: Store, arrays: dict[str, NDArray[np.integer]]) -> dict[str, str]:
+def _write_small(film: StoredFilm, arrays: dict[str, NDArray[np.integer]]) -> dict[str, str]:
     def write(name: str) -> str:
-        store.journal.write(name, chunks.encode(arrays[name]))
+        film.journal.write(name, chunks.encode(arrays[name]))
         return sha256(arrays[name]).hex()
 
     return dict(in_parallel(write, arrays))
 
 
 def _add_piece(
-    store: Store, partial: Partial, mean: NDArray[np.float64] | None, piece: Window
+    film: StoredFilm, partial: Partial, mean: NDArray[np.float64] | None, piece: Window
 ) -> _Tile:
-    tile, fresh = store.tile_of(piece), partial.read(piece)
+    tile, fresh = film.tile_of(piece), partial.read(piece)
     variance, rows = np.zeros(len(fresh)), 0
-    if piece == tile and not store.is_written(tile):
+    if piece == tile and not film.is_written(tile):
         counts = fresh
     else:
-        counts = store.counts(tile)
+        counts = film.counts(tile)
         part = counts[piece.within(tile)]
         if mean is not None:  # The old and the new are two estimates of one density.
-            rows = min(piece.height, max(8, TILE // store.reduction))
-            old, new = len(next(store.ledger.within(piece)).rounds), len(partial.rounds)
+            rows = min(piece.height, max(8, TILE // film.reduction))
+            old, new = len(next(film.ledger.within(piece)).rounds), len(partial.rounds)
             a, b = (
-                estimate[:, :rows] / float(rounds * store.weight_per_round)
+                estimate[:, :rows] / float(rounds * film.weight_per_round)
                 for estimate, rounds in [(part, old), (fresh, new)]
             )
             variance = squared_noise(a, b, mean) / (1 / old + 1 / new) * rows * piece.width
         part += fresh
         if (part < fresh).any():
-            raise VkbrotError(f"A count of {store.path} would pass 2^64. The film is as it was.")
+            raise VkbrotError(f"A count of {film.path} would pass 2^64. The film is as it was.")
 
-    _, chunk_height, chunk_width = store.layouts["counts"].chunk
+    _, chunk_height, chunk_width = film.layouts["counts"].chunk
     padding = (0, chunk_height - tile.height), (0, chunk_width - tile.width)
-    for name, plane in zip(store.chunk_names(tile), counts, strict=True):
+    for name, plane in zip(film.chunk_names(tile), counts, strict=True):
         is_whole = plane.shape == (chunk_height, chunk_width)
-        store.journal.write(name, chunks.encode(plane if is_whole else np.pad(plane, padding)))
-    overview = np.asarray(block_sums(counts, store.reduction), np.uint64)
+        film.journal.write(name, chunks.encode(plane if is_whole else np.pad(plane, padding)))
+    overview = np.asarray(block_sums(counts, film.reduction), np.uint64)
     return _Tile(list(map(sha256, counts)), overview, variance, rows * piece.width)

@@ -17,10 +17,10 @@ from vkbrot.finding.copies import copies_in
 from vkbrot.finding.scenes import Found
 from vkbrot.gpu.adapter import choose
 from vkbrot.jobs.render import render_film
-from vkbrot.jobs.scheduler import Scheduler
-from vkbrot.jobs.settings import Settings
 from vkbrot.progress import Progress, log
 from vkbrot.scene.model import Scene
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.settings import Settings
 from vkbrot.stopping import orderly_stop
 
 MOST_COPIES = 100

@@ -11,11 +11,11 @@ from vkbrot.jobs import frames
 from vkbrot.jobs.existing import protect_default_outputs
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.result import Result
-from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.steady import steadied
 from vkbrot.jobs.workshop import Workshop
 from vkbrot.parallel import as_room_allows
 from vkbrot.progress import log
+from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.stopping import StoppedError
 
 

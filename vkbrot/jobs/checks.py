@@ -13,11 +13,11 @@ from vkbrot.jobs.disk import shortages
 from vkbrot.jobs.edges import warn_of_edges
 from vkbrot.jobs.existing import in_the_recipe_of_its_film
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.settings import Settings
 from vkbrot.scene.animation import Timeline
 from vkbrot.scene.loading import Fault, noting_faults
 from vkbrot.scene.model import Scene, scenes_in
 from vkbrot.scene.origin import Origin
+from vkbrot.schedule.settings import Settings
 
 _MOST_FAULTS_TOLD = 50
 

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.formula.probe import STEPS, probe
 from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
@@ -12,12 +12,12 @@ _TOO_DEEP_A_SPAN = 1e-3
 _RARE_ESCAPE = 1000
 
 
-def warn_if_dark(film: Store) -> None:
+def warn_if_dark(film: StoredFilm) -> None:
     if warning := darkness_of(film, film.path):
         log.warning("%s", warning)
 
 
-def darkness_of(film: Store, name: Path) -> str | None:
+def darkness_of(film: StoredFilm, name: Path) -> str | None:
     if film.samples and not film.overview.any():
         cause = _likely_cause(film.recipe)
         return f"{name} has no counts at all, so its picture is blank. {cause}"

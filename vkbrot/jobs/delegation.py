@@ -7,22 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from vkbrot.cluster.proxy import RemoteWorker, result_of, wait_for
+from vkbrot.cluster.whole_job import Delivery, WholeJob
 from vkbrot.drafts import replacing
 from vkbrot.errors import DeviceLostError, Interrupted, VkbrotError
 from vkbrot.files import exclusive
 from vkbrot.film import writing
 from vkbrot.film.journal import Journal
 from vkbrot.film.placing import Obstacle, new_film
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.existing import film_to_go_on_with
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.remote_worker import RemoteWorker, result_of, wait_for
-from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.shelf import Shelf
-from vkbrot.jobs.tracing import farewell
-from vkbrot.jobs.whole_job import Delivery, WholeJob
 from vkbrot.progress import log
 from vkbrot.record.reading import FILM_MANIFEST, holds_a_scene
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.tracing import farewell
 from vkbrot.stopping import StoppedError
 
 _MOST_COUNTS = 2**26  # Its files travel in one piece. 4K with eight layers is just under.
@@ -124,8 +124,8 @@ class Delegation:
         return delivery._replace(film=None, pictures=[])
 
 
-def _unpack(files: dict[str, bytes], job: Job, obstacle: Obstacle) -> Store:
-    blank = Store.blank(job.film, job.scene)
+def _unpack(files: dict[str, bytes], job: Job, obstacle: Obstacle) -> StoredFilm:
+    blank = StoredFilm.blank(job.film, job.scene)
     with (
         writing.explaining(blank),
         new_film(job.film, obstacle) as draft,
@@ -134,4 +134,4 @@ def _unpack(files: dict[str, bytes], job: Job, obstacle: Obstacle) -> Store:
         for name in files.keys() - {FILM_MANIFEST}:
             journal.write(name, files[name])
         journal.commit(files[FILM_MANIFEST])
-    return Store.open(job.film)
+    return StoredFilm.open(job.film)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from vkbrot.errors import InputError
 from vkbrot.files import nearest_existing
 from vkbrot.jobs.job import Job
-from vkbrot.scene.look import Output
+from vkbrot.scene.output import Output
 from vkbrot.scene.units import show_bytes
 
 _BYTES_PER_PIXEL = {"png": 5, "tif": 5, "pdf": 2.5, "jpg": 0.5, "dzi": 0.7, "exr": 10, "mp4": 0.02}

@@ -12,9 +12,9 @@ from vkbrot.film.noise import squared_noise
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.gpu.device import Owner
-from vkbrot.jobs.settings import Settings
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
+from vkbrot.schedule.settings import Settings
 from vkbrot.trace.measuring import run_for
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.samplers import make_plan

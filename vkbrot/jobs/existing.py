@@ -8,11 +8,11 @@ from vkbrot.errors import InputError
 from vkbrot.files import CHEAP_SECONDS, move_aside, real_path
 from vkbrot.film.journal import Journal
 from vkbrot.film.placing import Obstacle
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.progress import log
 from vkbrot.record.reading import read_record
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 
 BETTER_RECIPE = "With recipe: 2, a zoom this deep is much quieter."
 
@@ -29,7 +29,7 @@ def in_the_recipe_of_its_film(scene: Scene, path: Path) -> Scene:
     """A newer recipe must not strand the work in a film of an older one."""
     if older := in_recipe_1(scene):
         with suppress(InputError):
-            if not Store.open(path).recipe.differences(older.to_recipe()):
+            if not StoredFilm.open(path).recipe.differences(older.to_recipe()):
                 log.warning("%s is of recipe 1, and goes on in it. %s", path, BETTER_RECIPE)
                 return older
     return scene
@@ -37,16 +37,16 @@ def in_the_recipe_of_its_film(scene: Scene, path: Path) -> Scene:
 
 def film_to_go_on_with(
     scene: Scene, path: Path, inputs: Collection[Path], *, force: bool
-) -> tuple[Store, Obstacle]:
+) -> tuple[StoredFilm, Obstacle]:
     """It is blank unless the film there holds some of the scene's counts, and no others.
 
     `inputs` are the real paths of all that the run's scenes were read from.
     """
-    blank = Store.blank(path, scene)
+    blank = StoredFilm.blank(path, scene)
     if Journal(path).is_blank():
         return blank, Obstacle()
     try:
-        film = Store.open(path)
+        film = StoredFilm.open(path)
         if force:
             film.verify()
     except InputError as error:

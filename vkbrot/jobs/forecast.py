@@ -8,22 +8,22 @@ from typing import Any
 
 from vkbrot.errors import DeviceError, InputError
 from vkbrot.files import real_path
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.jobs import frames, stills
-from vkbrot.jobs.budget import rounds_of_shard
 from vkbrot.jobs.disk import bytes_for, missing_frames, new_bytes
 from vkbrot.jobs.estimates import Estimator
 from vkbrot.jobs.existing import film_to_go_on_with
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.render import is_finished, with_its_budget
-from vkbrot.jobs.settings import Settings
 from vkbrot.jobs.shelf import Shelf
 from vkbrot.parallel import THREADS
 from vkbrot.progress import log
 from vkbrot.scene.animation import Timeline
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
+from vkbrot.schedule.budget import rounds_of_shard
+from vkbrot.schedule.settings import Settings
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.program import require_precision
 from vkbrot.trace.windows import memory_for, split_into_windows
@@ -118,11 +118,15 @@ class _Forecaster:
             return _host_seconds(job.scene) * job.frame_count * len(frames.stale_videos(job))
         timeline, probed = Timeline(job.scene), min(_FRAMES_PROBED, job.frame_count)
         scenes = [timeline.at((number + 0.5) / probed) for number in range(probed)]
-        tracing = sum(self._tracing_seconds(x, Store.blank(job.film, x)) for x in scenes) / probed
+        tracing = (
+            sum(self._tracing_seconds(x, StoredFilm.blank(job.film, x)) for x in scenes) / probed
+        )
         shares_one_film = probed > 1 and len({scene.to_recipe() for scene in scenes}) == 1
         return count * _host_seconds(job.scene) + tracing * (1 if shares_one_film else count)
 
-    def _tracing_seconds(self, scene: Scene, film: Store, rounds_from_others: float = 0) -> float:
+    def _tracing_seconds(
+        self, scene: Scene, film: StoredFilm, rounds_from_others: float = 0
+    ) -> float:
         for adapter in self._adapters:
             require_precision(adapter, film.recipe)
         if not self._estimators:

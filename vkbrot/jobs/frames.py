@@ -13,15 +13,15 @@ from vkbrot.develop import outputs, stamps
 from vkbrot.drafts import discard
 from vkbrot.errors import InputError
 from vkbrot.files import CHEAP_SECONDS, move_aside, real_path
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.existing import BETTER_RECIPE, in_recipe_1
 from vkbrot.jobs.job import FILM_NAME, Job
 from vkbrot.progress import log
 from vkbrot.record.reading import read_record
-from vkbrot.scene.look import Output
+from vkbrot.scene.output import Output
 
 
-def notes_for(frame: Job, film: Store) -> dict[str, Any]:
+def notes_for(frame: Job, film: StoredFilm) -> dict[str, Any]:
     """What a frame records beside its scene, which has only the samples that its budget came to."""
     return {"frame": {"time": frame.scene.time, "seconds": film.seconds, "origin": film.origin}}
 
@@ -91,7 +91,7 @@ def _seconds_to_trace(frame: Path) -> float:
     return math.inf
 
 
-def drop_film(film: Store) -> None:
+def drop_film(film: StoredFilm) -> None:
     """Unless it was slow, or has a name that the user gave it."""
     if film.seconds <= CHEAP_SECONDS and re.fullmatch(FILM_NAME, film.path.name):
         discard(real_path(film.path))

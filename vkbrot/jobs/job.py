@@ -11,9 +11,9 @@ from vkbrot.errors import InputError
 from vkbrot.jobs.preview import previewed, previewed_output
 from vkbrot.scene.animation import Timeline
 from vkbrot.scene.level_track import LevelTrack
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
 from vkbrot.scene.origin import Origin
+from vkbrot.scene.output import Output
 from vkbrot.scene.recipe import Recipe
 
 FILM_NAME = r"[0-9a-f]{16}\.film"  # What `film_name` gives.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from vkbrot.develop.outputs import as_preview
 from vkbrot.progress import log
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 from vkbrot.scene.sections import Layer
 
 _SIDE = 1000

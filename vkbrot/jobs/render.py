@@ -8,15 +8,15 @@ from vkbrot.errors import VkbrotError
 from vkbrot.files import exclusive, real_path
 from vkbrot.film import writing
 from vkbrot.film.placing import Obstacle
-from vkbrot.film.store import Store
-from vkbrot.jobs.budget import next_target
+from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.darkness import warn_if_dark
 from vkbrot.jobs.existing import film_to_go_on_with
-from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.shelf import Shelf
-from vkbrot.jobs.tracing import Rendered, trace_into
 from vkbrot.progress import log
 from vkbrot.scene.model import Scene
+from vkbrot.schedule.budget import next_target
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.tracing import Rendered, trace_into
 
 
 def render_film(
@@ -49,11 +49,11 @@ def render_film(
     return rendered
 
 
-def is_finished(scene: Scene, film: Store, shard: tuple[int, int]) -> bool:
+def is_finished(scene: Scene, film: StoredFilm, shard: tuple[int, int]) -> bool:
     return film.is_saved and not next_target(scene, film).missing_from(film, shard)
 
 
-def with_its_budget(film: Store, scene: Scene) -> Store:
+def with_its_budget(film: StoredFilm, scene: Scene) -> StoredFilm:
     """A finished film under the scene's colours and tone. If it has them, it is the same object."""
     rounds = next_target(scene, film).required_rounds
     if scene.resolved(rounds) == film.scene.resolved(film.scene.rounds or 1):
@@ -62,15 +62,15 @@ def with_its_budget(film: Store, scene: Scene) -> Store:
 
 
 def _copy_of(
-    films: list[Store], scene: Scene, path: Path, obstacle: Obstacle, scheduler: Scheduler
-) -> Store | None:
+    films: list[StoredFilm], scene: Scene, path: Path, obstacle: Obstacle, scheduler: Scheduler
+) -> StoredFilm | None:
     """Of the first that is whole, and that no render changes meanwhile."""
     progress = scheduler.stop.cancelling(scheduler.settings.progress)
     for film in films:
         with suppress(VkbrotError):
             (film.verify if scheduler.settings.force else film.check)(progress)
             _ = film.digest, film.overview, film.plan  # Each is checked as it is read.
-            blank = Store.blank(path, scene.with_rounds(scene.rounds or film.ledger.end))
+            blank = StoredFilm.blank(path, scene.with_rounds(scene.rounds or film.ledger.end))
             copied = writing.copy(film, blank, obstacle)
             log.info("%s takes its counts from %s.", path, film.path)
             return copied

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.tracing import Rendered
+from vkbrot.schedule.tracing import Rendered
 
 
 @dataclass(frozen=True)

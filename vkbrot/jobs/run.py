@@ -13,12 +13,12 @@ from vkbrot.errors import Interrupted, explain
 from vkbrot.jobs.animating import animate
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.result import Result
-from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.stills import FilmDropper
 from vkbrot.jobs.summary import Summary
 from vkbrot.jobs.workshop import Made, Workshop
 from vkbrot.parallel import as_room_allows
 from vkbrot.scene.loading import Fault
+from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.stopping import StoppedError
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from vkbrot.errors import InputError
 from vkbrot.files import real_path
-from vkbrot.film.store import Store
-from vkbrot.jobs.budget import rounds_of_shard
+from vkbrot.film.stored import StoredFilm
 from vkbrot.record.reading import is_film, read_record
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
+from vkbrot.schedule.budget import rounds_of_shard
 
 # A render overshoots its `time` or its `noise` somewhat, and may need two rounds to know either.
 _OVERSHOOT = 2.0
@@ -30,11 +30,11 @@ class Shelf:
         self._unread: dict[str, list[Path]] = {}  # Reading a scene is slow, so they wait by a key.
         self._by_recipe: dict[Recipe, dict[Path, None]] = {}
 
-    def add(self, film: Store) -> None:
+    def add(self, film: StoredFilm) -> None:
         with self._lock:
             self._by_recipe.setdefault(film.recipe, {})[film.path] = None
 
-    def films_for(self, scene: Scene, own: Store) -> list[Store]:
+    def films_for(self, scene: Scene, own: StoredFilm) -> list[StoredFilm]:
         """Those with all of the own film's rounds, and more that the scene wants. Fullest first."""
         named = filter(is_film, scene.origin.files)
         paths = dict.fromkeys([*named, *self._of_the_recipe(scene, own)])
@@ -44,7 +44,7 @@ class Shelf:
                 films.append(film)
         return sorted(films, key=lambda film: -film.ledger.mean_rounds)
 
-    def _of_the_recipe(self, scene: Scene, own: Store) -> list[Path]:
+    def _of_the_recipe(self, scene: Scene, own: StoredFilm) -> list[Path]:
         with self._lock:
             if (folder := real_path(own.path.parent)) not in self._searched:
                 self._searched.add(folder)
@@ -56,7 +56,7 @@ class Shelf:
                 self._by_recipe.setdefault(film.recipe, {})[film.path] = None
             return list(self._by_recipe.get(own.recipe, ()))
 
-    def _is_wanted(self, film: Store, scene: Scene) -> bool:
+    def _is_wanted(self, film: StoredFilm, scene: Scene) -> bool:
         """Whether it has no rounds beyond those asked."""
         if scene.rounds:
             wanted = rounds_of_shard(scene.rounds, self._shard)
@@ -74,12 +74,12 @@ def _key_of(resolved: dict[str, Any]) -> str:
     return json.dumps([resolved["size"], resolved["seed"], view["center"], view["span"]])
 
 
-def _opened(paths: Iterator[Path]) -> Iterator[Store]:
+def _opened(paths: Iterator[Path]) -> Iterator[StoredFilm]:
     for path in paths:
         with suppress(InputError):
-            yield Store.open(path)
+            yield StoredFilm.open(path)
 
 
-def _adds_to(film: Store, own: Store) -> bool:
+def _adds_to(film: StoredFilm, own: StoredFilm) -> bool:
     lacks_some = any(film.ledger.missing(x.window, x.rounds) for x in own.ledger.regions)
     return film.ledger.mean_rounds > own.ledger.mean_rounds and not lacks_some

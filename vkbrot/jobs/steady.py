@@ -12,11 +12,11 @@ from vkbrot.develop.levels import levels_of
 from vkbrot.develop.negative import Negative
 from vkbrot.jobs.job import Job, film_name
 from vkbrot.jobs.render import render_film
-from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.scene.animation import Timeline
 from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.model import Scene
+from vkbrot.schedule.scheduler import Scheduler
 
 _PROBES = 17
 _SIDE = 128

@@ -11,16 +11,16 @@ from vkbrot.develop import outputs
 from vkbrot.drafts import discard
 from vkbrot.errors import InputError
 from vkbrot.files import CHEAP_SECONDS, exclusive, move_aside, real_path
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.existing import in_recipe_1
 from vkbrot.jobs.job import Job
 from vkbrot.progress import log
 from vkbrot.record.reading import holds_a_scene
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 
 
-def stale_outputs(job: Job, film: Store) -> list[Output]:
+def stale_outputs(job: Job, film: StoredFilm) -> list[Output]:
     """Those that are missing, out of date, cut short or altered."""
     summary = film.summary() | {"reduction": 1, "grid": job.grid}
     return [output for output in job.outputs if not outputs.is_finished(output, summary)]
@@ -46,11 +46,14 @@ def protect_last_copies(job: Job, stale: Sequence[Output]) -> None:
 
 def _has_other_counts(record: dict[str, Any], job: Job) -> bool:
     """Or more of them than the job's film, which is there by now."""
-    film, recipe = Store.open(job.film), Scene.read(record["scene"], job.scene.name).to_recipe()
+    film, recipe = (
+        StoredFilm.open(job.film),
+        Scene.read(record["scene"], job.scene.name).to_recipe(),
+    )
     return bool(film.recipe.differences(recipe)) or record["samples"] > film.samples
 
 
-def notes_for(job: Job, film: Store) -> dict[str, Any]:
+def notes_for(job: Job, film: StoredFilm) -> dict[str, Any]:
     """A picture's scene has only the samples that a `time` came to, so this goes beside it."""
     return {"time": max(job.scene.time, film.seconds)} if job.scene.time else {}
 
@@ -124,7 +127,7 @@ class FilmDropper:
 def _drop(path: Path) -> None:
     if path.exists():
         with exclusive(path):
-            if (film := Store.open(path)).holds_other_files():
+            if (film := StoredFilm.open(path)).holds_other_files():
                 raise InputError(f"{path} holds files that are not a film's, so it is not dropped.")
             _mark_of(path).write_text(str(film.seconds))
             discard(real_path(path))

@@ -12,7 +12,7 @@ from vkbrot.develop.developer import Developer
 from vkbrot.develop.sheet import ContactSheet, marks_on, pictures_on, side_for, thumbnail_of
 from vkbrot.errors import VkbrotError
 from vkbrot.files import move_aside, real_path
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.manifest import SUFFIX, Entry, Manifest, entries_in, entry_for, files_of
 from vkbrot.jobs.result import Result
@@ -104,5 +104,5 @@ def _thumbnail_of(entry: Entry, folder: Path, side: int) -> Image.Image | None:
     pictures, film = files_of(entry, folder)
     with suppress(VkbrotError):
         if film:
-            return Image.fromarray(Developer(Store.open(film)).thumbnail(side))
+            return Image.fromarray(Developer(StoredFilm.open(film)).thumbnail(side))
     return next((thumbnail_of(x, side) for x in pictures if x.suffix.lower() in VIPS_LOADERS), None)

@@ -10,17 +10,17 @@ from PIL import Image
 
 from vkbrot.develop import outputs
 from vkbrot.files import real_path
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs import frames, stills
 from vkbrot.jobs.existing import protect_default_outputs
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.render import render_film
 from vkbrot.jobs.result import Result
-from vkbrot.jobs.roster import PLACES
-from vkbrot.jobs.scheduler import Scheduler
 from vkbrot.jobs.shelf import Shelf
 from vkbrot.parallel import THREADS
-from vkbrot.scene.look import Output
+from vkbrot.scene.output import Output
+from vkbrot.schedule.roster import PLACES
+from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.stopping import StoppedError
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Workshop:
 
     def _render(
         self, job: Job, begun: Result | None, shelf: Shelf | None = None
-    ) -> tuple[Store, Result]:
+    ) -> tuple[StoredFilm, Result]:
         """`begun` is what a worker made of it as a whole job, before its time ran out."""
         if self._scheduler.stop.is_asked:
             raise StoppedError

@@ -17,9 +17,9 @@ from vkbrot.scene import colors, formulas, framing, loading, sizes, units
 from vkbrot.scene.changes import DEFAULT_LAYERS, with_changes
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.levels import Levels
-from vkbrot.scene.look import Output
 from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
+from vkbrot.scene.output import Output
 from vkbrot.scene.reach import require_a_sampler_that_can_serve
 from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
 from vkbrot.scene.sections import MAX_LAYERS, Animation, Layer, View, ViewHinting, expanded

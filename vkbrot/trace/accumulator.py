@@ -13,7 +13,7 @@ from vkbrot.errors import DeviceLostError, WorkerError
 from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.gpu.device import Owner
-from vkbrot.loans import Loans
+from vkbrot.semaphore import WeightedSemaphore
 from vkbrot.trace.config import KernelConfig
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.samplers import new_tracer, start_building
@@ -35,7 +35,9 @@ class _Counted:
 
 
 class Accumulator(Owner):
-    def __init__(self, samples: Samples, seed: int, config: KernelConfig, memory: Loans) -> None:
+    def __init__(
+        self, samples: Samples, seed: int, config: KernelConfig, memory: WeightedSemaphore
+    ) -> None:
         super().__init__()
         self.samples, self.seed, self.config, self._memory = samples, seed, config, memory
         self._stream = samples.context.stream
@@ -178,17 +180,17 @@ class Accumulator(Owner):
         self._tracer = None
 
     def _second_histogram(self) -> _Counted | None:
-        if not self._secured and self._memory.try_to_borrow(self._histogram_bytes):
+        if not self._secured and self._memory.try_acquire(self._histogram_bytes):
             self._secured = self._allocate()
         return self._secured
 
     def _new_histogram(self) -> _Counted:
-        self._memory.borrow(self._histogram_bytes, self._stream.check_in)
+        self._memory.acquire(self._histogram_bytes, self._stream.check_in)
         return self._allocate()
 
     def _allocate(self) -> _Counted:
         samples = self.samples
         with ExitStack() as owner:
-            owner.callback(self._memory.give_back, self._histogram_bytes)
+            owner.callback(self._memory.release, self._histogram_bytes)
             histogram = Histogram(samples.context, samples.canvas, samples.program.schedule)
             return _Counted(owner.enter_context(histogram), owner.pop_all())

@@ -45,7 +45,7 @@ def chain_pipelines(program: Program, config: KernelConfig) -> tuple[Pipeline, P
     growing, plotting = (
         program.pipeline(
             "splitting",
-            WORKGROUP_SIZE=config.knobs.two_pass_group_size,
+            WORKGROUP_SIZE=config.knobs.rough_group_size,
             STEPS_BETWEEN_TESTS=config.knobs.steps_between_tests,
             STEPS_BETWEEN_VOTES=config.knobs.steps_between_votes * is_last,
             IS_LAST_LEVEL=is_last,
@@ -101,7 +101,7 @@ class Chains(Owner):
         self.seconds = 0.0  # The device's, so far.
         self.capacity = _queue_capacity(adapter.cores)
         self.tally: dict[str, Any] = module.unpack("Tally", bytes(module.size_of("Tally")))
-        threads = config.groups * config.knobs.two_pass_group_size
+        threads = config.groups * config.knobs.rough_group_size
         sizes = [self.capacity * module.size_of("Seed"), threads * module.size_of("Chain")] * 2
         with ExitStack() as owned:
             self._queue, growing, self._output, plotting, self._boxes, self._rounds = (

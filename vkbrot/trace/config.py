@@ -38,8 +38,8 @@ class KernelConfig:
     def most_added(self, iterations: int) -> int:
         """The most that one dispatch of the two-pass kernel can add to one counter's total."""
         knobs = self.knobs
-        steps = iterations * max(knobs.steps_between_votes, knobs.plot_block)
-        points = self.groups * knobs.two_pass_group_size * steps * self.images
+        steps = iterations * max(knobs.steps_between_votes, knobs.zoom_stride)
+        points = self.groups * knobs.rough_group_size * steps * self.images
         if self.counters.bits == 32:
             return points
         # A field that is full wraps at once, and also at each wrap of the field below it.
@@ -52,7 +52,7 @@ def resolve(program: Program, window: Window, tuning: Tuning) -> KernelConfig:
     is_paged = Pages.of(adapter, extent, schedule.planes).number > 1
     tuning = complete_tuning(adapter, recipe, tuning)
     tuning |= idle_knobs(recipe, uses_subgroups=bool(tuning["subgroups"]), is_paged=is_paged)
-    knobs = Knobs.of(tuning)
+    knobs = Knobs(**tuning)
 
     counters = extent.area * schedule.planes
     order = knobs.band_order or _fitting_order(adapter, schedule, counters)
@@ -75,7 +75,7 @@ def resolve(program: Program, window: Window, tuning: Tuning) -> KernelConfig:
         # A zoom's points are too far apart to gain from strips.
         counters=CounterFormat(bits, 0 if recipe.is_narrow else 3 if bits == 4 else 2, is_paged),
         first_segments=first_segments,
-        groups=min(-(-threads // knobs.two_pass_group_size), MAX_GROUPS),
+        groups=min(-(-threads // knobs.rough_group_size), MAX_GROUPS),
         most_iterations=iterations,
         checks_wraps=program.is_weighted or splits or recipe.has_trapped_layer,
         images=images,

@@ -28,7 +28,7 @@ def within_loop_limit(
     samples_per_thread = min(knobs.samples_per_thread, _MOST_TRIPS // per_direct_sample)
 
     per_test = (block + 10) * (2 * knobs.orbits_under_test + 2)
-    per_plot = (knobs.steps_between_votes + 4) * per_point + 2 * knobs.plot_block
+    per_plot = (knobs.steps_between_votes + 4) * per_point + 2 * knobs.zoom_stride
     if splits:
         per_test = 2 * (block + 1) + 3 * (schedule.first_plot_segment // 3 + 4)
         per_plot = (knobs.steps_between_votes + 1) * (per_point + _STEPS_TO_A_POINT + 1)

@@ -106,7 +106,7 @@ def checks_for(recipe: Recipe, config: KernelConfig) -> list[Check]:
         names.append("zoom")
     if recipe.sampler != "splitting" and (recipe.has_trapped_layer or any(recipe.projection)):
         names.append("trapped and projected")
-    counters, has_plot_blocks = config.counters, bool(config.knobs.plot_block)
+    counters, has_plot_blocks = config.counters, bool(config.knobs.zoom_stride)
     return [
         Check(name, recipe.precision, counters.bits, has_plot_blocks, counters.is_paged)
         for name in names

@@ -25,13 +25,13 @@ def two_pass_pipeline(program: Program, config: KernelConfig) -> Pipeline:
     knobs = config.knobs
     return program.pipeline(
         "interleaved" if knobs.subgroups else "two_pass",
-        WORKGROUP_SIZE=knobs.two_pass_group_size,
+        WORKGROUP_SIZE=knobs.rough_group_size,
         ORBITS_UNDER_TEST=knobs.orbits_under_test,
         STEPS_BETWEEN_TESTS=knobs.steps_between_tests,
         STEPS_BETWEEN_VOTES=knobs.steps_between_votes,
-        PLOT_BLOCK=knobs.plot_block,
-        TEST_REFILL_THRESHOLD=knobs.test_refill_threshold,
-        PLOT_REFILL_THRESHOLD=knobs.plot_refill_threshold,
+        PLOT_BLOCK=knobs.zoom_stride,
+        TEST_REFILL_THRESHOLD=knobs.skim_quorum,
+        PLOT_REFILL_THRESHOLD=knobs.walk_quorum,
         CELLS_AT_ONCE=knobs.cells_at_once,
         MERGE_ADDS=knobs.merge_adds,
         CHECKS_WRAPS=config.checks_wraps,
@@ -71,7 +71,7 @@ class TwoPassKernel(Owner):
         self.status: dict[str, Any] = module.unpack("Status", bytes(module.size_of("Status")))
         lists = config.groups * (knobs.orbits_under_test + module.default_of("EXTRA_SLOTS"))
         sizes = (
-            lists * knobs.two_pass_group_size * module.size_of("Orbit"),
+            lists * knobs.rough_group_size * module.size_of("Orbit"),
             lists * 4,
             self._most_deferred * module.size_of("Sample"),
         )

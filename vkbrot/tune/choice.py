@@ -14,7 +14,7 @@ from vkbrot.tune.results import TuningResult, labels_for
 
 
 @dataclass(frozen=True)
-class TuningWish:
+class TuningRequest:
     """What the scene and the options say. It is the same for all workers."""
 
     pinned: dict[str, int] = field(default_factory=dict)  # By the scene.
@@ -27,7 +27,7 @@ class TuningWish:
     def uses_cache(self) -> bool:
         return not self.given and not self.folder
 
-    def pinning(self, values: Tuning) -> "TuningWish":
+    def pinning(self, values: Tuning) -> "TuningRequest":
         """These values win over all others."""
         given = self.given and replace(self.given, tuning={**self.given.tuning, **values})
         return replace(self, pinned={**self.pinned, **values}, given=given)
@@ -42,7 +42,7 @@ class TuningChooser:
         self._adopted: dict[str, dict[str, int]] = {}  # From another worker, by kind.
         self._tell, self._warn = cache(log.info), cache(log.warning)
 
-    def choose(self, recipe: Recipe, wish: TuningWish) -> dict[str, int]:
+    def choose(self, recipe: Recipe, wish: TuningRequest) -> dict[str, int]:
         kind = kind_of(recipe)
         found, origin = self._found(kind, wish)
         given = wish.given.tuning if wish.given else {}
@@ -69,7 +69,7 @@ class TuningChooser:
         self._load.cache_clear()
         self._adopted.pop(kind_of(recipe), None)
 
-    def _found(self, kind: str, wish: TuningWish) -> tuple[dict[str, int], str]:
+    def _found(self, kind: str, wish: TuningRequest) -> tuple[dict[str, int], str]:
         if wish.folder and (fitting := self._best_fit(wish.folder, kind)):
             return fitting.tuning, f"the tuning in {fitting.source}"
         if wish.uses_cache and kind in self._adopted:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from vkbrot.progress import log
 from vkbrot.trace.accumulator import Accumulator
-from vkbrot.tune.choice import TuningChooser, TuningWish
+from vkbrot.tune.choice import TuningChooser, TuningRequest
 from vkbrot.tune.kinds import kind_of
 from vkbrot.tune.tuned import Tuned
 
@@ -23,7 +23,7 @@ _LEAST_SECONDS_WHEN_ASKED = 10.0
 class SelfTuning:
     """For one job on one device."""
 
-    def __init__(self, chooser: TuningChooser, wish: TuningWish, batch_seconds: float) -> None:
+    def __init__(self, chooser: TuningChooser, wish: TuningRequest, batch_seconds: float) -> None:
         self._chooser, self._wish, self._batch_seconds = chooser, wish, batch_seconds
         self._tuner: Tuner | None = None
         self._is_over = wish.tunes is False or not (wish.tunes or wish.uses_cache)

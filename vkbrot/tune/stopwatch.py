@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from vkbrot.film.store import sha256
+from vkbrot.film.stored import sha256
 from vkbrot.gpu.device import Pipeline
 from vkbrot.knobs import Tuning
 from vkbrot.parallel import in_order

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from vkbrot.develop import image_hash, outputs
 from vkbrot.errors import InputError
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.progress import Progress
 from vkbrot.record import reading
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 
 
 class Whole(NamedTuple):
@@ -17,7 +17,7 @@ class Whole(NamedTuple):
 
     record: dict[str, Any]
     scene: Scene
-    film: Store | None = None
+    film: StoredFilm | None = None
     unchecked: str | None = None
 
 
@@ -44,7 +44,7 @@ def require_whole(path: Path, progress: Progress) -> Whole:
 
 
 def _whole_film(path: Path, progress: Progress) -> Whole:
-    (film := Store.open(path)).verify(progress)
+    (film := StoredFilm.open(path)).verify(progress)
     record = reading.read_record(path)
     if missing := next(
         (x for x in film.file_names() if not film.journal.locate(x).is_file()), None

@@ -10,8 +10,8 @@ from vkbrot.files import real_path
 from vkbrot.jobs.existing import in_recipe_1
 from vkbrot.jobs.job import Job
 from vkbrot.scene.loading import Fault
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 from vkbrot.verifying.files import Whole
 
 _UNSET = object()

@@ -8,9 +8,9 @@ from vkbrot.errors import InputError, Interrupted
 from vkbrot.film.ledger import Ledger
 from vkbrot.film.placing import Obstacle
 from vkbrot.film.rounds import Rounds
-from vkbrot.film.store import Store
-from vkbrot.jobs.scheduler import Scheduler
-from vkbrot.jobs.tracing import trace_into
+from vkbrot.film.stored import StoredFilm
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.tracing import trace_into
 from vkbrot.stopping import StoppedError
 from vkbrot.verifying.files import Whole
 
@@ -26,7 +26,7 @@ class Retracer:
         if not (found.film or found.record["complete"]):
             raise InputError(f"{path} is of an incomplete film. Only that knows its rounds.")
         scene, everything = found.scene, Rounds.first(found.scene.rounds or 1)
-        blank = Store.blank(path, scene)
+        blank = StoredFilm.blank(path, scene)
         if found.film:  # What it lacks is entered as done, so that only its own rounds are traced.
             regions = found.film.ledger.regions
             lacking = (replace(x, rounds=everything - x.rounds, variance=()) for x in regions)
@@ -39,7 +39,7 @@ class Retracer:
                 f"{found.record['digest']}. Try `vkbrot devices --check` where it was made."
             )
 
-    def _digest_of(self, blank: Store) -> str:
+    def _digest_of(self, blank: StoredFilm) -> str:
         with tempfile.TemporaryDirectory(prefix="vkbrot-") as folder:
             scratch = blank.changed(path=Path(folder, "retraced.film"))
             try:

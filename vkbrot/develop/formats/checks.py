@@ -6,8 +6,8 @@ from vkbrot.develop import profiles
 from vkbrot.errors import InputError
 from vkbrot.files import require_writable
 from vkbrot.progress import log
-from vkbrot.scene.look import Output
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
 from vkbrot.scene.window import Window
 
 _MAX_SIDES = {"jpg": 65500, "mp4": 8192}

@@ -9,7 +9,7 @@ from vkbrot.drafts import replacing
 from vkbrot.errors import VkbrotError
 from vkbrot.parallel import in_parallel
 from vkbrot.progress import Progress
-from vkbrot.scene.look import Output
+from vkbrot.scene.output import Output
 
 # Without these, ffmpeg converts by one standard and players convert back by another. They are set
 # on the frames, since recent encoders take them from there and ignore the options of those names.

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from vkbrot.drafts import replacing
-from vkbrot.film.store import Store
+from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import in_parallel
 from vkbrot.progress import Progress
 
 _DTYPE = np.dtype(np.float64)
 
 
-def write(film: Store, path: Path, progress: Progress) -> None:
+def write(film: StoredFilm, path: Path, progress: Progress) -> None:
     _, height, width = film.shape
     with replacing(path) as draft, draft.open("wb") as file:
         header = {"descr": _DTYPE.str, "fortran_order": False, "shape": film.shape}

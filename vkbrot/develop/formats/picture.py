@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vkbrot.develop import profiles
 from vkbrot.develop.image_hash import RowHashes
-from vkbrot.scene.look import Output
+from vkbrot.scene.output import Output
 from vkbrot.scene.window import Window
 
 _STRIP_BYTES = 2**20

@@ -1,0 +1,68 @@
+"""How one machine's devices share jobs, windows and tunings. One device is opened twice."""
+
+from threading import Barrier
+
+import pytest
+from helpers import ROUND, scene
+
+import vkbrot
+from vkbrot.schedule.worker import DeviceWorker
+from vkbrot.tune.in_a_render import SelfTuning
+
+TWO = {"device": [0, 0]}
+
+
+@pytest.fixture
+def traced(monkeypatch):
+    """Each batch, with its worker. The two workers' first batches must be in hand together."""
+    batches, real, together = [], DeviceWorker.trace, Barrier(2)
+
+    def trace(worker, item):
+        workers = {other for other, _ in batches}
+        batches.append((worker, item))
+        if len(workers) < 2 and worker not in workers:
+            together.wait(60)
+        return real(worker, item)
+
+    monkeypatch.setattr(DeviceWorker, "trace", trace)
+    return batches
+
+
+def test_jobs_get_a_device_each(traced):
+    scenes = [scene(seed=n).named(f"job{n}") for n in range(4)]
+    results = vkbrot.run(scenes, **TWO)
+    assert traced[0][1].recipe != traced[1][1].recipe
+    assert [x.digest for x in results] == [vkbrot.render(each).digest for each in scenes]
+
+
+def test_a_device_that_runs_out_of_jobs_joins_a_long_one(traced, monkeypatch):
+    monkeypatch.setattr("vkbrot.schedule.scheduler.BATCH_SECONDS", 0.2)
+    long = scene(seed=1, samples=None, time="2s").named("long")
+    vkbrot.run([scene(samples=ROUND).named("short"), long], **TWO)
+    assert len({worker for worker, item in traced if item.recipe.seed == 1}) == 2
+
+
+def test_devices_take_different_windows(traced):
+    memory = vkbrot.check(scene())[0]["memory"] // 3
+    film = vkbrot.render(scene(), memory=memory, **TWO)
+    assert traced[0][1].window != traced[1][1].window
+    assert film.digest == vkbrot.render(scene()).digest
+
+
+def test_one_of_two_like_devices_searches_and_the_other_takes_what_it_finds(traced, monkeypatch):
+    searchers, real = set(), SelfTuning._conclude
+
+    def conclude(self, tuner, accumulator):
+        searchers.add(self)
+        tuner.tuning_to_cache = lambda: {"walk_quorum": 15}
+        real(self, tuner, accumulator)
+
+    monkeypatch.setattr(SelfTuning, "_conclude", conclude)
+    adopted, adopt = [], DeviceWorker._retune
+    monkeypatch.setattr(
+        DeviceWorker, "_retune", lambda *x: adopt(*x) or adopted.append(x[1].config)
+    )
+    timed = scene(samples=None, time="3s", tune={"time": "0.5s", "trials": 2})
+    film = vkbrot.render(timed, tune=True, checkpoint="0.3s", **TWO)
+    assert len(searchers) == 1 and [x.tuning["walk_quorum"] for x in adopted] == [15]
+    assert film.digest == vkbrot.render(scene(samples=film.samples)).digest

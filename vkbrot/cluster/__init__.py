@@ -1,0 +1,1 @@
+"""Workers on a Dask cluster. No other package imports `distributed`."""

@@ -1,0 +1,154 @@
+"""What a cluster's workers run. Each has one device, and a DeviceWorker on it for each client."""
+
+import os
+import signal
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+from distributed import get_worker, secede
+
+from vkbrot.errors import DeviceError, VkbrotError, WorkerError, explain
+from vkbrot.film import chunks
+from vkbrot.film.partial import Partial
+from vkbrot.film.rounds import Rounds
+from vkbrot.gpu.adapter import choose
+from vkbrot.parallel import in_order
+from vkbrot.scene.recipe import RECIPE_VERSION, Recipe
+from vkbrot.scene.window import Window
+from vkbrot.schedule.local import LocalExecutor
+from vkbrot.schedule.protocol import GivenUpError, Report, WorkItem
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.settings import Settings
+from vkbrot.schedule.worker import DeviceWorker
+from vkbrot.stopping import Stop
+from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.plan import Plan
+from vkbrot.trace.selfcheck import Check
+from vkbrot.version import __version__
+
+if TYPE_CHECKING:
+    from vkbrot.cluster.whole_job import Delivery, WholeJob
+
+T = TypeVar("T")
+
+Parcel = list[bytes]  # Some pieces of a window, each compressed.
+
+
+class DeviceFacts(NamedTuple):
+    name: str
+    driver: str
+    memory: DeviceMemory
+    has_float64: bool
+
+
+class Session:
+    """One client's use of the device. As a task's result, it lasts as long as that client does."""
+
+    def __init__(self, recipe: int, version: str, wish: int | None, settings: Settings) -> None:
+        """Raises unless this worker would give the client's counts and pictures."""
+        if recipe != RECIPE_VERSION:
+            raise DeviceError(f"it has recipe {RECIPE_VERSION}, and the client has {recipe}")
+        if version != __version__:
+            raise DeviceError(f"it has vkbrot {__version__}, and the client has {version}")
+        named = os.environ.get("VKBROT_DEVICE", "").split(",")[0]
+        adapter = choose([wish] if wish is not None else [named] if named else [])[0]
+        self._worker = DeviceWorker(adapter, DeviceMemory.of(adapter, settings.memory))
+        self._plan: Plan | None = None
+        # For whole jobs, this worker is a machine with one device.
+        self._scheduler = Scheduler(settings, Stop(), LocalExecutor([self._worker]))
+        (owned := ExitStack()).enter_context(self._scheduler)
+        weakref.finalize(self, owned.close)
+        self._worker.check_driver(Check("whole view", "single").scene.to_recipe())
+
+    def facts(self) -> DeviceFacts:
+        worker = self._worker
+        return DeviceFacts(worker.name, worker.driver, worker.memory, worker.adapter.has_float64)
+
+    def plan(self, recipe: Recipe) -> Plan:
+        _make_way()
+        return self._worker.plan(recipe)
+
+    def take_plan(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def trace(self, item: WorkItem) -> Report:
+        """A plan can be tens of megabytes, so it comes once, by `take_plan`."""
+        assert self._plan
+        _make_way()
+        return self._worker.trace(replace(item, plan=self._plan))
+
+    def collect(self) -> "Held":
+        return Held(self._worker.collect(), self)
+
+    def render_whole(self, job: "WholeJob") -> "Delivery":
+        from vkbrot.cluster.whole_job import render_whole
+
+        _make_way()
+        self._worker.adopt(recipe := job.scene.to_recipe(), job.shared_tuning)
+        delivery = render_whole(job, self._scheduler)
+        return delivery._replace(learned_tuning=self._worker.learned(recipe))
+
+    def give_up(self) -> None:
+        self._worker.give_up()
+
+    def stop(self) -> None:
+        self._scheduler.stop.ask()
+
+
+def _make_way() -> None:
+    """The worker's one thread goes on to other tasks, such as summing the last checkpoint."""
+    secede()
+
+
+class Held:
+    """Counts that stay on the device for as long as the client holds this task's result."""
+
+    def __init__(self, partial: Partial | None, session: Session) -> None:
+        self._partial, self._session = partial, session  # Which must outlast them.
+        if partial:
+            weakref.finalize(self, partial.release)
+
+    def facts(self) -> tuple[Window, Rounds, float] | None:
+        partial = self._partial
+        return (partial.window, partial.rounds, partial.seconds) if partial else None
+
+    def pack(self, pieces: Sequence[Window]) -> Parcel:
+        assert self._partial
+        read = self._partial.read
+        return list(in_order(lambda piece: chunks.encode(read(piece)), pieces))
+
+
+def add_parcels(layers: int, pieces: Sequence[Window], *parcels: Parcel) -> Parcel:
+    def add(number: int) -> bytes:
+        shape = layers, pieces[number].height, pieces[number].width
+        parts = (chunks.decode(parcel[number], shape, "<u8") for parcel in parcels)
+        return chunks.encode(reduce(lambda total, part: np.add(total, part, out=total), parts))
+
+    return list(in_order(add, range(len(pieces))))
+
+
+def call(method: Callable[..., T], *arguments: Any) -> T:
+    """An unforeseen error travels as its text: Dask hangs on a traceback that it cannot pickle."""
+    try:
+        return method(*arguments)
+    except (VkbrotError, GivenUpError):
+        raise
+    except Exception as error:
+        cause = explain(error).rstrip(".")
+    raise WorkerError(f"A task failed on the worker at {get_worker().address}: {cause}.")
+
+
+def tell(method: Callable[[Session], None], key: str, dask_worker: Any) -> None:
+    """Runs at once, and not in turn as a task would."""
+    method(dask_worker.data[key])
+
+
+def leave_interrupts_to_the_client() -> None:
+    """A terminal sends Ctrl-C to local workers too, but their counts must be collected first."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)

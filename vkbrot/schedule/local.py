@@ -1,0 +1,42 @@
+"""This machine's devices as workers."""
+
+from collections.abc import Sequence
+
+from vkbrot.film.partial import Partial
+from vkbrot.gpu.adapter import choose
+from vkbrot.gpu.instance import hidden_gpu_hint
+from vkbrot.progress import log
+from vkbrot.scene.recipe import Recipe
+from vkbrot.schedule.protocol import Worker
+from vkbrot.schedule.settings import Settings
+from vkbrot.schedule.worker import DeviceWorker
+from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.program import require_precision
+
+
+class LocalExecutor:
+    checkpoint_seconds = 60.0, 60.0
+
+    def __init__(self, workers: Sequence[DeviceWorker]) -> None:
+        self._workers = workers
+
+    @classmethod
+    def of(cls, settings: Settings) -> "LocalExecutor":
+        adapters = choose(settings.devices)
+        if not settings.devices and adapters[0].is_cpu:
+            hint = hidden_gpu_hint() or "A GPU would be hundreds of times faster."
+            log.warning("Vulkan shows no GPU, so this runs on the CPU. %s", hint)
+        memories = (DeviceMemory.of(x, settings.memory, users=adapters.count(x)) for x in adapters)
+        return cls(list(map(DeviceWorker, adapters, memories)))
+
+    def workers(self, recipe: Recipe) -> list[Worker]:
+        for worker in self._workers:
+            require_precision(worker.adapter, recipe)
+        return list(self._workers)
+
+    def total(self, partials: Sequence[Partial]) -> Partial:
+        return Partial.side_by_side(partials)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()

@@ -1,0 +1,80 @@
+"""What the scheduler and its workers say to each other, on one machine or on a cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from vkbrot.film.partial import Partial
+from vkbrot.film.rounds import Rounds
+from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.window import Window
+from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.plan import Plan
+from vkbrot.tune.choice import TuningRequest
+
+BATCH_SECONDS = 2.0  # More passes at once are more coherent, but a stop waits for one batch.
+
+
+@dataclass(frozen=True)
+class WorkItem:
+    recipe: Recipe
+    plan: Plan
+    window: Window
+    rounds: Rounds
+    tuning: TuningRequest
+    seconds_ahead: float = 0.0  # How much longer the job should take, or 0 if that is unknown.
+    shared_tuning: dict[str, int] | None = None  # What a worker with the same GPU has learned.
+
+
+class Report(NamedTuple):
+    """Of one batch. Its counts stay with the worker until they are collected."""
+
+    seconds: float
+    tuning: dict[str, int]  # As the kernels got it.
+    wants_checkpoint: bool  # Giving up the next batch would lose this one too.
+    wanted_rounds: int | None  # For the next batch, while the worker is tuning itself.
+    learned_tuning: dict[str, int] | None  # For this kind of scene, now or before.
+
+
+class GivenUpError(Exception):
+    """The work was ended half way, at the scheduler's wish."""
+
+
+class Worker(Protocol):
+    """One device. After a WorkerError it has lost its counts, but it may be used again."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def driver(self) -> str: ...
+
+    @property
+    def memory(self) -> DeviceMemory: ...
+
+    def plan(self, recipe: Recipe) -> Plan:
+        """Any thread may call this, even while another traces."""
+
+    def trace(self, item: WorkItem) -> Report: ...
+
+    def collect(self) -> Partial | None:
+        """The counts of all whole rounds since the last call."""
+
+    def give_up(self) -> None:
+        """Makes the calls that are running on other threads end soon."""
+
+
+class Executor(Protocol):
+    """Where the workers are."""
+
+    @property
+    def checkpoint_seconds(self) -> tuple[float, float]:
+        """The time to a new film's first checkpoint, and the least between two."""
+
+    def workers(self, recipe: Recipe) -> list[Worker]:
+        """Those that can trace it now. Raises DeviceError if there is none."""
+
+    def total(self, partials: Sequence[Partial]) -> Partial:
+        """The sum of what its workers have traced side by side. It takes them over."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,124 @@
+"""Hands the rounds of one window to a crew of workers, in batches that suit each one's speed."""
+
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from threading import Lock
+
+from vkbrot.errors import WorkerError
+from vkbrot.film.partial import Partial
+from vkbrot.film.rounds import Rounds
+from vkbrot.schedule.exchange import TuningExchange
+from vkbrot.schedule.protocol import BATCH_SECONDS, GivenUpError, Report, Worker, WorkItem
+from vkbrot.stopping import Stop
+
+_FIRST_BATCH_SECONDS = 0.3  # Short, because the rate is a guess from the job before.
+_MOST_GROWTH = 256  # Of a worker's batches, from one to the next.
+
+
+@dataclass
+class Pace:
+    """What is known of the workers in one window of one job."""
+
+    rounds_per_second: dict[Worker, float] = field(default_factory=dict)
+    last_batch: dict[Worker, int] = field(default_factory=dict)
+    reports: dict[Worker, Report] = field(default_factory=dict)  # The latest.
+    batches: Counter[Worker] = field(default_factory=Counter)
+    # The rates in jobs before that differed only in its view or its seed, as frames do.
+    likely_rounds_per_second: dict[Worker, float] = field(default_factory=dict)
+
+
+class RoundQueue:
+    """The rounds up to one checkpoint."""
+
+    def __init__(
+        self, work: WorkItem, seconds: float, pace: Pace, exchange: TuningExchange, stop: Stop
+    ) -> None:
+        self._work, self._seconds, self._pace, self._stop = work, seconds, pace, stop
+        self._exchange = exchange
+        self._left = work.rounds.numbers()
+        self._lock = Lock()
+        self._is_closed = False
+        self.crew_size = 1
+        self.traced = 0
+        self.elapsed = 0.0  # The tracing time of the worker that is furthest on.
+        self.partials: list[Partial] = []
+
+    @property
+    def is_open(self) -> bool:
+        return len(self._left) > 0 and not self._is_closed and not self._stop.is_asked
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def keep_busy(self, worker: Worker) -> None:
+        """Runs on a thread for each worker."""
+        try:
+            with suppress(GivenUpError):
+                self._trace_batches(worker)
+        except Exception as error:
+            self._exchange.resign(worker, self._work.recipe)
+            if not isinstance(error, WorkerError):
+                self.close()
+            with suppress(WorkerError):
+                self._collect(worker)
+            raise
+        self._collect(worker)
+
+    def _trace_batches(self, worker: Worker) -> None:
+        elapsed = self.elapsed
+        while rounds := self._take(worker, self._seconds - elapsed):
+            ahead = self._seconds_ahead(worker, len(rounds), elapsed)
+            item = replace(self._work, rounds=rounds, seconds_ahead=ahead)
+            report = worker.trace(self._exchange.briefed(worker, item))
+            self._exchange.hear(worker, item.recipe, report.learned_tuning)
+            elapsed += report.seconds
+            with self._lock:
+                rate = len(rounds) / max(report.seconds, 1e-9)
+                self._pace.rounds_per_second[worker] = rate
+                self._pace.likely_rounds_per_second[worker] = rate
+                self._pace.last_batch[worker] = len(rounds)
+                self._pace.reports[worker] = report
+                self._pace.batches[worker] += 1
+                self.traced += len(rounds)
+                self.elapsed = max(self.elapsed, elapsed)
+            if report.wants_checkpoint:
+                self.close()
+            # Less than half a round, or a scrap of a batch, is not worth starting.
+            scrap = max(report.seconds / len(rounds) / 2, min(self._seconds, BATCH_SECONDS) / 50)
+            if self._seconds - elapsed < scrap:
+                return
+
+    def _take(self, worker: Worker, seconds_left: float) -> Rounds:
+        with self._lock:
+            if not self.is_open:
+                return Rounds()
+            count, rates = 1, self._pace.rounds_per_second
+            if worker in rates:
+                in_time = round(rates[worker] * min(BATCH_SECONDS, seconds_left))
+                if not 0 < self._work.seconds_ahead < self.elapsed + BATCH_SECONDS:
+                    in_time = self._pace.reports[worker].wanted_rounds or in_time
+                fair = math.ceil(len(self._left) * rates[worker] / sum(rates.values()))
+                count = max(1, min(in_time, fair, _MOST_GROWTH * self._pace.last_batch[worker]))
+            elif worker in (likely := self._pace.likely_rounds_per_second):
+                in_time = int(likely[worker] * min(_FIRST_BATCH_SECONDS, seconds_left / 10))
+                count = max(1, min(in_time, len(self._left) // self.crew_size))
+            batch, self._left = self._left[:count], self._left[count:]
+        return Rounds.of(batch)
+
+    def _seconds_ahead(self, worker: Worker, in_hand: int, elapsed: float) -> float:
+        """How much longer the job should take. A job's first, small batches cannot tell."""
+        if self._work.seconds_ahead:
+            return max(self._work.seconds_ahead - elapsed, 1e-3)
+        with self._lock:
+            rates, last = self._pace.rounds_per_second, self._pace.reports.get(worker)
+            if not len(self._left):
+                return BATCH_SECONDS
+            is_warm = self._pace.batches[worker] > 1  # The first may have waited for a compiler.
+            is_telling = is_warm and last and last.seconds > BATCH_SECONDS / 4
+            return (len(self._left) + in_hand) / sum(rates.values()) if is_telling else 0.0
+
+    def _collect(self, worker: Worker) -> None:
+        if partial := worker.collect():
+            self.partials.append(partial)

@@ -1,0 +1,173 @@
+"""Hands work to workers, on this machine or on a cluster, and collects their counts."""
+
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import count
+from threading import Lock
+from typing import Self
+
+from vkbrot.film.partial import Partial
+from vkbrot.parallel import MOST_THREADS
+from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.window import Window
+from vkbrot.schedule.exchange import TuningExchange
+from vkbrot.schedule.local import LocalExecutor
+from vkbrot.schedule.protocol import BATCH_SECONDS, Executor, GivenUpError, Worker, WorkItem
+from vkbrot.schedule.queue import Pace, RoundQueue
+from vkbrot.schedule.roster import Candidates, Roster
+from vkbrot.schedule.settings import Settings
+from vkbrot.stopping import Stop, StoppedError
+from vkbrot.trace.plan import Plan, uniform_plan
+from vkbrot.trace.windows import memory_for
+
+_POLL_SECONDS = 0.1
+_SWITCH_SECONDS = 0.0002
+
+
+class Scheduler:
+    """It starts its workers only when a job has something to trace."""
+
+    def __init__(self, settings: Settings, stop: Stop, executor: Executor | None = None) -> None:
+        self.settings, self.stop = settings, stop
+        self.cannot_start = False
+        self.has_several_jobs = False
+        self.workers_seen = 0  # At the last look.
+        self.roster, self.exchange = Roster(stop), TuningExchange()
+        self._executor = executor
+        self._starting = Lock()
+        self._threads = ThreadPoolExecutor(MOST_THREADS)
+        self._likely_rates: dict[object, dict[Worker, float]] = {}
+        self._plans_made = count()
+        # The jobs of a sweep over seeds have one plan, and the first to need it makes it.
+        self._planning = lru_cache(2)(lambda recipe: self._threads.submit(self._plan, recipe))
+
+    def __enter__(self) -> Self:
+        # Each Vulkan call lets go of the GIL, and may wait this long to get it back.
+        self._switch_interval = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        sys.setswitchinterval(self._switch_interval)
+        self._threads.shutdown()
+        if self._executor:
+            self._executor.close()
+
+    @property
+    def executor(self) -> Executor:
+        with self._starting:
+            if not self._executor:
+                try:
+                    self._executor = self._start()
+                except BaseException:
+                    self.cannot_start = True
+                    raise
+            return self._executor
+
+    def _start(self) -> Executor:
+        if not self.settings.cluster:
+            return LocalExecutor.of(self.settings)
+        from vkbrot.cluster.executor import ClusterExecutor
+
+        return ClusterExecutor(self.settings, self.stop)
+
+    def workers(self, recipe: Recipe) -> list[Worker]:
+        workers = self.executor.workers(recipe)
+        self.workers_seen = len(workers)
+        return workers
+
+    def plan(self, recipe: Recipe) -> Plan:
+        """It needs no crew, so one job plans while another traces."""
+        if recipe.sampler == "uniform":
+            return uniform_plan(recipe)
+        with self._starting:
+            planning = self._planning(replace(recipe, seed=0))
+        while not wait([planning], _POLL_SECONDS).done:
+            for worker in self.workers(recipe) if self.stop.is_overdue else ():
+                worker.give_up()
+        if planning.exception():
+            self._planning.cache_clear()
+        return planning.result()
+
+    def _plan(self, recipe: Recipe) -> Plan:
+        while not self.stop.is_asked:
+            workers = self.workers(recipe)
+            with suppress(GivenUpError):  # Which may have been meant for another job's batch.
+                return workers[next(self._plans_made) % len(workers)].plan(recipe)
+        raise StoppedError
+
+    def crew(self, recipe: Recipe, window: Window) -> AbstractContextManager[Candidates]:
+        """Workers for a job with windows of this size."""
+        wanted = memory_for(recipe, window)
+
+        def candidates() -> list[Worker]:
+            """One that joined after the windows were cut may be too small for them."""
+            sizes = {worker: worker.memory.for_counts(recipe) for worker in self.workers(recipe)}
+            needed = min(wanted, max(sizes.values()))
+            return [worker for worker, size in sizes.items() if size >= needed]
+
+        # A quick job of several is not worth sharing, as the next will soon want a worker.
+        return self.roster.crew(candidates, patience=BATCH_SECONDS * self.has_several_jobs)
+
+    def new_pace(self, work: WorkItem) -> Pace:
+        recipe = work.recipe
+        kind = recipe.formula.step, recipe.layers, recipe.sampler, recipe.precision, work.window
+        self._likely_rates = {kind: self._likely_rates.get(kind, {})}
+        return Pace(likely_rounds_per_second=self._likely_rates.get(kind, {}))
+
+    def trace(
+        self,
+        crew: Candidates,
+        work: WorkItem,
+        seconds: float,
+        pace: Pace,
+        on_progress: Callable[[int, float], None],
+        deliver: Callable[[Partial], None],
+    ) -> None:
+        """Traces the lowest of the rounds for about this long, and delivers all that were finished.
+
+        If a worker fails, the others' counts are still delivered before its error is raised.
+        `on_progress` is told the rounds and the seconds so far.
+        """
+        queue = RoundQueue(work, seconds, pace, self.exchange, self.stop)
+        running: dict[Worker, Future[None]] = {}
+        try:
+            while not running or not all(future.done() for future in running.values()):
+                for worker in (workers := _now(crew) if queue.is_open else []):
+                    if worker not in running:  # One may join at any time.
+                        queue.crew_size = len(workers)
+                        running[worker] = self._threads.submit(queue.keep_busy, worker)
+                if not running:
+                    return
+                wait(running.values(), _POLL_SECONDS)
+                if self.stop.is_overdue:
+                    _give_up(running)
+                on_progress(queue.traced, queue.elapsed)
+        except BaseException:
+            queue.close()
+            while wait(running.values(), _POLL_SECONDS).not_done:
+                _give_up(running)
+            for partial in queue.partials:
+                partial.release()
+            raise
+        if queue.partials:
+            deliver(self.executor.total(queue.partials))
+        for future in running.values():
+            future.result()
+
+
+def _now(crew: Candidates) -> list[Worker]:
+    """A stop ends the wait for a worker, but what the others have traced is still collected."""
+    with suppress(StoppedError):
+        return crew()
+    return []
+
+
+def _give_up(running: dict[Worker, Future[None]]) -> None:
+    for worker, future in running.items():
+        if not future.done():
+            worker.give_up()

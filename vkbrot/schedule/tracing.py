@@ -1,0 +1,244 @@
+"""The tracing of one film: its windows and plan, then rounds and checkpoints until it is whole."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from vkbrot.errors import Interrupted, WorkerError
+from vkbrot.film.partial import Partial
+from vkbrot.film.placing import Obstacle
+from vkbrot.film.rounds import Rounds
+from vkbrot.film.stored import StoredFilm
+from vkbrot.parallel import as_room_allows
+from vkbrot.progress import log
+from vkbrot.scene.model import Scene
+from vkbrot.scene.units import show_count
+from vkbrot.scene.window import Window
+from vkbrot.schedule.budget import Target, next_target, rounds_of_shard
+from vkbrot.schedule.protocol import WorkItem
+from vkbrot.schedule.queue import Pace
+from vkbrot.schedule.roster import Candidates, Roster
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.writer import FilmWriter
+from vkbrot.stopping import StoppedError
+from vkbrot.trace.plan import Plan
+from vkbrot.trace.samplers import stored_plan
+from vkbrot.trace.windows import split_into_windows
+
+T = TypeVar("T")
+
+_RETRIES = 3  # In a row, with no checkpoint between them.
+_TRACING_PER_SAVING = 30
+_QUICK_SAVE_SECONDS = 1.0
+_SECONDS_FOR_WINDOWS_TO_START = 0.2
+
+
+class Rendered(NamedTuple):
+    film: StoredFilm
+    samples: int = 0  # Those that this run traced,
+    seconds: float = 0.0  # and how long that took.
+    devices: tuple[str, ...] = ()
+    drivers: tuple[str, ...] = ()
+    tunings: tuple[dict[str, int], ...] = ()
+
+
+def trace_into(
+    film: StoredFilm,
+    obstacle: Obstacle,
+    scene: Scene,
+    scheduler: Scheduler,
+    most_seconds: float = math.inf,
+) -> Rendered:
+    """Adds the rounds that the film lacks, or as many as `most_seconds` of tracing give."""
+    saving = scheduler.stop.cancelling(scheduler.settings.progress, only_if_urgent=True)
+    with FilmWriter(film, obstacle, saving, forgiven=_RETRIES) as writer:
+        return _Tracing(scene, writer, scheduler, most_seconds).run()
+
+
+class _Tracing:
+    def __init__(
+        self, scene: Scene, writer: FilmWriter, scheduler: Scheduler, most_seconds: float
+    ) -> None:
+        self._scene, self._writer, self._scheduler = scene, writer, scheduler
+        self._settings, self._stop = scheduler.settings, scheduler.stop
+        self._recipe = writer.saved.recipe
+        self._last_second = writer.saved.seconds + most_seconds
+        self._paces: dict[Window, Pace] = {}
+        self._unsaved: dict[Window, int] = {}  # The rounds that workers hold.
+        self._failures: list[BaseException] = []  # Of one window, which end the others.
+
+    def run(self) -> Rendered:
+        before = self._writer.saved
+        try:
+            if before.is_saved:
+                before.verify(self._stop.cancelling(self._settings.progress))
+            self._windows = self._split_into_windows()
+            self._plan = self._retrying(self._make_plan)
+            self._trace_and_save()
+        except StoppedError:
+            self._writer.finish()
+        film = self._writer.saved
+        if self._stop.is_asked:
+            raise Interrupted(farewell(film)) if film.is_saved else StoppedError
+        rounds = film.ledger.mean_rounds - before.ledger.mean_rounds
+        reports = {worker: x for pace in self._paces.values() for worker, x in pace.reports.items()}
+        return Rendered(
+            film,
+            samples=round(rounds * self._recipe.samples_per_round),
+            seconds=film.seconds - before.seconds,
+            devices=tuple(worker.name for worker in reports),
+            drivers=tuple(worker.driver for worker in reports),
+            tunings=tuple(report.tuning for report in reports.values()),
+        )
+
+    def _trace_and_save(self) -> None:
+        while self._next_target():  # Again, if some of the last checkpoint was lost.
+            with self._scheduler.crew(self._recipe, self._windows[0]) as crew:
+                while target := self._next_target():
+                    if len(self._windows) > 1:
+                        self._trace_windows(crew, target)
+                    else:
+                        self._retrying(partial(self._trace, crew, self._windows[0]))
+            self._writer.finish()  # The next job traces meanwhile.
+        if not self._writer.saved.is_saved and not self._stop.is_asked:
+            self._save_a_film_with_no_rounds()
+
+    def _trace_windows(self, crew: Candidates, target: Target) -> None:
+        """Each has a worker of its own while there are enough of them, and the last ones share."""
+        roster = Roster(self._stop)
+
+        def fill(window: Window) -> None:
+            try:
+                with roster.crew(crew, _SECONDS_FOR_WINDOWS_TO_START) as own:
+                    trace = partial(self._trace, own, window, target, crew)
+                    while self._retrying(trace):
+                        pass
+            except BaseException as error:
+                self._failures.append(error)
+
+        unfilled = (x for x in self._windows if self._next_work(x, target) and self._may_go_on)
+        list(as_room_allows((partial(fill, x) for x in unfilled), lambda: len(crew()) + 1))
+        if self._failures:
+            raise self._failures[0]
+
+    def _trace(
+        self,
+        crew: Candidates,
+        window: Window,
+        target: Target | None = None,
+        whole_crew: Candidates | None = None,
+    ) -> bool:
+        """Up to the window's next checkpoint. Tells whether there was anything to do."""
+        target = target or self._next_target()
+        if not (target and self._may_go_on and (work := self._next_work(window, target))):
+            return False
+        if work.window not in self._paces:
+            self._paces[work.window] = self._scheduler.new_pace(work)
+        share = len(crew()) / len(whole_crew()) if whole_crew else 1
+
+        def deliver(counts: Partial) -> None:
+            # Windows that are traced side by side take the same seconds, which must count once.
+            counts = replace(counts, seconds=counts.seconds * share)
+            self._writer.add(counts, self._scene, target.required_rounds)
+
+        try:
+            seconds = min(target.seconds, self._interval())
+            tell = partial(self._tell, target, work.window)
+            self._scheduler.trace(crew, work, seconds, self._paces[work.window], tell, deliver)
+        finally:
+            self._unsaved[work.window] = 0
+        return True
+
+    def _retrying(self, work: Callable[[], T]) -> T:
+        failures, ledger = 0, self._writer.saved.ledger
+        while True:
+            try:
+                return work()
+            except WorkerError as error:
+                has_progressed = self._writer.finish().ledger != ledger
+                failures, ledger = 1 if has_progressed else failures + 1, self._writer.saved.ledger
+                if failures > _RETRIES:
+                    raise
+                log.warning("%s Going on from the last checkpoint.", error)
+
+    def _split_into_windows(self) -> list[Window]:
+        workers = self._scheduler.workers(self._recipe)
+        memory = min(worker.memory.for_counts(self._recipe) for worker in workers)
+        windows = split_into_windows(self._recipe, memory)
+        if len(windows) > 1:
+            log.info("The picture takes %d windows.", len(windows))
+        return windows
+
+    def _make_plan(self) -> Plan:
+        stored = self._writer.saved.plan
+        plan = (
+            self._scheduler.plan(self._recipe)
+            if stored is None
+            else stored_plan(self._recipe, stored)
+        )
+        self._writer.plan = plan.as_stored
+        return plan
+
+    @property
+    def _may_go_on(self) -> bool:
+        has_time = self._writer.expected.seconds < self._last_second
+        return has_time and not self._stop.is_asked and not self._failures
+
+    def _next_target(self) -> Target | None:
+        # Only a saved film tells its noise.
+        film = self._writer.finish() if self._scene.noise else self._writer.expected
+        if not self._may_go_on:
+            return None
+        target = next_target(self._scene, film, is_one_window=len(self._windows) == 1)
+        return target if target.missing_from(film, self._settings.shard) else None
+
+    def _next_work(self, window: Window, target: Target) -> WorkItem | None:
+        film = self._writer.expected
+        wanted = rounds_of_shard(target.round_limit, self._settings.shard)
+        if not (parts := film.ledger.missing(window, wanted)):
+            return None
+        tuning = self._settings.tuning_request(self._scene)
+        ahead = max(0, (self._scene.time or 0) - film.seconds)
+        return WorkItem(self._recipe, self._plan, parts[0].window, parts[0].rounds, tuning, ahead)
+
+    def _interval(self) -> float:
+        """The seconds of tracing until the next checkpoint."""
+        first, least = self._scheduler.executor.checkpoint_seconds
+        writer = self._writer
+        is_quick = writer.seconds_per_save < _QUICK_SAVE_SECONDS
+        if first < least and is_quick and not writer.expected.ledger.end:
+            return first
+        usual = max(least, _TRACING_PER_SAVING * writer.seconds_per_save)
+        return min(self._settings.checkpoint or usual, self._last_second - writer.expected.seconds)
+
+    def _tell(self, target: Target, window: Window, rounds: int, seconds: float) -> None:
+        """Turns the scheduler's count of rounds in one window into the progress of the film."""
+        self._writer.raise_if_failed()
+        if self._failures:
+            raise StoppedError
+        film, (index, count) = self._writer.expected, self._settings.shard
+        self._unsaved[window] = rounds
+        unsaved = sum(held * part.area for part, held in list(self._unsaved.items()))
+        total = float(len(range(index - 1, target.round_limit, count)))
+        done = min(total, film.ledger.mean_rounds + unsaved / film.picture.area)
+        if self._scene.time and target.round_limit > target.required_rounds:
+            spent = film.seconds + seconds
+            total = done * max(1, self._scene.time / spent) if done and spent else 1
+        samples = self._recipe.samples_per_round
+        self._settings.progress("Tracing", done * samples, total * samples)
+
+    def _save_a_film_with_no_rounds(self) -> None:
+        """A shard with no rounds of its own still writes a film, so that `merge` finds it."""
+        nothing = Partial(Window(0, 0, 1, 1), Rounds(), 0.0, self._writer.saved.counts)
+        self._writer.add(nothing, self._scene, self._scene.rounds or 1)
+        self._writer.finish()
+
+
+def farewell(film: StoredFilm) -> str:
+    held = film.ledger.mean_rounds * film.recipe.samples_per_round
+    return (
+        f"Stopped. {film.path} is saved with {show_count(held)} samples. Run the same command to "
+        f"go on, or see what there is with: vkbrot develop {film.path} -o picture.png"
+    )

@@ -1,0 +1,96 @@
+"""Saves a film on a thread of its own, so that the next rounds are traced meanwhile."""
+
+import time
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from threading import RLock
+from typing import Self
+
+from vkbrot.errors import WorkerError
+from vkbrot.film import writing
+from vkbrot.film.partial import Partial
+from vkbrot.film.placing import Obstacle
+from vkbrot.film.stored import StoredFilm
+from vkbrot.parallel import result_of
+from vkbrot.progress import Progress, log
+from vkbrot.scene.model import Scene
+from vkbrot.scene.window import Window
+from vkbrot.trace.plan import Cells
+
+_GUESSED_COUNTS_SAVED_PER_SECOND = 5e7
+
+
+class FilmWriter:
+    """It holds one partial at a time. Whoever brings the next waits, which bounds the memory.
+
+    Counts whose worker fails before they are read are left out of the film. That is an error only
+    when more than `forgiven` checkpoints of a window in a row are lost whole.
+    """
+
+    def __init__(
+        self, film: StoredFilm, obstacle: Obstacle, progress: Progress, forgiven: int = 0
+    ) -> None:
+        self.saved = film
+        self.expected = film  # With the ledger and the seconds that it has once all is saved.
+        self.plan: Cells | None = None
+        self.seconds_per_save = film.picture.area * film.shape[0] / _GUESSED_COUNTS_SAVED_PER_SECOND
+        self._obstacle, self._progress, self._forgiven = obstacle, progress, forgiven
+        self._losses = Counter[Window]()
+        self._thread, self._lock = ThreadPoolExecutor(1), RLock()
+        self._saving: Future[None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._thread.shutdown()
+
+    def add(self, partial: Partial, scene: Scene, goal: int) -> None:
+        """The film's scene will ask for `goal` rounds, or for all it holds if they are more."""
+        try:
+            with self._lock:
+                self.finish()
+                ledger = self.saved.ledger.with_added(partial.window, partial.rounds, [])
+                film = self.saved.with_scene(scene.with_rounds(max(goal, ledger.end)))
+                self.expected = film.changed(ledger=ledger, seconds=film.seconds + partial.seconds)
+                self._saving = self._thread.submit(self._save, film, partial)
+        except BaseException:
+            partial.release()
+            raise
+
+    def raise_if_failed(self) -> None:
+        if (saving := self._saving) and saving.done():
+            self.finish()
+
+    def finish(self) -> StoredFilm:
+        """Waits for the checkpoint in hand. If that has failed, the film is as it was before it."""
+        with self._lock:
+            saving, self._saving = self._saving, None
+            try:
+                if saving:
+                    result_of(saving)
+            finally:
+                self.expected = self.saved
+            return self.saved
+
+    def _save(self, film: StoredFilm, partial: Partial) -> None:
+        left: Partial | None = partial
+        try:
+            while left:
+                try:
+                    return self._save_all(film, replace(left, seconds=partial.seconds))
+                except WorkerError as error:
+                    left = left.salvage()
+                    self._losses[partial.window] += left is None
+                    if self._losses[partial.window] > self._forgiven:
+                        raise
+                    log.warning("%s Its rounds since the last checkpoint are traced again.", error)
+        finally:
+            partial.release()
+
+    def _save_all(self, film: StoredFilm, partial: Partial) -> None:
+        started = time.perf_counter()
+        self.saved = writing.save(film, partial, self.plan, self._obstacle, self._progress)
+        self.seconds_per_save = time.perf_counter() - started
+        self._losses[partial.window] = 0

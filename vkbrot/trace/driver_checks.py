@@ -1,0 +1,95 @@
+"""A driver is checked before it counts for a film: once for each kind of work, and then cached."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from threading import Lock
+
+from vkbrot.drafts import write_text
+from vkbrot.errors import DeviceError
+from vkbrot.files import cache_folder
+from vkbrot.formula.routines import Compiled
+from vkbrot.gpu.adapter import Adapter
+from vkbrot.gpu.context import Context
+from vkbrot.progress import log
+from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.formula_check import evaluates_correctly
+from vkbrot.trace.kernels import kernels_hash
+from vkbrot.trace.selfcheck import Check, checks_for
+from vkbrot.version import __version__
+
+_RIGHT, _RIGHT_WITHOUT_SUBGROUPS = "right", "right without subgroups"
+_ADVICE = "Update its driver, or choose another --device."
+
+
+class DriverChecks:
+    """What is known of one device's driver. A failure is not cached, so it is tried again."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
+        self._verdicts: dict[str, str] = {}
+        self._checking = Lock()
+        self.needs_the_plain_kernel = False
+
+    def require(self, recipe: Recipe, config: KernelConfig, check_in: Callable[[], None]) -> None:
+        """Raises DeviceError unless the device counts rightly, if need be without subgroups."""
+        with self._checking:
+            for check in checks_for(recipe, config):
+                verdict = self._verdict(repr(check), partial(self._run, check, check_in))
+                if verdict == _RIGHT_WITHOUT_SUBGROUPS and not self.needs_the_plain_kernel:
+                    self.needs_the_plain_kernel = True
+                    log.warning(
+                        "%s gives wrong counts with subgroup operations, so it runs with "
+                        "subgroups: 0, which is right but slower. A newer driver may mend that.",
+                        self._adapter.name,
+                    )
+            routines = recipe.formula.compiled(recipe.precision)
+            if routines != _routines_of_the_checks(recipe.precision):
+                subject = repr((recipe.precision, routines))
+                self._verdict(subject, partial(self._run_formula, recipe))
+
+    def _verdict(self, subject: str, find_out: Callable[[], str]) -> str:
+        if subject not in self._verdicts:
+            path, verdict = self._path_of(subject), ""
+            with suppress(OSError, ValueError):
+                verdict = path.read_text("utf-8")
+            if verdict not in (_RIGHT, _RIGHT_WITHOUT_SUBGROUPS):
+                verdict = find_out()
+                with suppress(OSError):  # Then the next command checks again.
+                    write_text(path, verdict)
+            self._verdicts[subject] = verdict
+        return self._verdicts[subject]
+
+    def _path_of(self, subject: str) -> Path:
+        adapter = self._adapter
+        facts = adapter.name, adapter.kind, adapter.driver, kernels_hash(), __version__, subject
+        return cache_folder() / "checks" / hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+    def _run(self, check: Check, check_in: Callable[[], None]) -> str:
+        adapter = self._adapter
+        log.info("Checking %s once, on a %s scene.", adapter.name, check.scene_name)
+        if check.passes(adapter, {}, check_in):
+            return _RIGHT
+        if adapter.has_subgroups and check.passes(adapter, {"subgroups": 0}, check_in):
+            return _RIGHT_WITHOUT_SUBGROUPS
+        raise DeviceError(
+            f"{adapter.name} ({adapter.driver}) fails the digest check: it gives wrong counts for "
+            f"a {check.scene_name} scene in {check.precision} precision. {_ADVICE}"
+        )
+
+    def _run_formula(self, recipe: Recipe) -> str:
+        with Context(self._adapter) as context:
+            if evaluates_correctly(context, recipe):
+                return _RIGHT
+        raise DeviceError(
+            f"{self._adapter.name} ({self._adapter.driver}) fails the digest check: it works out "
+            f"this formula wrongly in {recipe.precision} precision. {_ADVICE}"
+        )
+
+
+@cache
+def _routines_of_the_checks(precision: str) -> Compiled:
+    return Check("splitting", precision).scene.to_recipe().formula.compiled(precision)
