@@ -20,14 +20,14 @@ class LevelTrack:
         self._log_whites, self._fog = np.log(whites), blacks / whites  # By layer and moment.
         self._ranks = np.array([levels.ranks for levels in measured])
         self._hues = np.array([levels.hues for levels in measured])
-        self._driver_checks = np.where(is_lit.T, 1, 1e-200)
+        self._trust = np.where(is_lit.T, 1, 1e-200)
 
     def at(self, moment: float) -> Levels:
         distances = np.linspace(0, 1, len(self._hues)) - moment
         outwards = (2 * moment - 1) ** 4
         smoothing = _SMOOTHING + (_SMOOTHING_AT_THE_ENDS - _SMOOTHING) * outwards
         nearness = np.exp(-0.5 * (distances / smoothing) ** 2)
-        weights = nearness * self._driver_checks
+        weights = nearness * self._trust
         weights /= weights.sum(axis=1, keepdims=True)
         whites = np.maximum(np.exp((weights * self._log_whites).sum(axis=1)), LEAST_WHITE)
         blacks = whites * np.minimum((weights * self._fog).sum(axis=1), _MOST_BLACK)

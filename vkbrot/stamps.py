@@ -1,0 +1,60 @@
+"""Records for files that have no room for one, such as videos, arrays, pyramids and reports.
+
+A stamp is kept in the user's cache, under the hash of the file's name and contents. So it follows
+a file to another folder, and a file that has been changed has none.
+"""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from vkbrot.drafts import write_text
+from vkbrot.files import cache_folder, file_sha256
+
+
+def tiles_of(path: Path) -> Path | None:
+    """The folder that belongs to a pyramid's index. Any other file has none."""
+    return path.with_name(f"{path.stem}_files") if path.suffix.lower() == ".dzi" else None
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself, and then all that is in its folder of tiles."""
+    tiles = tiles_of(path)
+    return [path, *(sorted(filter(Path.is_file, tiles.rglob("*"))) if tiles else ())]
+
+
+def content_hash(path: Path) -> str:
+    """The SHA-256 of a file. That of a pyramid covers its tiles too."""
+    index, *tiles = files_of(path)
+    if not (folder := tiles_of(path)):
+        return file_sha256(index)
+    named = [(tile.relative_to(folder).as_posix(), file_sha256(tile)) for tile in tiles]
+    return _hash([file_sha256(index), named])
+
+
+def state_of(path: Path) -> object:
+    """A value that is quick to get, and changes when the file does. It is None with no file."""
+    with suppress(OSError):
+        return [(x.st_size, x.st_mtime_ns, x.st_ctime_ns) for x in map(Path.stat, files_of(path))]
+    return None
+
+
+def stamp(path: Path, record: dict[str, Any]) -> None:
+    with suppress(OSError):  # Without a cache, the file is only made again.
+        write_text(_place_for(path), json.dumps(record))
+
+
+def stamp_of(path: Path) -> dict[str, Any] | None:
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        return dict(json.loads(_place_for(path).read_bytes()))
+    return None
+
+
+def _place_for(path: Path) -> Path:
+    return cache_folder() / "stamps" / _hash([path.name, content_hash(path)])
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
