@@ -115,7 +115,7 @@ def _describe(detail: ErrorDetails, tree: Any, source: str) -> str:
     path = [*detail["loc"], *([cause.key] if isinstance(cause, KeyedError) else [])]
     message = str(cause) if cause else detail["msg"].lower() + "."
     if detail["type"] == "missing":
-        message = "this key is needed." + " Name the file, as with -o." * (path[-1] == "path")
+        message = "this key is needed."
     if detail["type"] == "extra_forbidden":
         message = detail["input"]
     name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}"[:60] for key in path)

@@ -1,32 +1,27 @@
 """From a source to its scenes' trees: presets, `extends`, changed keys and sweeps."""
 
-import itertools
-import math
 import os
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vkbrot.errors import InputError, quoted, suggest
+from vkbrot.errors import InputError, suggest
 from vkbrot.files import real_path, shipped, user_path
 from vkbrot.progress import log
 from vkbrot.record.reading import holds_a_scene, is_film, read_record
 from vkbrot.scene import document
 from vkbrot.scene.changes import merged, with_changes, without
-from vkbrot.scene.document import Text, Tree, canonical, read_path
+from vkbrot.scene.document import Tree, canonical, read_path
 from vkbrot.scene.fields import listed, place_in
 from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
+from vkbrot.scene.sweeps import Resolver, Sweep
 
 MAX_JOBS = 10_000
 MAX_EXTENDS = 20
 _MOST_BASES = 200  # In all, however they branch.
 _SUFFIXES = ".yaml", ".yml"
-
-# Gives a tree with all its defaults, from the tree and the place to name in an error.
-Resolver = Callable[[Tree, str], Tree]
 
 
 class Loaded(NamedTuple):
@@ -133,17 +128,17 @@ def swept(
     sweeps = []
     for loaded in documents:
         with noting_faults(faults, loaded.origin):
-            changed = loaded._replace(tree=with_changes(loaded.tree, changes))
-            sweeps.append((changed, _sweep_of(changed.tree, changes, str(loaded.files[0]))))
-    if (jobs := sum(math.prod(map(len, sweep.values())) for _, sweep in sweeps)) > MAX_JOBS:
+            tree = with_changes(loaded.tree, changes)
+            sweeps.append((loaded, Sweep(loaded.name, tree, changes, str(loaded.files[0]))))
+    if (jobs := sum(sweep.jobs for _, sweep in sweeps)) > MAX_JOBS:
         path = documents[0].files[0]
         raise InputError(f"{path}: this makes {jobs} jobs; the limit is {MAX_JOBS}. Split it up.")
     for loaded, sweep in sweeps:
-        for values in itertools.product(*sweep.values()):
-            name = "-".join([loaded.name, *map(_label, values)])
+        for combination in sweep.combinations():
+            name = sweep.name_of(combination)
             with noting_faults(faults, Origin(name, loaded.files)):
-                one = _with_values(loaded, dict(zip(sweep, values, strict=True)), resolve)
-                yield loaded._replace(name=name, tree=one, swept=tuple(sweep))
+                tree = sweep.tree_of(combination, resolve)
+                yield loaded._replace(name=name, tree=tree, swept=tuple(combination))
 
 
 def trees_in(path: Path) -> list[Tree]:
@@ -192,62 +187,3 @@ def _base(source: object, chain: tuple[Path, ...], place: str) -> tuple[Path, Tr
     if others:
         raise InputError(f"{place}{path} holds several scenes. Extend a file with one.")
     return path, base
-
-
-def _sweep_of(tree: Tree, changes: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
-    sweep, place = tree.get("sweep") or {}, place_in(tree, ["sweep"], source)
-    if not isinstance(sweep, dict):
-        raise InputError(f"{place}: sweep: expected keys and lists, such as {{seed: [1, 2, 3]}}.")
-    for key, values in sweep.items():
-        here = f"{place_in(sweep, [key], place)}: sweep.{key}"
-        if not listed([] if values is None else values):
-            raise InputError(f"{here}: the list is empty.")
-        if isinstance(values, str) and re.fullmatch(r"-?[\d.]+( +-?[\d.]+)+", values):
-            meant = ", ".join(values.split())
-            raise InputError(f"{here}: a sweep takes a list. Write [{meant}], or one in brackets.")
-        if isinstance(values, str) and re.fullmatch(r"-?\d+(,\d+)+", values):
-            document.warn_of_two_meanings(values, "one value", f"[{values.replace(',', ', ')}]")
-    fixed = {canonical(key): [value] for key, value in changes.items()}
-    return {key: fixed.get(key, listed(values)) for key, values in sweep.items()}
-
-
-def _with_values(loaded: Loaded, values: dict[str, Any], resolve: Resolver) -> Tree:
-    """One combination of a sweep."""
-    one = with_changes(without(loaded.tree, ["sweep"]), values)
-    labels = {key: _label(value) for key, value in values.items()} | {"name": loaded.name}
-    if one.get("output") is not None:
-        one["output"] = [_filled(x, one, labels, resolve) for x in listed(one["output"])]
-    return one
-
-
-def _label(value: Any) -> str:
-    """A value as part of a file's name."""
-    if isinstance(value, dict | list | tuple):
-        return "_".join(map(_label, value.values() if isinstance(value, dict) else value))
-    return re.sub(r"[^\w.+-]+", "_", str(value)).strip("_")
-
-
-def _filled(output: Any, tree: Tree, labels: dict[str, str], resolve: Resolver) -> Any:
-    """An output with each {key} in its path replaced, but for an animation's {frame}."""
-    if isinstance(output, dict) and "path" in output:
-        return output | {"path": _filled(output["path"], tree, labels, resolve)}
-    if not isinstance(output, str):
-        return output
-    place = getattr(output, "place", "output")
-
-    def label(field: re.Match[str]) -> str:
-        if (key := canonical(field[1])) in labels or key == "frame":
-            return labels.get(key, "{frame}")
-        value: Any = resolve(without(tree, ["output"]), place) | {"samples": None}
-        value = merged(value, tree)
-        try:
-            for part in key.split("."):
-                value = value[int(part) if isinstance(value, list) else part]
-        except (LookupError, TypeError, ValueError):
-            value = None
-        if value is None:
-            hint = suggest(key, [*labels, "seed"])
-            raise InputError(f"{place}: output: {quoted(field[0])} is no key of the scene. {hint}")
-        return _label(value)
-
-    return Text.at(re.sub(r"\{([^{}]*)\}", label, output), place)

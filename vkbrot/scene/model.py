@@ -109,7 +109,19 @@ class Scene(ViewHinting):
         scene._origin = Origin(
             name, self._origin.files if files is None else tuple(files), tuple(swept)
         )
+        scene._place_outputs()
         return scene
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        """The files that a render writes: those under `output`, or else the default one."""
+        is_animated = self.animate is not None
+        given = self.output or (Output(),)
+        return tuple(output.of_scene(self.name, is_animated=is_animated) for output in given)
+
+    def _place_outputs(self) -> None:
+        if self.output:
+            vars(self)["output"] = self.outputs
 
     @property
     def trim(self) -> tuple[int, int]:
@@ -230,6 +242,17 @@ class Scene(ViewHinting):
                 vars(self)[key] = {**default, **own}
             elif key not in self.model_fields_set:
                 vars(self)[key] = default
+        return self
+
+    @model_validator(mode="after")
+    def _default_format_can_hold_the_outputs(self) -> Self:
+        self._place_outputs()
+        for output in (x for x in self.output if not x.is_named):
+            try:
+                output.require_a_fitting_format()
+            except KeyedError as error:
+                message = f"{error.key}: {error} With no path, the format is .{output.format}."
+                raise KeyedError("output", message) from None
         return self
 
     @model_validator(mode="after")

@@ -51,7 +51,7 @@ def _read_crop(value: Any) -> Window:
 class Output(Section):
     """A file to write. Its suffix gives the format."""
 
-    path: Annotated[Path, Read(read_path, str, type="string")]
+    path: Annotated[Path, Read(read_path, str, type="string")] = Path("out", "scene.png")
     depth: Annotated[int | None, Read(units.count)] = None
     profile: Annotated[Path | None, Read(read_path, str, type="string")] = None
     quality: Annotated[int, between(1, 100, units.count)] = 92
@@ -68,6 +68,18 @@ class Output(Section):
                 f"{quoted(value)} has two meanings. Put a space after path:, or ./ before."
             )
         return {"path": value}
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its path was given. Otherwise the path follows the name of its scene."""
+        return "path" in self.model_fields_set
+
+    def of_scene(self, name: str, *, is_animated: bool) -> Self:
+        """This output, at the default path if it names none."""
+        if self.is_named:
+            return self
+        path = Path("out", f"{name}.{'mp4' if is_animated else 'png'}")
+        return self.model_construct(self.model_fields_set, **vars(self) | {"path": path})
 
     @property
     def format(self) -> str:
@@ -106,6 +118,11 @@ class Output(Section):
 
     @model_validator(mode="after")
     def _format_can_hold_it(self) -> Self:
+        if self.is_named:  # Otherwise its scene chooses the format, and checks it.
+            self.require_a_fitting_format()
+        return self
+
+    def require_a_fitting_format(self) -> None:
         if self.format not in DEPTHS:
             hint = suggest(f".{self.format}", [f".{name}" for name in DEPTHS])
             raise ValueError(f"{quoted(self.path)} has no suffix of a known format. {hint}")
@@ -120,4 +137,3 @@ class Output(Section):
         for key in "intent", "proof":
             if key in changed and not self.profile:
                 raise KeyedError(key, "this needs a `profile` to convert the colours to.")
-        return self

@@ -1,0 +1,31 @@
+"""Outputs that name no path."""
+
+from pathlib import Path
+
+import pytest
+from helpers import cli
+from PIL import Image
+
+from vkbrot import InputError, Scene
+
+ANIMATION = {"animate.keys": [{"at": 1}]}
+
+
+def test_an_output_with_no_path_is_written_to_the_default_one():
+    cli("render", "grey", "--set", "size=8", "--set", "samples=1", "--set", "output.depth=8")
+    with Image.open("out/grey.png") as picture:
+        assert picture.size == (8, 8)
+    assert Path("out/grey.png").read_bytes()[24] == 8  # The depth, in a PNG's header.
+
+
+def test_the_default_path_follows_the_scene_and_a_named_one_stays():
+    scene = Scene.load("grey", {"output": [{"depth": 8}, "a.png"]}).changed(ANIMATION).named("b")
+    assert [(x.path, x.is_named) for x in scene.outputs] == [
+        (Path("out/b.mp4"), False),
+        (Path("a.png"), True),
+    ]
+
+
+def test_a_key_that_the_default_format_lacks_is_refused():
+    with pytest.raises(InputError, match=r"output: depth: a \.mp4 file has 8 bits"):
+        Scene.load("grey", {"output.depth": 16} | ANIMATION)
