@@ -1,17 +1,20 @@
 """Paths: where vkbrot's own files are, and what it may write or remove."""
 
+import errno
 import hashlib
 import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from vkbrot.errors import BusyError, InputError, quoted
 
 # Without --force, vkbrot deletes only its own work, and only what it can make again in this time.
 CHEAP_SECONDS = 10.0
+# How a file system says that it has no such call. 524 is a code of Linux's that some let out.
+_UNSUPPORTED = {errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOLCK, 524}
 
 
 def shipped(folder: str) -> Path:
@@ -42,18 +45,22 @@ def file_sha256(path: Path) -> str:
 
 
 def flush(handle: int) -> None:
-    """Makes an open file's bytes survive a loss of power."""
+    """Makes an open file's bytes survive a loss of power, where its file system can."""
     if sys.platform == "darwin":
         import fcntl
 
         with suppress(OSError):  # Some file systems lack it, and have only the weaker call.
             fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
             return
-    os.fsync(handle)
+    try:
+        os.fsync(handle)
+    except OSError as error:
+        if error.errno not in {*_UNSUPPORTED, errno.EBADF}:  # Some give that one for a folder.
+            raise
 
 
 def sync(path: Path) -> None:
-    """The same for a file's bytes or a folder's names, by its path."""
+    """Flushes a file's bytes or a folder's names, by its path."""
     if os.name == "nt" and path.is_dir():
         return  # Windows cannot open a folder, and journals its names by itself.
     handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
@@ -80,11 +87,26 @@ def move_aside(path: Path) -> Path:
 
 @contextmanager
 def holding(lock_file: Path) -> Iterator[bool]:
-    """Tells whether this is now the lock's only holder. The system frees it if the process dies."""
+    """Tells whether this is now the lock's only holder. A process that dies loses its locks."""
+    with ExitStack() as held:
+        try:
+            is_mine = held.enter_context(_locked_by_the_system(lock_file))
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+            from vkbrot.claims import claiming
+
+            lock_file.unlink(missing_ok=True)
+            is_mine = held.enter_context(claiming(lock_file.with_suffix(".claims.lock")))
+        yield is_mine
+
+
+@contextmanager
+def _locked_by_the_system(lock_file: Path) -> Iterator[bool]:
     from filelock import FileLock, Timeout
 
     lock_file.touch()
-    lock, is_mine = FileLock(lock_file), False
+    lock, is_mine = FileLock(lock_file, fallback_to_soft=False), False
     try:
         with suppress(Timeout, FileNotFoundError):
             before = lock_file.stat()
