@@ -4,18 +4,17 @@ A draft's writer holds a lock of the same name. So a later run can tell a draft 
 left from one that is still being written.
 """
 
+import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vkbrot.files import holding, real_path, remove, sync
+from vkbrot.files import flush, holding, real_path, remove, sync
 
 _DRAFT = re.compile(r"\.draft-[0-9a-f]{12}(?![0-9a-z])")
-# What vkbrot 0.1 left when it was killed.
-_OLD_LEFTOVER = re.compile(r"\..+\.film\.(discarded|merging\.film)")
-_OLD_SCRATCH = re.compile(r"\.draft-\w{8}")
+_TRIAL_BYTES = 2**22
 
 
 @contextmanager
@@ -29,10 +28,22 @@ def draft_beside(path: Path) -> Iterator[Path]:
                 continue  # Another run was clearing the folder at this very moment.
             try:
                 yield draft
+            except OSError as error:
+                if error.errno is None:
+                    _write_more(draft)
+                raise
             finally:
                 with suppress(OSError):
                     remove(draft)
             return
+
+
+def _write_more(draft: Path) -> None:
+    """Raises the system's own error if the disk is full. Libraries report that in odd words."""
+    with (draft / "trial" if draft.is_dir() else draft).open("ab") as file:
+        file.write(os.urandom(_TRIAL_BYTES))  # Which no file system can compress.
+        file.flush()
+        flush(file.fileno())
 
 
 @contextmanager
@@ -46,7 +57,7 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(target)
             sync(target.parent)
     except OSError as error:
-        if not error.filename or _DRAFT.match(Path(error.filename).name):
+        if error.errno and (not error.filename or _DRAFT.match(Path(error.filename).name)):
             error.filename = str(path)
         raise
 
@@ -71,12 +82,3 @@ def clear_leftovers(paths: Iterable[Path]) -> None:
                     with holding(folder / f"{name[0]}.lock") as is_abandoned:
                         if is_abandoned and entry.suffix != ".lock":
                             remove(entry)
-                elif _OLD_LEFTOVER.fullmatch(entry.name) or _is_old_scratch(entry):
-                    remove(entry)
-
-
-def _is_old_scratch(path: Path) -> bool:
-    if not (_OLD_SCRATCH.fullmatch(path.name) and path.is_dir()):
-        return False
-    names = {entry.name for entry in path.iterdir()}
-    return bool(names) and names <= {"True.raw", "False.raw"}

@@ -103,9 +103,7 @@ def test_the_next_run_clears_a_killed_runs_drafts_and_leaves_a_live_ones():
     script += "vkbrot.Film.open('made.film').develop('a.tif')"
     spawn(command=[sys.executable, "-c", script]).communicate()
     assert len(list(Path().glob(".draft-*"))) == 2
-    for name in ".b.film.discarded/zarr.json", ".draft-k3j_x9ab/False.raw", ".draft-chapter1/text":
-        Path(name).parent.mkdir()
-        Path(name).touch()
+    Path(".draft-chapter1").mkdir()
     with draft_beside(Path("b.png")) as live:
         live.touch()
         cli("develop", "made.film", "-o", "a.png")
