@@ -5,9 +5,9 @@ The record is written before the image, so it starts with a blank, which is fill
 
 import hashlib
 import json
-import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,13 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.film.chunks import little_endian
-from vkbrot.record.embedding import VIPS_LOADERS
+from vkbrot.record.embedding import HASH_KEY, VIPS_LOADERS
+from vkbrot.record.headers import JPEG_START, exr_attributes, jpeg_segments
 
-KEY = "image_sha256"
+KEY = HASH_KEY
 BLANK = "0" * 64
 _RECORD_WITHIN = 2**22  # Bytes of the file's start, or of its end.
 _BYTES_AT_ONCE = 2**22
-_JPEG_SCAN = 0xDA
+_MOST_SIDE = 2**20  # Far above any picture's, so that a damaged size asks for no memory.
 _JPEG_METADATA = {*range(0xE0, 0xF0), 0xFE}  # Application segments and comments.
 
 
@@ -49,13 +50,13 @@ def fill_in(path: Path, kind: str, rows: RowHashes) -> None:
 
 
 def hash_of(path: Path, kind: str, recorded: str) -> str:
-    """As the file is now. Raises ValueError or OSError if it cannot be decoded."""
+    """Hashes the file as it is now. Raises ValueError or OSError if it cannot be decoded."""
     if kind in ("jpg", "pdf"):
         with path.open("rb") as file:
             start = _jpeg_tables(file) if kind == "jpg" else _blanked_start(file, recorded)
             return hashlib.file_digest(file, lambda: hashlib.sha256(start)).hexdigest()
     hashes = RowHashes()
-    for top, rows in _exr_rows(path) if kind == "exr" else decoded_rows(path):
+    for top, rows in exr_rows(path) if kind == "exr" else decoded_rows(path):
         hashes.add(top, rows)
     return hashes.hexdigest()
 
@@ -82,14 +83,8 @@ def _mend_png_checksum(file: IO[bytes]) -> None:
 
 def _jpeg_tables(file: IO[bytes]) -> bytes:
     """Reads up to the first scan, and gives the segments that are no metadata."""
-    kept = file.read(2)
-    while len(head := file.read(4)) == 4:
-        _, marker, length = struct.unpack(">BBH", head)
-        body = file.read(max(0, length - 2))
-        kept += b"" if marker in _JPEG_METADATA else head + body
-        if marker == _JPEG_SCAN:
-            return kept
-    raise ValueError("it has no image")
+    kept = (x.encoded() for x in jpeg_segments(file) if x.marker not in _JPEG_METADATA)
+    return JPEG_START + b"".join(kept)
 
 
 def _blanked_start(file: IO[bytes], recorded: str) -> bytes:
@@ -109,6 +104,7 @@ def decoded_rows(path: Path) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         with path.open("rb") as file:
             source = pyvips.Source.new_from_descriptor(file.fileno())
             image = load(source, access="sequential", fail_on="error")
+            _require_a_size(image.width, image.height)
             region, step = pyvips.Region.new(image), max(1, _BYTES_AT_ONCE // (8 * image.width))
             for top in range(0, image.height, step):
                 height = min(step, image.height - top)
@@ -118,16 +114,26 @@ def decoded_rows(path: Path) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         raise ValueError("it cannot be decoded") from None
 
 
-def _exr_rows(path: Path) -> Iterator[tuple[int, NDArray[np.float32]]]:
-    import OpenEXR
-
-    file = OpenEXR.InputFile(str(path))
+def exr_rows(path: Path, *, only_last: bool = False) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """An EXR's rows, some at a time, with the number of the first."""
+    with path.open("rb") as file:
+        header = exr_attributes(file)
+    left, top, right, bottom = np.frombuffer(header.get("dataWindow", b""), "<i4").tolist()
+    _require_a_size(width := right + 1 - left, bottom + 1 - top)
+    names = "RGBA" if header.get("channels", b"").startswith(b"A\0") else "RGB"
+    step = max(1, _BYTES_AT_ONCE // (16 * width))
     try:
-        last, names = file.header()["dataWindow"].max, file.header()["channels"]
-        step = max(1, _BYTES_AT_ONCE // (16 * (last.x + 1)))
-        for top in range(0, last.y + 1, step):
-            lines = {"scanLine1": top, "scanLine2": min(top + step - 1, last.y)}
-            planes = file.channels([name for name in "RGBA" if name in names], **lines)
-            yield top, np.dstack([np.frombuffer(x, "f4").reshape(-1, last.x + 1) for x in planes])
-    finally:
-        file.close()
+        import OpenEXR
+
+        with closing(OpenEXR.InputFile(str(path))) as picture:
+            for first in range(bottom if only_last else top, bottom + 1, step):
+                lines = {"scanLine1": first, "scanLine2": min(first + step - 1, bottom)}
+                planes = picture.channels(list(names), **lines)
+                yield first, np.dstack([np.frombuffer(x, "f4").reshape(-1, width) for x in planes])
+    except Exception as error:  # The library raises many kinds.
+        raise ValueError("it cannot be decoded") from error
+
+
+def _require_a_size(width: int, height: int) -> None:
+    if not (0 < width <= _MOST_SIDE and 0 < height <= _MOST_SIDE):
+        raise ValueError("its size is damaged")

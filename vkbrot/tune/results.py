@@ -56,7 +56,7 @@ def read_result(source: TuningSource, flag: str) -> TuningResult:
         pairs = (pair.partition("=") for pair in str(source).split(",") if pair.strip())
         tree = {document.canonical(key): number for key, _, number in pairs}
     else:
-        tree = next(filter(None, document.read(user_path(source))), {})
+        tree, flag = next(filter(None, document.read(user_path(source))), {}), str(source)
     tuning = _Knobs.read({"tuning": tree}, flag).tuning
     return TuningResult(tuning, {key: str(tree[key]) for key in LABELS if key in tree}, str(source))
 

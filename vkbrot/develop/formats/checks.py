@@ -1,6 +1,7 @@
 """Refuses, before any work, an output that could not be written."""
 
 from importlib.util import find_spec
+from pathlib import Path
 
 from vkbrot.develop import profiles
 from vkbrot.errors import InputError
@@ -27,9 +28,7 @@ def check_output(output: Output, scene: Scene, reduction: int = 1) -> None:
             f"{output.path}: a .{output.format} file holds at most {most} pixels a side, and this "
             f"picture is {width}x{height}. Write a .tif, or lower the size."
         )
-    module, extra = _EXTRAS.get(output.format, (None, None))
-    if module and not find_spec(module):
-        raise InputError(f"{output.path}: this needs an extra. Install vkbrot[{extra}].")
+    require_extra(output.path, output.format)
     profiles.check(output)
     colors = profiles.channels_of(output.embedded_profile)
     if output.format == "pdf" and width * height * colors * output.bits / 8 > _MOST_PDF_BYTES:
@@ -44,3 +43,10 @@ def check_output(output: Output, scene: Scene, reduction: int = 1) -> None:
             "%s: a video's sides must be even, so it is %dx%d, with the edge of %dx%d repeated.",
             *(output.path, width + width % 2, height + height % 2, width, height),
         )
+
+
+def require_extra(path: Path, kind: str) -> None:
+    """Refuses a file whose format needs a library that is not installed."""
+    module, extra = _EXTRAS.get(kind, (None, None))
+    if module and not find_spec(module):
+        raise InputError(f"{path}: this needs an extra. Install vkbrot[{extra}].")

@@ -1,21 +1,23 @@
 """OpenEXR, from linear light."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
-import Imath
 import numpy as np
-import OpenEXR
 from numpy.typing import NDArray
 
+from vkbrot.develop.formats.checks import require_extra
 from vkbrot.develop.formats.picture import Picture, Strip
-from vkbrot.record.embedding import EXR_ATTRIBUTE
+from vkbrot.develop.image_hash import exr_rows
+from vkbrot.record.embedding import as_exr_attributes
 
 _SRGB_CHROMATICITIES = [(0.64, 0.33), (0.3, 0.6), (0.15, 0.06), (0.3127, 0.329)]
 
 
 def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.float32]]) -> None:
+    import Imath
+    import OpenEXR
+
     header = OpenEXR.Header(picture.width, picture.height)
     names = "RGBA"[: picture.channels]
     header["channels"] = {
@@ -23,7 +25,7 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.float32]]
     }
     header["chromaticities"] = Imath.Chromaticities(*[Imath.chromaticity(0.0, 0.0)] * 4)
     header["xDensity"] = float(picture.dpi)
-    header[EXR_ATTRIBUTE] = json.dumps(picture.record).encode()
+    header |= as_exr_attributes(picture.record)
     file = OpenEXR.OutputFile(str(path), header)
     try:
         for tile_row in tile_rows:
@@ -46,12 +48,8 @@ def _fill_in_chromaticities(path: Path) -> None:
 
 
 def is_whole(path: Path) -> bool:
+    require_extra(path, "exr")
     try:
-        file = OpenEXR.InputFile(str(path))
-        try:
-            last = file.header()["dataWindow"].max.y
-            return bool(file.isComplete() and file.channel("R", scanLine1=last, scanLine2=last))
-        finally:
-            file.close()
-    except OSError:
+        return bool(list(exr_rows(path, only_last=True)))
+    except (OSError, ValueError):
         return False

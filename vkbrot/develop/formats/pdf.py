@@ -7,6 +7,7 @@ from typing import IO, Any
 import numpy as np
 import pydyf
 from numpy.typing import NDArray
+from PIL.ImageCms import PyCMSError
 from pydyf import Array, Dictionary, Stream, String
 
 from vkbrot.develop import profiles
@@ -71,7 +72,7 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]])
         "Type": "/OutputIntent",
         "S": "/GTS_PDFX",  # What any printing condition is filed under. It claims no conformance.
         "OutputConditionIdentifier": String("Custom"),
-        "Info": String(profiles.description_of(profile)),
+        "Info": String(_description_of(profile)),
         "DestOutputProfile": icc,
     }
     document.catalog["OutputIntents"] = Array([Dictionary(intent)])
@@ -82,6 +83,13 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.uint16]])
     document.add_page(_page(picture, image.reference, document))
     with path.open("wb") as file:
         document.write(file)
+
+
+def _description_of(profile: Path | None) -> str:
+    try:
+        return profiles.description_of(profile)
+    except PyCMSError:  # It takes only ASCII, and the profile is of use all the same.
+        return "Custom"
 
 
 def _image_keys(picture: Picture, icc: bytes) -> dict[str, Any]:
