@@ -1,6 +1,7 @@
 """A driver is checked before it counts for a film: once for each kind of work, and then cached."""
 
 import hashlib
+import platform
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -65,7 +66,9 @@ class DriverChecks:
 
     def _path_of(self, subject: str) -> Path:
         adapter = self._adapter
-        facts = adapter.name, adapter.kind, adapter.driver, kernels_hash(), __version__, subject
+        # On a Mac, the compiler of shaders comes with the system, and not with the driver.
+        driver = adapter.name, adapter.kind, adapter.driver, platform.mac_ver()[0]
+        facts = *driver, kernels_hash(), __version__, subject
         return cache_folder() / "checks" / hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
     def _run(self, check: Check, check_in: Callable[[], None]) -> str:
