@@ -3,13 +3,13 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 
 GLSLC_FLAGS := --target-env=vulkan1.2 -Werror
-KERNELS := $(basename $(wildcard spirv/*.comp))
-# Those that follow orbits are compiled for each precision. The others work on integers alone.
+KERNELS := $(basename $(wildcard spirv/*.comp spirv/develop/*.comp))
+# Those that follow orbits are compiled for each precision, and the others once.
 ORBIT_KERNELS := $(basename $(shell grep -lE '"(scene|real).glsl"' spirv/*.comp))
-INTEGER_KERNELS := $(filter-out $(ORBIT_KERNELS),$(KERNELS))
+PLAIN_KERNELS := $(filter-out $(ORBIT_KERNELS),$(KERNELS))
 EXTENDED_KERNELS := spirv/splitting spirv/evaluate
-MODULES := $(sort $(EXTENDED_KERNELS:=.extended.spv) $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(INTEGER_KERNELS:=.spv))
-SPIRV_SOURCES := $(sort $(wildcard spirv/*.comp spirv/*.glsl))
+MODULES := $(sort $(EXTENDED_KERNELS:=.extended.spv) $(ORBIT_KERNELS:=.single.spv) $(ORBIT_KERNELS:=.double.spv) $(PLAIN_KERNELS:=.spv))
+SPIRV_SOURCES := $(sort $(wildcard spirv/*.comp spirv/*.glsl spirv/develop/*.comp spirv/develop/*.glsl))
 SPIRV_HASH = (echo '$(GLSLC_FLAGS)'; cat $(SPIRV_SOURCES) $(MODULES)) \
 	| $(PYTHON) -c 'import hashlib, sys; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest())'
 
@@ -43,7 +43,7 @@ lint: $(INSTALLED)
 
 # Unoptimized, because the host reads the names in the modules, and drivers optimize anyway.
 spirv:
-	for kernel in $(INTEGER_KERNELS); do glslc $(GLSLC_FLAGS) $$kernel.comp -o $$kernel.spv || exit; done
+	for kernel in $(PLAIN_KERNELS); do glslc $(GLSLC_FLAGS) $$kernel.comp -o $$kernel.spv || exit; done
 	for kernel in $(ORBIT_KERNELS); do \
 		glslc $(GLSLC_FLAGS) $$kernel.comp -o $$kernel.single.spv && \
 		glslc $(GLSLC_FLAGS) -DDOUBLE $$kernel.comp -o $$kernel.double.spv || exit; \
@@ -53,7 +53,7 @@ spirv:
 
 check-spirv:
 	@command -v spirv-val >/dev/null || $(call install,spirv-tools)
-	for module in spirv/*.spv; do spirv-val --target-env vulkan1.2 $$module || exit; done
+	for module in $(MODULES); do spirv-val --target-env vulkan1.2 $$module || exit; done
 	@$(SPIRV_HASH) | cmp -s - spirv/built.sha256 \
 		|| { echo 'spirv/*.spv is stale: run `make spirv`.'; exit 1; }
 
@@ -75,14 +75,18 @@ bench-batches bench-cluster bench-tuner: driver
 	$(BIN)/python -u tests/benchmarks/$(@:bench-%=%).py
 
 # The wheel that is built from the sdist must work outside the checkout, and with the lowest
-# versions that it allows.
+# versions that it allows, those of its extras too.
 check-install: driver
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/python -m build --outdir "$$scratch" . >/dev/null; \
-	sed -n 's/^    "\([a-z0-9-]*\)\(\[.*\]\)*>=\([0-9.]*\)".*/\1==\3/p' pyproject.toml > "$$scratch/lowest.txt"; \
+	grep -oE '"[A-Za-z][^" ]*>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > "$$scratch/lowest.txt"; \
 	$(PYTHON) -m venv "$$scratch/venv"; cd "$$scratch"; export XDG_CACHE_HOME="$$scratch"; \
-	grep -q '^vulkan==' lowest.txt; venv/bin/pip install --quiet --constraint lowest.txt vkbrot-*.whl; \
-	venv/bin/vkbrot render nebulabrot --set size=64 -o a.png -o a.tif -o a.jpg; test -s a.jpg; \
+	grep -q '^vulkan==' lowest.txt; grep -q '^OpenEXR==' lowest.txt; \
+	venv/bin/pip install --quiet --constraint lowest.txt "$$(echo vkbrot-*.whl)[exr,video,cluster]"; \
+	venv/bin/vkbrot render nebulabrot --set size=64 -o a.png -o a.tif -o a.jpg -o a.pdf -o a.exr; \
+	venv/bin/vkbrot verify a.png a.tif a.jpg a.pdf a.exr; \
+	venv/bin/vkbrot render turn --set size=32 --set samples=1 --set animate.frames=2 -o a.mp4 --cluster local; \
+	"$$(venv/bin/python -c 'import imageio_ffmpeg as f; print(f.get_ffmpeg_exe())')" -i a.mp4 2>&1 | grep -q bt709; \
 	venv/bin/vkbrot tune --set size=32 --trials 3 --time 10s; test -s out/tune/report.html
 
 driver: $(INSTALLED)
