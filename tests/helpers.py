@@ -23,15 +23,15 @@ ROOT = Path(__file__).parent.parent
 HAS_VALIDATION = any(Path("/usr/share/vulkan/explicit_layer.d").glob("*validation*"))
 COMMAND = [sys.executable, "-m", "vkbrot"]
 LAYERS = [{"escape": 300}, {"escape": [10, 60]}]
-ROUND = 32 * 128**2  # The samples in a round of a 101x67 picture.
+ROUND = 32 * 64**2  # The samples in a round of a 101x63 picture.
 
 
 def scene(**keys):
-    return Scene.read({"size": "101x67", "layers": LAYERS, "samples": 4 * ROUND} | keys, "test")
+    return Scene.read({"size": "101x63", "layers": LAYERS, "samples": 4 * ROUND} | keys, "test")
 
 
 def scene_file(name="a.yaml", **keys):
-    tree = {"size": "101x67", "layers": LAYERS, "samples": 4 * ROUND} | keys
+    tree = {"size": "101x63", "layers": LAYERS, "samples": 4 * ROUND} | keys
     Path(name).write_text(yaml.safe_dump(tree))
     return name
 

@@ -9,7 +9,7 @@ from developing import write_cmyk_profile
 from helpers import ROOT, cli
 
 from vkbrot import Scene, api
-from vkbrot.jobs import checks
+from vkbrot.jobs import preflight
 from vkbrot.knobs import KNOBS
 from vkbrot.scene import loading, model, sections
 from vkbrot.scene.named_looks import LOOKS
@@ -38,7 +38,7 @@ def small(monkeypatch):
             changes["output.size"] = 12
         return scene.changed(changes | ({"animate.frames": 2} if scene.animate else {}))
 
-    for module in model, checks:
+    for module in model, preflight:
         monkeypatch.setattr(module, "scenes_in", lambda *given: map(shrunk, load(*given)))
     monkeypatch.setattr(
         api, "autotune", lambda *x, **given: tune(*x, **given | {"trials": 1, "time": 1})

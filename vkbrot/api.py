@@ -3,7 +3,8 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from os import PathLike, fspath
@@ -15,37 +16,38 @@ from numpy.typing import NDArray
 
 from vkbrot.develop import outputs
 from vkbrot.develop.developer import Developer
+from vkbrot.develop.inspection import Inspector
 from vkbrot.develop.levels import in_use, levels_in, levels_of, with_levels_read
 from vkbrot.develop.looks import develop_looks, outputs_apart
 from vkbrot.develop.negative import Negative
 from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError, Interrupted
-from vkbrot.files import real_path, require_writable, user_path
+from vkbrot.files import user_path
 from vkbrot.film import merge as merging
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import adapters, choose
-from vkbrot.jobs.checks import checked_jobs, read_scenes, require_no_fault, require_shardable
+from vkbrot.jobs.batch import Batch
+from vkbrot.jobs.batch_report import BatchReport
 from vkbrot.jobs.darkness import warn_if_dark
-from vkbrot.jobs.disk import require_disk
-from vkbrot.jobs.edges import warn_of_edges
-from vkbrot.jobs.existing import in_the_recipe_of_its_film, protect_default_outputs
-from vkbrot.jobs.job import Job
-from vkbrot.jobs.render import render_film
+from vkbrot.jobs.job import Job, Still
+from vkbrot.jobs.plan import Planner
+from vkbrot.jobs.preflight import checked, good_jobs, jobs_of, read_scenes, require_no_fault
 from vkbrot.jobs.result import Result
-from vkbrot.jobs.run import Run
-from vkbrot.jobs.shelf import Shelf
+from vkbrot.jobs.runner import Runner
 from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
+from vkbrot.replacing import Replacer
 from vkbrot.scene.document import Text
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
-from vkbrot.scene.output import Output
 from vkbrot.scene.restyling import restyled
+from vkbrot.schedule.local import LocalExecutor
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.settings import Options, Settings, device_wishes
 from vkbrot.stopping import orderly_stop
 from vkbrot.trace.selfcheck import counts_correctly
 from vkbrot.tune.results import TuningSource, read_result
+from vkbrot.verifying.files import is_meant_as_a_film, readable_picture
 
 if TYPE_CHECKING:
     from vkbrot.tune.tuned import Tuned
@@ -118,18 +120,21 @@ class Film:
             given = [str(self.path.with_suffix(".png"))]
         changes = {Text.at("output", self.path.name): given} | changes
         scenes = with_levels_read(restyled(self.scene, names, changes))
-        if not scenes[0].output:
+        if not all(output.is_named for output in scenes[0].outputs):
             raise InputError("Name at least one picture to write, such as -o poster.png.")
         wanted = outputs_apart(scenes)
         if preview:
             wanted = [[outputs.as_preview(output) for output in each][:1] for each in wanted]
-            protect_default_outputs(chain(*wanted), inputs=())
-        clear_leftovers(output.path for output in chain(*wanted))
+        paths_wanted = [output.path for output in chain(*wanted)]
+        clear_leftovers(paths_wanted)
+        (planner := Planner(scenes)).index.add(self._store)
+        job = Still(self.scene, self.path, is_preview=preview)
+        (replacer := Replacer()).expect(planner.conflicts_at(paths_wanted, job))
         warn_if_dark(self._store)
         with orderly_stop() as stop:
             telling = stop.cancelling(progress)
             return develop_looks(
-                self._store, scenes, wanted, preview=preview, grid=grid, progress=telling
+                self._store, scenes, wanted, replacer, preview=preview, grid=grid, progress=telling
             )
 
     def _repr_png_(self) -> bytes:
@@ -148,7 +153,6 @@ class Film:
 def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options]) -> Film:
     """Traces a scene, and writes no picture. With no path, the film lasts as long as the object."""
     settings, (scene,) = Settings.read(options), with_levels_read(_listed(scene))
-    require_shardable(scene, settings)
     if film and Path(film).suffix.lower() != ".film":
         raise InputError(f"{film}: a film's name ends in .film. Film.develop writes pictures.")
     if scene.animate:
@@ -156,14 +160,10 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
     scratch = None if film else tempfile.mkdtemp(prefix="vkbrot-")
     path = user_path(film) if film else Path(scratch or "", "scene.film")
     try:
-        require_writable(path)
-        scene = scene if settings.force else in_the_recipe_of_its_film(scene, path)
-        require_disk(Job(scene, path, ()))
-        warn_of_edges([scene])
-        clear_leftovers([path])
-        inputs = set(map(real_path, scene.origin.files))
-        with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
-            result = Film(render_film(scene, path, scheduler, inputs, Shelf(settings.shard)).film)
+        require_no_fault(checked([job := Still(scene, path)], settings))
+        with _runner_for([job], settings) as runner:
+            list(runner.make([job]))
+        result = Film.open(path)
     except BaseException as error:
         if scratch and not isinstance(error, Interrupted):  # That one names the film to go on with.
             shutil.rmtree(scratch, ignore_errors=True)
@@ -187,12 +187,15 @@ def run(
 
     With `keep_going`, a bad scene is a result with an error, and the others are rendered.
     """
-    settings = Settings.read(options)
-    batch = checked_jobs(_read(scenes, changes), settings, preview=preview, grid=grid)
+    settings, sources = Settings.read(options), _sources(scenes)
+    read = read_scenes(sources, changes or {})
+    batch = checked(jobs_of(read, settings, preview=preview, grid=grid), settings)
     if not keep_going:
         require_no_fault(batch)
-    with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
-        return Run(batch, scheduler, on_result, keep_going=keep_going).results()
+    folders = [x for x in _paths(x for x in sources if isinstance(x, str)) if _holds_scenes(x)]
+    with _runner_for(good_jobs(batch), settings) as runner:
+        report = BatchReport(batch, folders)
+        return Batch(batch, runner, report, on_result, keep_going=keep_going).run()
 
 
 def check(
@@ -206,7 +209,7 @@ def check(
     from vkbrot.jobs.forecast import forecasts
 
     settings = Settings.read(options)
-    batch = checked_jobs(_read(scenes, changes), settings)
+    batch = checked(jobs_of(read_scenes(_sources(scenes), changes or {}), settings), settings)
     if not keep_going:
         require_no_fault(batch)
     return list(forecasts(batch, settings))
@@ -222,21 +225,23 @@ def verify(
     **options: Unpack[Options],
 ) -> list[dict[str, Any]]:
     """Whether each picture or film, or each file of a manifest, holds what it says."""
-    from vkbrot.verifying.matching import Expected
+    from vkbrot.jobs.manifest import SUFFIX
+    from vkbrot.verifying.expected import Expected
     from vkbrot.verifying.retracing import Retracer
-    from vkbrot.verifying.verdicts import verdicts
+    from vkbrot.verifying.verdicts import files_meant_by, verdicts
 
     settings, expected, found = replace(Settings.read(options), shard=(1, 1)), None, []
+    files = list(files_meant_by(_paths(paths)))
     if scene is not None:
-        read = _read(scene, changes)
+        read = read_scenes(_sources(scene), changes or {})
         if not (good := [each for each in read if isinstance(each, Scene)]):
             require_no_fault(read)
-        expected = Expected(with_levels_read(good), [x for x in read if isinstance(x, Fault)])
-    with orderly_stop() as stop, Scheduler(settings, stop) as scheduler:
-        retracer = Retracer(scheduler) if retrace else None
-        for verdict in verdicts(
-            _paths(paths), expected, retracer, stop.cancelling(settings.progress)
-        ):
+        faults = [each for each in read if isinstance(each, Fault)]
+        manifests = [path for path in files if path.name.endswith(SUFFIX)]
+        expected = Expected(with_levels_read(good), faults, manifests)
+    with _runner_for([], settings) as runner:
+        retracer = Retracer(runner.scheduler) if retrace else None
+        for verdict in verdicts(files, expected, retracer, runner.progress):
             on_result(verdict)
             found.append(verdict)
     return found
@@ -251,18 +256,13 @@ def merge(
 def info(path: PathName) -> dict[str, Any]:
     """The scene, digest and samples of a picture, or of a film, whose every chunk is checked."""
     source = user_path(path)
-    if source.is_dir() or source.suffix.lower() == ".film":
+    if is_meant_as_a_film(source):
         (film := StoredFilm.open(source)).verify()
         levels = in_use(levels_of(Negative(film), film.scene), film.scene)
         return film.summary() | {"levels": levels.as_json()}
-    if not reading.holds_a_scene(source):
-        raise InputError(f"{source} is not a film, or a .png, .tif, .jpg, .pdf or .exr picture.")
-    record = reading.read_record(source)
-    if not outputs.is_whole(Output(path=source)):
-        raise InputError(f"{source} is cut short. Render or develop it again.")
-    if outputs.is_altered(Output(path=source), record):
-        log.warning("%s was changed after it was written: its pixels are not its scene's.", source)
-    scene = Scene.read(record["scene"], str(source))
+    if (found := readable_picture(source, Inspector())).fault:
+        log.warning("%s %s: its pixels are not its scene's.", source, found.fault)
+    scene, record = found.scene, found.record
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
     recorded = levels_in(source)
     facts["levels"] = recorded and in_use(recorded, scene).as_json()
@@ -345,10 +345,29 @@ def _paths(paths: PathName | Iterable[PathName]) -> list[Path]:
     return [user_path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
 
 
-def _read(sources: Any, changes: Mapping[str, Any] | None) -> list[Scene | Fault]:
+@contextmanager
+def _runner_for(jobs: Sequence[Job], settings: Settings) -> Iterator[Runner]:
+    """Inside, Ctrl-C asks for an orderly stop. No device is opened until one is needed."""
+    clear_leftovers(path for job in jobs for path in job.paths())
+    with orderly_stop() as stop:
+        if settings.cluster:
+            from vkbrot.cluster.executor import ClusterExecutor
+            from vkbrot.cluster.runner import ClusterRunner
+
+            with Scheduler(settings, stop, ClusterExecutor) as scheduler:
+                yield ClusterRunner(jobs, scheduler)
+        else:
+            with Scheduler(settings, stop, LocalExecutor.start) as scheduler:
+                yield Runner(jobs, scheduler)
+
+
+def _holds_scenes(path: Path) -> bool:
+    return path.is_dir() and not reading.is_film(path)
+
+
+def _sources(sources: Any) -> list[Scene | str]:
     given: list[Any] = [sources] if isinstance(sources, Scene | str | PathLike) else list(sources)
-    named = (fspath(x) if isinstance(x, str | PathLike) else _listed([x])[0] for x in given)
-    return read_scenes(named, changes or {})
+    return [fspath(x) if isinstance(x, str | PathLike) else _listed([x])[0] for x in given]
 
 
 def _listed(scenes: Any) -> list[Scene]:

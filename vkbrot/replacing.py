@@ -9,7 +9,7 @@ import math
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -92,15 +92,18 @@ class Replacer:
 
 
 def is_empty(path: Path) -> bool:
-    return not any(file.stat().st_size for file in stamps.files_of(path))
+    return path.is_file() and not any(file.stat().st_size for file in stamps.files_of(path))
+
+
+def writing_a_report(path: Path, *, is_own: bool) -> AbstractContextManager[Path]:
+    """Yields a draft for a file that is quick to make again, such as a contact sheet."""
+    conflict = Conflict(path, "is not as vkbrot wrote it", {} if is_own else None)
+    (replacer := Replacer()).expect([conflict])
+    return replacer.writing(path)
 
 
 def write_report(path: Path, text: str) -> None:
-    """Writes text that is quick to make again. It replaces only an unaltered file of its kind."""
-    is_own = stamps.stamp_of(path) is not None
-    conflict = Conflict(path, "is not as vkbrot wrote it", {} if is_own else None)
-    (replacer := Replacer()).expect([conflict])
-    with replacer.writing(path) as draft:
+    with writing_a_report(path, is_own=stamps.stamp_of(path) is not None) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
     stamps.stamp(path, {})
 
@@ -121,12 +124,14 @@ def rename_aside(path: Path) -> Path:
     return source.rename(aside)
 
 
-def move_frames_aside(paths: Sequence[Path], root: Path, folder: Path) -> None:
-    """Moves files into one new folder, named after `folder`. They keep their paths from `root`."""
-    (aside := _free_name(folder)).mkdir(parents=True)
+def move_frames_aside(paths: Sequence[Path], home: Path) -> None:
+    """Moves files into one new folder, named after `home`. Those of one folder stay together."""
+    (aside := _free_name(home)).mkdir(parents=True)
     log.warning("%d files of earlier frames were in the way, and are now in %s.", len(paths), aside)
-    for path in paths:
-        target = aside / os.path.relpath(path, root)
+    places = [Path(*(real_path(path.parent) / path.name).parts[1:]) for path in paths]
+    shared = os.path.commonpath([place.parent for place in places])
+    for path, place in zip(paths, places, strict=True):
+        target = aside / place.relative_to(shared)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(real_path(path), target)
 

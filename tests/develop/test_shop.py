@@ -172,7 +172,7 @@ def test_a_transparent_exr_has_its_light_multiplied_by_its_alpha():
 @pytest.mark.parametrize(
     ("output", "tone", "message"),
     [
-        ({"path": "a.png", "crop": [90, 0, 20, 20]}, {}, "outside the picture, which is 101x67"),
+        ({"path": "a.png", "crop": [90, 0, 20, 20]}, {}, "outside the picture, which is 101x63"),
         ({"path": "a.png", "crop": [0, 0, "2cm", 5]}, {}, "a crop is in pixels"),
         ({"path": "a.png", "size": 500}, {}, "no smaller copy"),
         ({"path": "a.npy", "size": 5}, {}, "files take a size"),

@@ -111,7 +111,7 @@ def test_a_checkpoint_is_saved_while_the_next_rounds_are_traced():
     ("files", "advice"),
     [
         ({"a/p.yaml": "", "b/p.yaml": ""}, "by a/p.yaml and by b/p.yaml, which have one name"),
-        ({"p.yaml": "sweep: {seed: [1, 2]}\noutput: '{name}.png'"}, "in the path, as {seed}."),
+        ({"p.yaml": "sweep: {seed: [1, 2]}\noutput: a.png"}, "Put {name} in the path."),
     ],
 )
 def test_jobs_that_would_write_one_file_are_told_apart(files, advice):
@@ -137,7 +137,7 @@ def test_an_animation_becomes_frames_and_a_video_and_resumes_at_the_missing_fram
     assert imageio_ffmpeg.count_frames_and_secs("a.mp4") == (9, 1.0)
     told = subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), "-i", "a.mp4"], capture_output=True)
     assert b"bt709/bt709/iec61966-2-1" in told.stderr
-    assert "it is 102x68" in cli("check", source).stderr
+    assert "it is 102x64" in cli("check", source).stderr
     assert not list(Path("a.frames").glob("*.film"))
     Path("frames/0004.jpg").unlink()
     assert cli_json("render", source)[0]["traced"] == 4 * ROUND
@@ -196,11 +196,12 @@ def test_another_animations_frames_stay_though_their_names_fit_the_pattern():
     assert len(names_in("f")) == 4
 
 
-def test_slow_frames_keep_their_films_and_are_only_moved_aside(monkeypatch):
-    monkeypatch.setattr("vkbrot.jobs.frames.CHEAP_SECONDS", 0)
+def test_slow_frames_keep_their_films_so_their_pictures_are_quick_to_replace(monkeypatch):
+    monkeypatch.setattr("vkbrot.replacing.CHEAP_SECONDS", 0)
     cli("render", scene_file(animate=TWO | {"frames": 3}, output="f.png"))
     (again,) = cli_json("render", scene_file(animate=TWO, output="f.png", tone={"gamma": 2}))
-    assert again["traced"] == 0 and names_in("f.surplus") == ["f-0002.png"]
+    assert again["traced"] == 0 and len(list(Path("f.frames").glob("*.film"))) == 3
+    assert names_in() == ["a.yaml", "f-0000.png", "f-0001.png", "f.frames"]
 
 
 def test_check_tells_the_samples_of_a_frame_and_builds_few_of_a_long_animation(monkeypatch):

@@ -117,8 +117,8 @@ def test_giving_up_a_slow_round_keeps_the_finished_ones(monkeypatch, histograms)
     with monkeypatch.context() as patch, pytest.raises(vkbrot.Interrupted):
         patch.setattr(CellTracer, "trace", trace)
         patch.setattr("vkbrot.stopping.GRACE_SECONDS", 0.2)
-        for module in "worker", "round_queue":
-            patch.setattr(f"vkbrot.jobs.{module}.BATCH_SECONDS", 0.01)
+        for module in "worker", "queue":
+            patch.setattr(f"vkbrot.schedule.{module}.BATCH_SECONDS", 0.01)
         vkbrot.render(scene(), "a.film", memory=histograms * memory)
     assert vkbrot.info("a.film")["digest"] == vkbrot.render(scene(samples=2 * ROUND)).digest
 

@@ -30,7 +30,7 @@ def test_a_cheap_film_of_the_same_scene_is_replaced_and_a_slow_one_is_moved_asid
     source = scene_file()
     cli("render", source)
     assert "replaced" in cli("render", source, "--set", "seed=1").stderr
-    monkeypatch.setattr("vkbrot.jobs.existing.CHEAP_SECONDS", 1e-6)
+    monkeypatch.setattr("vkbrot.replacing.CHEAP_SECONDS", 1e-6)
     message = cli("render", source, "--set", "layers.1.escape=70", "--set", "samples=1").stderr
     assert "layers[1].escape, seed, samples" in message and "a.old1.film" in message
     assert Film.open("out/a.old1.film").scene.seed == 1
@@ -180,16 +180,8 @@ def test_a_pyramid_whose_tiles_were_not_all_written_replaces_nothing(monkeypatch
 
     def on_a_full_disk(*arguments):
         real(*arguments)
-        next(Path().glob(".draft-*/*/0/0_0.jpg")).write_bytes(b"")
+        next(Path().glob(".draft-*_files/0/0_0.jpg")).write_bytes(b"")
 
     monkeypatch.setattr(dzi, "save_streamed", on_a_full_disk)
     assert "disk full" in cli("develop", "made.film", "-o", "a.dzi", status=1).stderr
     assert Path("a_files/0/0_0.jpg").read_bytes() == before
-
-
-def test_a_videos_slow_frames_are_moved_aside_before_others_take_their_place(monkeypatch):
-    monkeypatch.setattr("vkbrot.jobs.frames.CHEAP_SECONDS", 0)
-    animate = {"frames": 2, "keys": [{"at": 1, "view": {"span": 2}}]}
-    for seed in 1, 2:
-        cli("render", scene_file(size=16, samples=1, seed=seed, animate=animate), "-o", "a.mp4")
-    assert vkbrot.info("a.replaced.frames/0001.png")["scene"]["seed"] == 1

@@ -281,7 +281,7 @@ def test_dropped_films_leave_pictures_that_still_count_as_done():
     [("seed=1", True), ("samples=1", True), (f"samples={5 * ROUND}", False), ("dpi=72", False)],
 )
 def test_a_picture_is_kept_when_it_is_all_that_is_left_of_slow_work(change, is_kept, monkeypatch):
-    monkeypatch.setattr("vkbrot.jobs.stills.CHEAP_SECONDS", 0)
+    monkeypatch.setattr("vkbrot.replacing.CHEAP_SECONDS", 0)
     cli("render", source := scene_file(), "--drop-films")
     cli("render", source, "--set", change)
     assert Path("out/a.old1.png").exists() == is_kept

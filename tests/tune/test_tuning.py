@@ -88,7 +88,7 @@ def test_tune_writes_its_files_and_render_goes_on_with_its_film_and_its_tuning()
     assert "&lt;b&gt;" in page and "<b>" not in page and "http:" not in page and "33.3%" in page
 
     held = vkbrot.info("t/best.png")
-    assert Image.open("t/best.png").size == (101, 67) and 16 * ROUND < held["samples"] < LONG
+    assert Image.open("t/best.png").size == (101, 63) and 16 * ROUND < held["samples"] < LONG
     assert tuned["digest"] == held["digest"] == digest_of(held["samples"])
     going_on = cli("render", source, "-o", "t/best.png")
     assert "cached tuning for screen scenes" in going_on.stderr

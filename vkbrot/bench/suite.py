@@ -9,12 +9,12 @@ from vkbrot.bench.ablation import STEPS, WIDTHS, ablation
 from vkbrot.bench.ceilings import ceilings
 from vkbrot.bench.precisions import PRECISIONS, precisions
 from vkbrot.bench.whole_jobs import JOBS, whole_jobs
-from vkbrot.drafts import write_text
 from vkbrot.errors import InputError
 from vkbrot.files import require_writable
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.progress import Progress
+from vkbrot.replacing import write_report
 from vkbrot.scene import units
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
@@ -44,7 +44,7 @@ def run_suite(
         rows.append(row | {"device": adapter.name})
         progress("Measuring", len(rows), _ROWS)
     if page:
-        write_text(page, report.page(rows))
+        write_report(page, report.page(rows))
     return rows
 
 

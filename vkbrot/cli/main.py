@@ -72,5 +72,7 @@ def main() -> None:
     interrupt_once()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads slow the start.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Each Vulkan call lets go of the GIL, and may wait this long to get it back.
+    sys.setswitchinterval(0.0002)
     atexit.register(gc.freeze)  # A last search for garbage would only delay the end.
     app(prog_name="vkbrot")

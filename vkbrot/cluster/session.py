@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from distributed import get_worker, secede
 
+from vkbrot.cluster.whole_job import Delivery, WholeJob, make_whole
 from vkbrot.errors import DeviceError, VkbrotError, WorkerError, explain
 from vkbrot.film import chunks
 from vkbrot.film.partial import Partial
@@ -30,9 +31,6 @@ from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.selfcheck import Check
 from vkbrot.version import __version__
-
-if TYPE_CHECKING:
-    from vkbrot.cluster.whole_job import Delivery, WholeJob
 
 T = TypeVar("T")
 
@@ -57,11 +55,12 @@ class Session:
             raise DeviceError(f"it has vkbrot {__version__}, and the client has {version}")
         named = os.environ.get("VKBROT_DEVICE", "").split(",")[0]
         adapter = choose([wish] if wish is not None else [named] if named else [])[0]
-        self._worker = DeviceWorker(adapter, DeviceMemory.of(adapter, settings.memory))
+        self._worker = worker = DeviceWorker(adapter, DeviceMemory.of(adapter, settings.memory))
         self._plan: Plan | None = None
         # For whole jobs, this worker is a machine with one device.
-        self._scheduler = Scheduler(settings, Stop(), LocalExecutor([self._worker]))
+        self._scheduler = Scheduler(settings, Stop(), lambda *_: LocalExecutor([worker]))
         (owned := ExitStack()).enter_context(self._scheduler)
+        _ = self._scheduler.executor  # So that it closes the worker.
         weakref.finalize(self, owned.close)
         self._worker.check_driver(Check("whole view", "single").scene.to_recipe())
 
@@ -85,12 +84,10 @@ class Session:
     def collect(self) -> "Held":
         return Held(self._worker.collect(), self)
 
-    def render_whole(self, job: "WholeJob") -> "Delivery":
-        from vkbrot.cluster.whole_job import render_whole
-
+    def render_whole(self, whole: WholeJob) -> Delivery:
         _make_way()
-        self._worker.adopt(recipe := job.scene.to_recipe(), job.shared_tuning)
-        delivery = render_whole(job, self._scheduler)
+        self._worker.adopt(recipe := whole.job.recipe, whole.shared_tuning)
+        delivery = make_whole(whole, self._scheduler)
         return delivery._replace(learned_tuning=self._worker.learned(recipe))
 
     def give_up(self) -> None:

@@ -1,28 +1,22 @@
-"""A small job that a cluster's worker traces and develops by itself, in a scratch folder."""
+"""A small job that a worker makes by itself, with an ordinary Runner in a scratch folder."""
 
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from PIL import Image
-
-from vkbrot.develop import outputs
 from vkbrot.errors import Interrupted
-from vkbrot.files import CHEAP_SECONDS
-from vkbrot.film.placing import Obstacle
+from vkbrot.film import writing
 from vkbrot.film.stored import StoredFilm
-from vkbrot.jobs import frames, stills
 from vkbrot.jobs.darkness import darkness_of
-from vkbrot.jobs.job import Job
-from vkbrot.jobs.render import is_finished
-from vkbrot.jobs.result import Result
-from vkbrot.record.reading import FILM_MANIFEST
-from vkbrot.scene.model import Scene
+from vkbrot.jobs.dropping import is_slow
+from vkbrot.jobs.job import FilmUse, Still
+from vkbrot.jobs.result import Outcome
+from vkbrot.jobs.runner import Runner
 from vkbrot.scene.output import Output
+from vkbrot.schedule.budget import is_finished
 from vkbrot.schedule.scheduler import Scheduler
-from vkbrot.schedule.tracing import Rendered, trace_into
 from vkbrot.stopping import StoppedError
 
 
@@ -30,59 +24,45 @@ from vkbrot.stopping import StoppedError
 class WholeJob:
     """Its paths are the client's, and serve only as names."""
 
-    job: Job
-    origin: str  # The scene's mark, as the client has it.
+    job: Still
     profiles: dict[Path, bytes]
     most_seconds: float  # Of tracing. Then the film goes back as it is.
-    is_frame: bool
-    wants_film: bool  # Even if it was quick to trace.
+    is_shared: bool  # Whether other jobs are waiting for its counts.
     thumbnail_side: int
     shared_tuning: dict[str, int] | None = None
 
-    @property
-    def scene(self) -> Scene:
-        return self.job.scene
-
 
 class Delivery(NamedTuple):
-    result: Result | None = None  # None if it was stopped.
+    outcome: Outcome | None = None  # None if it was stopped.
     film: dict[str, bytes] | None = None  # Its files, by name.
     pictures: list[bytes] | None = None  # None if the film is unfinished.
-    scene: dict[str, Any] | None = None  # Resolved.
-    thumbnail: Image.Image | None = None
     warning: str | None = None
     learned_tuning: dict[str, int] | None = None
 
 
-def render_whole(whole: WholeJob, scheduler: Scheduler) -> Delivery:
+def make_whole(whole: WholeJob, scheduler: Scheduler) -> Delivery:
     with tempfile.TemporaryDirectory(prefix="vkbrot-") as folder:
-        blank = StoredFilm.blank(Path(folder, "job.film"), whole.scene).changed(origin=whole.origin)
-        with suppress(Interrupted, StoppedError):
-            rendered = trace_into(blank, Obstacle(), whole.scene, scheduler, whole.most_seconds)
-            if is_finished(whole.scene, rendered.film, scheduler.settings.shard):
-                return _developed(whole, rendered, Path(folder), scheduler)
-            return Delivery(Result.of(whole.job, rendered), _files_of(rendered.film))
-        return Delivery(
-            film=_files_of(StoredFilm.open(blank.path)) if blank.path.exists() else None
+        outputs = (
+            _in_folder(output, Path(folder, str(number)), whole)
+            for number, output in enumerate(whole.job.outputs)
         )
-
-
-def _developed(whole: WholeJob, rendered: Rendered, folder: Path, scheduler: Scheduler) -> Delivery:
-    job, film, side = whole.job, rendered.film, whole.thumbnail_side
-    own = [_in_folder(x, folder / str(n), whole) for n, x in enumerate(job.outputs)]
-    notes = (frames if whole.is_frame else stills).notes_for(job, film)
-    progress = scheduler.stop.cancelling(scheduler.settings.progress)
-    developer = outputs.develop(
-        film, own, grid=job.grid, notes=notes, may_be_incomplete=True, progress=progress
-    )
-    return Delivery(
-        replace(Result.of(job, rendered), film=job.film),
-        _files_of(film) if whole.wants_film or film.seconds > CHEAP_SECONDS else None,
-        [output.path.read_bytes() for output in own],
-        film.summary()["scene"],
-        Image.fromarray(developer.thumbnail(side)) if side else None,
-        darkness_of(film, job.film),
-    )
+        path, outcome = Path(folder, "job.film"), None
+        job = replace(whole.job, film=path, outputs=tuple(outputs), film_use=FilmUse.NEEDED)
+        runner = Runner([job], scheduler)
+        runner.most_seconds, runner.thumbnail_side = whole.most_seconds, whole.thumbnail_side
+        with suppress(Interrupted, StoppedError):
+            (outcome,) = runner.make([job])
+        if not path.exists():
+            return Delivery()
+        film = StoredFilm.open(path)
+        if not (outcome and is_finished(job.scene, film, scheduler.settings.shard)):
+            return Delivery(outcome, writing.pack(film))
+        is_wanted = (
+            whole.is_shared or whole.job.film_use is not FilmUse.KEPT_IF_SLOW or is_slow(film)
+        )
+        pictures = [output.path.read_bytes() for output in job.outputs]
+        warning = darkness_of(film, whole.job.film)
+        return Delivery(outcome, writing.pack(film) if is_wanted else None, pictures, warning)
 
 
 def _in_folder(output: Output, stem: Path, whole: WholeJob) -> Output:
@@ -91,7 +71,3 @@ def _in_folder(output: Output, stem: Path, whole: WholeJob) -> Output:
         paths["profile"] = stem.with_suffix(".icc")
         paths["profile"].write_bytes(whole.profiles[output.profile])
     return output.model_copy(update=paths)
-
-
-def _files_of(film: StoredFilm) -> dict[str, bytes]:
-    return {name: (film.path / name).read_bytes() for name in (FILM_MANIFEST, *film.file_names())}

@@ -13,6 +13,7 @@ from vkbrot.errors import InputError
 from vkbrot.files import real_path
 from vkbrot.film.stored import StoredFilm
 from vkbrot.progress import Progress
+from vkbrot.replacing import Replacer
 from vkbrot.scene.model import Scene
 from vkbrot.scene.output import Output
 
@@ -46,6 +47,7 @@ def develop_looks(
     film: StoredFilm,
     scenes: Sequence[Scene],
     wanted: Sequence[Sequence[Output]],
+    replacer: Replacer,
     *,
     preview: bool,
     grid: bool,
@@ -61,6 +63,7 @@ def develop_looks(
         developer = outputs.develop(
             each,
             files,
+            replacer,
             preview=preview,
             grid=grid,
             may_be_incomplete=place > 0,  # One warning is enough.

@@ -1,14 +1,15 @@
-"""Develops a film once into any number of files, and tells whether a file is up to date."""
+"""Develops a film once into any number of files, each with its record."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from vkbrot.develop import image_hash, profiles, stamps
+from vkbrot import stamps
+from vkbrot.develop import image_hash, profiles
 from vkbrot.develop.developer import Developer, TileRow
 from vkbrot.develop.finishing import finished
 from vkbrot.develop.formats import npy
@@ -16,12 +17,12 @@ from vkbrot.develop.formats.checks import check_output
 from vkbrot.develop.formats.picture import Picture
 from vkbrot.develop.grid import with_grid
 from vkbrot.develop.negative import Negative
-from vkbrot.drafts import replacing
 from vkbrot.errors import InputError, VkbrotError
 from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import broadcast
 from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
+from vkbrot.replacing import Replacer
 from vkbrot.scene.output import Output
 from vkbrot.scene.window import Window
 
@@ -36,6 +37,7 @@ def _writer_of(output: Output) -> ModuleType:
 def develop(
     film: StoredFilm,
     outputs: Sequence[Output],
+    replacer: Replacer,
     *,
     preview: bool = False,
     grid: bool = False,
@@ -50,12 +52,13 @@ def develop(
         fraction = film.ledger.mean_rounds / (film.scene.rounds or 1)
         log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * fraction)
     developer = Developer(film, preview=preview, negative=negative)
-    shape = {"reduction": developer.reduction, "grid": grid}
-    summary = film.summary() | shape | dict(notes or {})
+    facts = {"reduction": developer.reduction, "grid": grid, "seconds": round(film.seconds, 3)}
+    summary = film.summary() | facts | dict(notes or {})
     by_region: dict[Window, list[Picture]] = {}
     for output in outputs:
         if output.format == "npy":
-            npy.write(film, output.path, progress)
+            with replacer.writing(output.path) as draft:
+                npy.write(draft, output, film, progress)
         else:
             picture = _picture_for(output, film, developer, summary)
             by_region.setdefault(picture.region, []).append(picture)
@@ -72,11 +75,11 @@ def develop(
                 yield tile_row
 
     for region, pictures in by_region.items():
-        broadcast(tile_rows(region, pictures), [partial(_write, picture) for picture in pictures])
+        broadcast(tile_rows(region, pictures), [partial(_write, x, replacer) for x in pictures])
         progress("Developing", region.height, region.height)
     for output in outputs:
         if not reading.holds_a_scene(output.path):
-            stamps.stamp(output.path, _record(film.summary() | shape, output))
+            stamps.stamp(output.path, _record(summary, output))
     return developer
 
 
@@ -102,11 +105,11 @@ def _picture_for(
     return Picture(output, width, height, dpi, record, region, trim, ground)
 
 
-def _write(picture: Picture, tile_rows: Iterator[TileRow]) -> None:
+def _write(picture: Picture, replacer: Replacer, tile_rows: Iterator[TileRow]) -> None:
     output = picture.output
     rows = (tile_row.light if output.format == "exr" else tile_row.srgb for tile_row in tile_rows)
     try:
-        with replacing(output.path) as draft:
+        with replacer.writing(output.path) as draft:
             _writer_of(output).write(draft, picture, finished(rows, picture))
             if image_hash.KEY in picture.record:
                 image_hash.fill_in(draft, output.format, picture.hashes)
@@ -129,43 +132,9 @@ def as_preview(output: Output) -> Output:
     return Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8, **proof)
 
 
-def record_of(output: Output) -> dict[str, Any] | None:
-    """That of the file, if it is a whole picture of vkbrot's. Only some formats can tell."""
-    with suppress(InputError, OSError):
-        if output.format != "film" and reading.holds_a_scene(output.path):
-            record = reading.read_record(output.path)
-            return record if is_whole(output) else None
-    return None
-
-
 def is_whole(output: Output) -> bool:
     """Whether a picture with a record has its end."""
     return bool(_writer_of(output).is_whole(output.path))
-
-
-def is_altered(output: Output, record: dict[str, Any]) -> bool:
-    """Whether a picture's image is not the one that its record names, if it names one."""
-    if (recorded := record.get(image_hash.KEY)) is None:
-        return False
-    try:
-        return bool(image_hash.hash_of(output.path, output.format, str(recorded)) != recorded)
-    except (OSError, ValueError):
-        return True
-
-
-def is_finished(output: Output, summary: dict[str, Any]) -> bool:
-    """Whether the file is what developing would write, down to its pixels."""
-    if not reading.holds_a_scene(output.path):
-        return stamps.is_stamped(output.path, _record(summary, output))
-    found = record_of(output)
-    return is_current(output, summary, found) and not is_altered(output, found or {})
-
-
-def is_current(output: Output, summary: dict[str, Any], found: dict[str, Any] | None) -> bool:
-    """Whether a file with the record `found` is already what developing would write."""
-    return found is not None and all(
-        found.get(key) == value for key, value in _record(summary, output).items()
-    )
 
 
 def _record(summary: dict[str, Any], output: Output) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A contact sheet: small pictures in a grid, each with a caption."""
 
+import hashlib
 import json
 import math
 from collections.abc import Sequence
@@ -9,15 +10,14 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from PIL.PngImagePlugin import PngInfo
 
-from vkbrot.drafts import replacing
-from vkbrot.files import move_aside
-from vkbrot.progress import log
+from vkbrot.replacing import writing_a_report
 
 _SHEET_SIDE = 4096
 _GAP = 4
 _CAPTION = 20
-_MARK = "Title", "A contact sheet by vkbrot"
-_MARKS_KEY = "Pictures"
+_TITLE = "Title", "A contact sheet by vkbrot"
+_LABELS_KEY, _HASH_KEY = "Pictures", "Pixels"
+_UNREADABLE = OSError, ValueError, SyntaxError, Image.DecompressionBombError
 
 
 def side_for(places: int, largest_side: int = 256) -> int:
@@ -45,16 +45,12 @@ class ContactSheet:
         corner, font = (left + _GAP, top + self._pitch + 2), ImageFont.load_default(12)
         ImageDraw.Draw(self._sheet).text(corner, text[-self._pitch // 7 :], color, font)
 
-    def save(self, path: Path, *, overwrites: bool = False, marks: Sequence[str] = ()) -> None:
-        """Unless it `overwrites`, a file there that is no contact sheet is moved aside.
-
-        `marks` name its pictures, for `pictures_on`.
-        """
-        if path.exists() and not overwrites and not is_a_sheet(path):
-            log.warning("%s is not vkbrot's, and is now %s.", path, move_aside(path))
-        (notes := PngInfo()).add_text(*_MARK)
-        notes.add_text(_MARKS_KEY, json.dumps(marks))
-        with replacing(path) as draft:
+    def save(self, path: Path, labels: Sequence[str] = ()) -> None:
+        """`labels` name its pictures, for `pictures_on`."""
+        (notes := PngInfo()).add_text(*_TITLE)
+        notes.add_text(_LABELS_KEY, json.dumps(labels))
+        notes.add_text(_HASH_KEY, _hash_of(self._sheet))
+        with writing_a_report(path, is_own=_unaltered_sheet(path) is not None) as draft:
             self._sheet.save(draft, "PNG", compress_level=1, pnginfo=notes)
 
     def box_of(self, place: int) -> tuple[int, int, int, int]:
@@ -66,26 +62,37 @@ class ContactSheet:
         return column * self._pitch, row * (self._pitch + _CAPTION)
 
 
-def marks_on(path: Path) -> list[str]:
-    """Those of a saved sheet, which is not decoded for this."""
-    with suppress(OSError, ValueError, LookupError, TypeError), Image.open(path) as saved:
-        return list(json.loads(saved.info[_MARKS_KEY]))
+def labels_on(path: Path) -> list[str]:
+    """Gives the labels of a saved sheet, which is not decoded for this."""
+    with suppress(*_UNREADABLE, LookupError, TypeError), Image.open(path) as saved:
+        return list(json.loads(saved.info[_LABELS_KEY]))
     return []
 
 
 def pictures_on(path: Path) -> dict[str, Image.Image]:
-    """Those of a saved sheet, by their marks."""
-    if marks := marks_on(path):
-        with suppress(OSError, ValueError, TypeError), Image.open(path) as saved:
-            sheet = ContactSheet(len(marks))
-            return {mark: saved.crop(sheet.box_of(place)) for place, mark in enumerate(marks)}
-    return {}
+    """Gives the pictures of a saved sheet, by their labels."""
+    if not ((labels := labels_on(path)) and (saved := _unaltered_sheet(path))):
+        return {}
+    sheet = ContactSheet(len(labels))
+    return {label: saved.crop(sheet.box_of(place)) for place, label in enumerate(labels)}
 
 
 def is_a_sheet(path: Path) -> bool:
-    with suppress(OSError, Image.DecompressionBombError), Image.open(path) as picture:
-        return _MARK in picture.info.items()
+    with suppress(*_UNREADABLE), Image.open(path) as picture:
+        return _TITLE in picture.info.items()
     return False
+
+
+def _unaltered_sheet(path: Path) -> Image.Image | None:
+    with suppress(*_UNREADABLE), Image.open(path) as saved:
+        # Those of 0.1 have no hash.
+        if is_a_sheet(path) and saved.info.get(_HASH_KEY) in (None, _hash_of(saved)):
+            return saved.copy()
+    return None
+
+
+def _hash_of(picture: Image.Image) -> str:
+    return hashlib.sha256(picture.tobytes()).hexdigest()
 
 
 def thumbnail_of(picture: Path, side: int) -> Image.Image | None:

@@ -13,9 +13,10 @@ from vkbrot.errors import InputError
 from vkbrot.files import exclusive, require_writable
 from vkbrot.film import writing
 from vkbrot.film.partial import Counts, Partial
-from vkbrot.film.placing import Obstacle, new_film
+from vkbrot.film.placing import new_film
 from vkbrot.film.stored import StoredFilm
 from vkbrot.progress import Progress, silent
+from vkbrot.replacing import Conflict
 from vkbrot.scene.window import Window
 
 
@@ -28,10 +29,14 @@ def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> S
     _require_compatible(films)
     budget = max(film.scene.rounds or 1 for film in films) * films[0].recipe.samples_per_round
     is_merged_in = target.exists() and any(map(target.samefile, paths))
-    obstacle = Obstacle("is merged into the new film", True) if is_merged_in else Obstacle()
+    conflict = (
+        Conflict(target, "is merged into the new film", may_be_deleted=True)
+        if is_merged_in
+        else None
+    )
     clear_leftovers([target])
     blank = StoredFilm.blank(target, films[0].scene.changed({"samples": budget}))
-    with exclusive(target), writing.explaining(blank), new_film(target, obstacle) as draft:
+    with exclusive(target), writing.explaining(blank), new_film(target, conflict) as draft:
         merged = blank.changed(path=draft, origin=films[0].origin)
         seconds = sum(film.seconds for film in films)
         for window in _common_windows(films):

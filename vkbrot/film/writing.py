@@ -14,12 +14,15 @@ from numpy.typing import NDArray
 from vkbrot.errors import BusyError, VkbrotError
 from vkbrot.files import real_path, sync
 from vkbrot.film import chunks
+from vkbrot.film.journal import Journal
 from vkbrot.film.noise import block_sums, squared_noise
 from vkbrot.film.partial import Counts, Partial
-from vkbrot.film.placing import Obstacle, new_film
+from vkbrot.film.placing import new_film
 from vkbrot.film.stored import StoredFilm, checksum_of, sha256
 from vkbrot.parallel import in_parallel
 from vkbrot.progress import Progress, silent
+from vkbrot.record.reading import FILM_MANIFEST
+from vkbrot.replacing import Conflict
 from vkbrot.scene.window import TILE, Window
 
 
@@ -34,14 +37,14 @@ def save(
     film: StoredFilm,
     partial: Partial,
     plan: NDArray[np.uint32] | None = None,
-    obstacle: Obstacle = Obstacle(),  # noqa: B008
+    conflict: Conflict | None = None,
     progress: Progress = silent,
 ) -> StoredFilm:
-    """Makes a checkpoint. The first one starts the film, and displaces the obstacle."""
+    """Makes a checkpoint. The first one starts the film, and displaces what is in the way."""
     with explaining(film):
         if film.is_saved:
             return add(film, partial, plan, progress)
-        with new_film(film.path, obstacle) as draft:
+        with new_film(film.path, conflict) as draft:
             saved = add(film.changed(path=draft), partial, plan, progress)
     return saved.changed(path=film.path)
 
@@ -52,10 +55,10 @@ def save_scene(film: StoredFilm) -> None:
         _commit(film)
 
 
-def copy(film: StoredFilm, blank: StoredFilm, obstacle: Obstacle) -> StoredFilm:
+def copy(film: StoredFilm, blank: StoredFilm, conflict: Conflict | None) -> StoredFilm:
     """Puts a film's counts in a new one. Chunks never change in place, so both may link to them."""
     copied = film.changed(path=blank.path, scene=blank.scene, origin=blank.origin)
-    with explaining(blank), new_film(blank.path, obstacle) as draft:
+    with explaining(blank), new_film(blank.path, conflict) as draft:
         for array in film.layouts:
             (draft / array).mkdir(parents=True)
         for name in film.file_names():
@@ -68,6 +71,23 @@ def copy(film: StoredFilm, blank: StoredFilm, obstacle: Obstacle) -> StoredFilm:
         with drafted.journal.change():
             _commit(drafted)
     return copied
+
+
+def pack(film: StoredFilm) -> dict[str, bytes]:
+    """Reads a film's files, by name, for `unpack` on another machine."""
+    return {name: (film.path / name).read_bytes() for name in (FILM_MANIFEST, *film.file_names())}
+
+
+def unpack(files: dict[str, bytes], blank: StoredFilm, conflict: Conflict | None) -> StoredFilm:
+    with (
+        explaining(blank),
+        new_film(blank.path, conflict) as draft,
+        (journal := Journal(draft)).change(),
+    ):
+        for name in files.keys() - {FILM_MANIFEST}:
+            journal.write(name, files[name])
+        journal.commit(files[FILM_MANIFEST])
+    return StoredFilm.open(blank.path)
 
 
 def _link(source: Path, target: Path) -> None:

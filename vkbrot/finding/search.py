@@ -13,12 +13,15 @@ from vkbrot.develop.sheet import ContactSheet
 from vkbrot.drafts import write_text
 from vkbrot.errors import DeviceError, InputError
 from vkbrot.files import require_writable
+from vkbrot.film.stored import StoredFilm
 from vkbrot.finding.copies import copies_in
 from vkbrot.finding.scenes import Found
 from vkbrot.gpu.adapter import choose
-from vkbrot.jobs.render import render_film
+from vkbrot.jobs.job import Still
+from vkbrot.jobs.runner import Runner
 from vkbrot.progress import Progress, log
 from vkbrot.scene.model import Scene
+from vkbrot.schedule.local import LocalExecutor
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.settings import Settings
 from vkbrot.stopping import orderly_stop
@@ -85,14 +88,13 @@ def _write_sheet(found: list[Found], around: Scene, path: Path, progress: Progre
     with (
         tempfile.TemporaryDirectory(prefix="vkbrot-") as scratch,
         orderly_stop() as stop,
-        Scheduler(Settings.read({"tune": False}), stop) as scheduler,
+        Scheduler(Settings.read({"tune": False}), stop, LocalExecutor.start) as scheduler,
     ):
-        for place, each in enumerate(found):
-            progress("Contact sheet", place, len(found))
-            scene = Scene.read(each.tree(around, _PERIODS_IN_A_THUMBNAIL), each.name).changed(
-                changes
-            )
-            film = render_film(scene, Path(scratch, f"{each.name}.film"), scheduler, ()).film
+        scenes = [Scene.read(x.tree(around, _PERIODS_IN_A_THUMBNAIL), x.name) for x in found]
+        jobs = [Still(x.changed(changes), Path(scratch, f"{n}.film")) for n, x in enumerate(scenes)]
+        for place, _ in enumerate(Runner(jobs, scheduler).make(jobs)):
+            progress("Contact sheet", place + 1, len(found))
+            film, each = StoredFilm.open(jobs[place].film), found[place]
             sheet.paste(place, Image.fromarray(Developer(film).thumbnail(sheet.side)))
             sheet.caption(place, f"{each.name}, span {each.span:.2g}")
     sheet.save(path)

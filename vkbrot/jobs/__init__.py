@@ -1,1 +1,1 @@
-"""A render from start to end: windows, checkpoints, batches, devices and the cluster."""
+"""From scenes to finished files: what each job needs, and the carrying out of that."""

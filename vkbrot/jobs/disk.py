@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vkbrot.errors import InputError
 from vkbrot.files import nearest_existing
-from vkbrot.jobs.job import Job
+from vkbrot.jobs.job import Job, Still
 from vkbrot.scene.output import Output
 from vkbrot.scene.units import show_bytes
 
@@ -22,25 +21,21 @@ class Need(NamedTuple):
     is_passing: bool  # As for a draft of a file that is already there.
 
 
-def needs_of(job: Job, *, drops_films: bool = False) -> Iterator[Need]:
-    """Estimates."""
-    if not (job.stills or drops_films or job.film.exists()):
-        yield Need(job.film, _film_bytes(job), is_passing=False)
-    yield Need(job.film, _film_bytes(job), is_passing=True)  # A checkpoint's second generation.
-    if job.kept_films:
-        yield Need(job.kept_films, _film_bytes(job) * missing_frames(job, job.kept_films), False)
-    for output in job.outputs:
-        size = _picture_bytes(job, output) * max(1, job.frame_count)
-        yield Need(output.path, size, is_passing=output.path.exists())
-    for still in job.stills:
-        size = _picture_bytes(job, still) * still.bits // max(16, still.bits)
-        yield Need(
-            job.numbered(still.path, 0), size * missing_frames(job, still.path), is_passing=False
-        )
-
-
-def missing_frames(job: Job, pattern: Path) -> int:
-    return sum(not job.numbered(pattern, number).exists() for number in range(job.frame_count))
+def _needs_of(job: Job, *, has_a_twin: bool = False) -> Iterator[Need]:
+    """Estimates each file's size. Twin films link their chunks, so only the first takes room."""
+    yield Need(job.home, _film_bytes(job), is_passing=True)  # A checkpoint's second generation.
+    if isinstance(job, Still):
+        if job.keeps_its_film and not (has_a_twin or job.film.exists()):
+            yield Need(job.film, _film_bytes(job), is_passing=False)
+        yield from (Need(x.path, _picture_bytes(job, x), x.path.exists()) for x in job.outputs)
+        return
+    for video in job.videos:
+        yield Need(video.path, _picture_bytes(job, video) * len(job.numbers), video.path.exists())
+    sizes = {x.path: _picture_bytes(job, x) * x.bits // max(16, x.bits) for x in job.pictures}
+    for pattern in job.patterns:
+        missing = sum(not job.numbered(pattern, number).exists() for number in job.numbers)
+        size = sizes.get(pattern, _film_bytes(job)) * missing
+        yield Need(job.numbered(pattern, 0), size, is_passing=False)
 
 
 def _picture_bytes(job: Job, output: Output) -> int:
@@ -52,9 +47,8 @@ def _picture_bytes(job: Job, output: Output) -> int:
 
 def bytes_for(job: Job) -> int:
     """At its peak, if nothing of it is there yet."""
-    needs = list(needs_of(job))
-    film = _film_bytes(job) if job.film.exists() and not job.stills else 0
-    return film + sum(need.size for need in needs)
+    film = _film_bytes(job) if isinstance(job, Still) else 0
+    return film + sum(need.size for need in _needs_of(job, has_a_twin=True))
 
 
 def _film_bytes(job: Job) -> int:
@@ -68,32 +62,26 @@ def _film_bytes(job: Job) -> int:
     return int(recipe.picture.area * len(recipe.layers) * bits / 8)
 
 
-def require_disk(job: Job) -> None:
-    for _, error in shortages([job]):
-        raise InputError(error)
-
-
-def new_bytes(jobs: Sequence[Job], *, drops_films: bool = False) -> list[int]:
+def new_bytes(jobs: Sequence[Job]) -> list[int]:
     """What each job adds to the disks for good."""
-    needs = _needs_in_turn(jobs, drops_films)
+    needs = _needs_in_turn(jobs)
     return [sum(need.size for need in each if not need.is_passing) for each in needs]
 
 
-def _needs_in_turn(jobs: Sequence[Job], drops_films: bool) -> Iterator[list[Need]]:
-    """Films with the same counts link their chunks, so only the first takes room."""
+def _needs_in_turn(jobs: Sequence[Job]) -> Iterator[list[Need]]:
     counted: set[object] = set()
     for job in jobs:
-        twins = nearest_existing(job.film).stat().st_dev, job.counts
-        yield list(needs_of(job, drops_films=drops_films or twins in counted))
+        twins = nearest_existing(job.home).stat().st_dev, isinstance(job, Still) and job.counts
+        yield list(_needs_of(job, has_a_twin=twins in counted))
         counted.add(twins)
 
 
-def shortages(jobs: Sequence[Job], *, drops_films: bool = False) -> Iterator[tuple[Job, str]]:
+def shortages(jobs: Sequence[Job]) -> Iterator[tuple[Job, str]]:
     """The jobs that a disk has no room for after those before them, each with its error."""
     lasting, passing = Counter[int](), Counter[int]()
     free: dict[int, tuple[Path, int]] = {}
     too_large: list[tuple[Job, int, int]] = []  # With the disk, and what they need of it.
-    for job, needs in zip(jobs, _needs_in_turn(jobs, drops_films), strict=True):
+    for job, needs in zip(jobs, _needs_in_turn(jobs), strict=True):
         own, most_passing = Counter[int](), passing.copy()
         for path, size, is_passing in needs:
             disk = (folder := nearest_existing(path)).stat().st_dev

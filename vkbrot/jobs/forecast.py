@@ -1,4 +1,4 @@
-"""What jobs will take, told before they start. Nothing is written."""
+"""Prices the plans of jobs: their time, memory and disk. Nothing is written."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,22 +7,18 @@ from functools import cached_property
 from typing import Any
 
 from vkbrot.errors import DeviceError, InputError
-from vkbrot.files import real_path
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import Adapter, choose
-from vkbrot.jobs import frames, stills
-from vkbrot.jobs.disk import bytes_for, missing_frames, new_bytes
+from vkbrot.jobs.disk import bytes_for, new_bytes
 from vkbrot.jobs.estimates import Estimator
-from vkbrot.jobs.existing import film_to_go_on_with
-from vkbrot.jobs.job import Job
-from vkbrot.jobs.render import is_finished, with_its_budget
-from vkbrot.jobs.shelf import Shelf
+from vkbrot.jobs.job import Job, Still
+from vkbrot.jobs.plan import AnimationPlan, Planner, StillPlan, video_frames
+from vkbrot.jobs.preflight import good_jobs
 from vkbrot.parallel import THREADS
 from vkbrot.progress import log
-from vkbrot.scene.animation import Timeline
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
-from vkbrot.schedule.budget import rounds_of_shard
+from vkbrot.schedule.budget import is_finished, rounds_of_shard
 from vkbrot.schedule.settings import Settings
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.program import require_precision
@@ -37,8 +33,8 @@ _FRAMES_PROBED = 5
 
 def forecasts(batch: Sequence[Job | Fault], settings: Settings) -> Iterator[dict[str, Any]]:
     """With no device, a time that needs one is None, as is `windows` with no memory limit."""
-    jobs = [job for job in batch if isinstance(job, Job)]
-    added = dict(zip(map(id, jobs), new_bytes(jobs, drops_films=settings.drop_films), strict=True))
+    jobs = good_jobs(batch)
+    added = dict(zip(map(id, jobs), new_bytes(jobs), strict=True))
     with ExitStack() as owned:
         forecaster = _Forecaster(jobs, settings, owned)
         for done, each in enumerate(batch):
@@ -56,8 +52,8 @@ def forecasts(batch: Sequence[Job | Fault], settings: Settings) -> Iterator[dict
 
 class _Forecaster:
     def __init__(self, jobs: Sequence[Job], settings: Settings, owned: ExitStack) -> None:
-        self._settings, self._shelf = settings, Shelf(settings.shard)
-        self._inputs = {real_path(path) for job in jobs for path in job.origin.files}
+        self._settings, scenes = settings, (job.scene for job in jobs)
+        self._planner = Planner(scenes, force=settings.force, shard=settings.shard)
         self._traced: dict[object, float] = {}  # By recipe, the rounds of earlier jobs.
         self._adapters: list[Adapter] = []
         self._start_seconds = _SECONDS_TO_START
@@ -68,15 +64,20 @@ class _Forecaster:
         self._estimators = [owned.enter_context(Estimator(x, settings)) for x in self._adapters]
 
     def forecast(self, job: Job) -> dict[str, Any]:
-        recipe, rounds = job.recipe, job.scene.rounds
+        plan = self._planner.plan(job)
+        recipe, rounds = plan.job.scene.to_recipe(), plan.job.scene.rounds
         limits = [memory.for_counts(recipe) for memory in self._memories]
         limits += [self._settings.memory] if self._settings.memory else []
-        seconds = self._animation_seconds(job) if job.stills else self._still_seconds(job)
+        seconds = (
+            self._still_seconds(plan)
+            if isinstance(plan, StillPlan)
+            else self._animation_seconds(plan)
+        )
         if seconds:
             seconds, self._start_seconds = seconds + self._start_seconds, 0.0
         return {
             "pixels": [recipe.width, recipe.height],
-            "frames": job.frame_count or 1,
+            "frames": 1 if isinstance(job, Still) else len(job.numbers),
             "samples": rounds and rounds * recipe.samples_per_round,
             "precision": recipe.precision,
             "sampler": recipe.sampler,
@@ -93,36 +94,36 @@ class _Forecaster:
 
     # These give 0 if there is nothing to do, and NaN if they would need a device to tell.
 
-    def _still_seconds(self, job: Job) -> float:
-        scene, settings = job.scene, self._settings
-        if stills.record_in_place_of_the_film(job, drops_films=settings.drop_films):
-            return 0.0
-        film, _ = film_to_go_on_with(scene, job.film, self._inputs, force=settings.force)
-        if film.is_saved:
-            film.check(settings.progress)
-        if is_finished(scene, film, settings.shard):
-            is_stale = stills.stale_outputs(job, with_its_budget(film, scene))
-            return _host_seconds(scene) if is_stale else 0.0
-        film = next(iter(self._shelf.films_for(scene, film)), film)
+    def _still_seconds(self, plan: StillPlan) -> float:
+        job, scene = plan.job, plan.job.scene
+        if plan.film and plan.film.is_saved:
+            plan.film.check(self._settings.progress)
+        if not (plan.film and plan.needs_counts):
+            return _host_seconds(scene) if plan.mismatches else 0.0
+        film = next(self._planner.films_to_copy(plan), plan.film)
         key = job.recipe if scene.rounds else job.counts
-        planned = self._traced.get(key)
+        planned = None if self._settings.force else self._traced.get(key)
         self._traced[key] = max(planned or 0, scene.rounds or 0)
-        if is_finished(scene, film, settings.shard) or planned == (scene.rounds or 0):
+        if is_finished(scene, film, self._settings.shard) or planned == (scene.rounds or 0):
             return _host_seconds(scene)
         earlier = planned if planned and planned < (scene.rounds or 0) else 0
         return _host_seconds(scene) + self._tracing_seconds(scene, film, earlier)
 
-    def _animation_seconds(self, job: Job) -> float:
-        count = max(missing_frames(job, pattern) for pattern in job.patterns)
-        if not (count := count or len(frames.stale_frames(job, force=self._settings.force))):
-            return _host_seconds(job.scene) * job.frame_count * len(frames.stale_videos(job))
-        timeline, probed = Timeline(job.scene), min(_FRAMES_PROBED, job.frame_count)
-        scenes = [timeline.at((number + 0.5) / probed) for number in range(probed)]
-        tracing = (
-            sum(self._tracing_seconds(x, StoredFilm.blank(job.film, x)) for x in scenes) / probed
-        )
-        shares_one_film = probed > 1 and len({scene.to_recipe() for scene in scenes}) == 1
-        return count * _host_seconds(job.scene) + tracing * (1 if shares_one_film else count)
+    def _animation_seconds(self, plan: AnimationPlan) -> float:
+        job, to_do = plan.job, plan.to_do
+        if not to_do:
+            videos = len(self._planner.stale_videos(job, video_frames(job)))
+            encoding = _host_seconds(job.scene) * len(job.numbers) * videos
+            return encoding + (_SECONDS_PER_JOB if plan.surplus else 0)
+        probed = min(_FRAMES_PROBED, len(job.numbers))
+        scenes = [job.timeline.at((number + 0.5) / probed) for number in range(probed)]
+        traces = sum(n not in plan.frames or plan.frames[n].needs_counts for n in to_do)
+        if probed > 1 and len({scene.to_recipe() for scene in scenes}) == 1:
+            traces = min(1, traces)  # The frames share one film.
+        seconds = [
+            self._tracing_seconds(x, StoredFilm.blank(job.home, x)) for x in scenes if traces
+        ]
+        return len(to_do) * _host_seconds(job.scene) + traces * sum(seconds) / probed
 
     def _tracing_seconds(
         self, scene: Scene, film: StoredFilm, rounds_from_others: float = 0

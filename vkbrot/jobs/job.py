@@ -1,14 +1,16 @@
-"""A scene with the files that it will write."""
+"""A job is a scene with the files that it writes: a still, or an animation of stills."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
 from vkbrot.develop.levels import in_use
 from vkbrot.errors import InputError
 from vkbrot.jobs.preview import previewed, previewed_output
+from vkbrot.record.reading import holds_a_scene
 from vkbrot.scene.animation import Timeline
 from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.model import Scene
@@ -16,36 +18,27 @@ from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.recipe import Recipe
 
-FILM_NAME = r"[0-9a-f]{16}\.film"  # What `film_name` gives.
+
+class FilmUse(Enum):
+    """What becomes of a still's film once its pictures are done."""
+
+    NEEDED = auto()  # It was asked for, or an output cannot say what it shows.
+    KEPT = auto()  # If an earlier command has dropped it, the pictures will do.
+    KEPT_IF_SLOW = auto()  # It is a frame's.
+    DROPPED = auto()
 
 
 @dataclass(frozen=True)
-class Job:
-    scene: Scene
-    film: Path  # For an animation, a folder for its frames' films, and for a video's frames.
-    outputs: tuple[Output, ...]  # For an animation, the videos alone.
-    stills: tuple[Output, ...] = ()  # An animation's other outputs, each with {frame} in its path.
-    grid: bool = False
-    has_default_output: bool = False  # No one named it.
-    kept_films: Path | None = None  # Where an animation was asked to keep its frames' films.
-    levels: LevelTrack | None = None  # An animation's steady levels, once they are settled.
+class Still:
+    """One film and its pictures. A frame of an animation is one too."""
 
-    @classmethod
-    def of(cls, scene: Scene, *, preview: bool = False, grid: bool = False) -> "Job":
-        default = Output(path=Path("out", f"{scene.name}.{'mp4' if scene.animate else 'png'}"))
-        outputs, is_default = scene.output or (default,), preview or not scene.output
-        if preview:
-            scene, outputs = previewed(scene), (previewed_output(outputs, scene),)
-        if scene.animate:
-            return _animation(scene, outputs, is_default)
-        if video := next((output for output in outputs if output.format == "mp4"), None):
-            raise InputError(f"{video.path}: a video needs a scene with `animate`.")
-        films = [output.path for output in outputs if output.format == "film"]
-        if len(films) > 1:
-            raise InputError(f"{scene.name}: a render makes one film, not {len(films)}.")
-        film = films[0] if films else outputs[0].path.with_suffix(".film")
-        pictures = tuple(output for output in outputs if output.format != "film")
-        return cls(scene, film, pictures, grid=grid, has_default_output=is_default)
+    scene: Scene
+    film: Path
+    outputs: tuple[Output, ...] = ()
+    film_use: FilmUse = FilmUse.NEEDED
+    is_preview: bool = False
+    grid: bool = False
+    is_frame: bool = False
 
     @property
     def origin(self) -> Origin:
@@ -55,81 +48,140 @@ class Job:
     def recipe(self) -> Recipe:
         return self.scene.to_recipe()
 
-    @cached_property
+    @property
     def counts(self) -> object:
-        """Equal for jobs that one trace can serve."""
+        """A value that is equal for jobs that one trace can serve."""
         return self.recipe, self.scene.rounds, self.scene.time, self.scene.noise
 
     @property
-    def frame_count(self) -> int:
-        return self.scene.animate.frames if self.scene.animate else 0
+    def keeps_its_film(self) -> bool:
+        return self.film_use in (FilmUse.NEEDED, FilmUse.KEPT)
+
+    @property
+    def home(self) -> Path:
+        return self.film
+
+    def paths(self) -> Iterator[Path]:
+        yield self.film
+        yield from (output.path for output in self.outputs)
+
+    def moved(self, move: Callable[[Path], Path]) -> "Still":
+        return replace(self, film=move(self.film), outputs=_moved(self.outputs, move))
+
+
+@dataclass(frozen=True)
+class Animation:
+    """Frames, and the videos that are made of them. A pattern is a path with {frame} in it."""
+
+    scene: Scene
+    home: Path  # A folder for the frames' films, and for a video's frames.
+    videos: tuple[Output, ...]
+    pictures: tuple[Output, ...]  # Patterns. With a video, the first is that of its frames.
+    films: Path | None  # A pattern, if the frames' films were asked for.
+    is_preview: bool = False
+    grid: bool = False
+    levels: LevelTrack | None = None  # Steady levels, once they are settled.
+
+    @property
+    def origin(self) -> Origin:
+        return self.scene.origin
+
+    @property
+    def numbers(self) -> range:
+        assert self.scene.animate
+        return range(self.scene.animate.frames)
 
     @cached_property
-    def frames(self) -> tuple["Job", ...]:
-        """Slow for a long animation, so only a render asks for it."""
-        timeline, frames = Timeline(self.scene), []
-        films: dict[str, Path] = {}  # Frames with the same counts share the first one's.
-        for number in range(self.frame_count):
-            scene = timeline.frame(number)
-            if self.levels:
-                levels = in_use(self.levels.at(timeline.moment_of(number)), scene)
-                scene = scene.changed({"tone.levels": levels})
-            name = film_name(scene)
-            film = self.numbered(self.kept_films, number) if self.kept_films else self.film / name
-            frames.append(Job(scene, films.setdefault(name, film), self._stills_of(number)))
-        return tuple(frames)
+    def timeline(self) -> Timeline:
+        return Timeline(self.scene)
 
-    def _stills_of(self, number: int) -> tuple[Output, ...]:
-        return tuple(
-            still.model_copy(update={"path": self.numbered(still.path, number)})
-            for still in self.stills
-        )
+    def frame(self, number: int) -> Still:
+        """Builds one frame. That takes a while, and an animation may have 100000 of them."""
+        scene = self.timeline.frame(number)
+        if self.levels:
+            levels = in_use(self.levels.at(self.timeline.moment_of(number)), scene)
+            scene = scene.changed({"tone.levels": levels})
+        film = self.numbered(self.films, number) if self.films else self.home / film_name(scene)
+        use = FilmUse.NEEDED if self.films else FilmUse.KEPT_IF_SLOW
+        pictures = self.pictures_of(number)
+        return Still(scene, film, pictures, use, self.is_preview, self.grid, is_frame=True)
+
+    def pictures_of(self, number: int) -> tuple[Output, ...]:
+        return _moved(self.pictures, lambda pattern: self.numbered(pattern, number))
 
     @property
     def patterns(self) -> list[Path]:
-        """The paths that have a file for each frame."""
-        return [*(still.path for still in self.stills), *filter(None, [self.kept_films])]
+        return [*(picture.path for picture in self.pictures), *filter(None, [self.films])]
 
-    def without_video_frames(self, stills: tuple[Output, ...]) -> tuple[Output, ...]:
-        """If there is a video, the first still is the frame for it, which no one asked for."""
-        return stills[1:] if self.outputs else stills
+    @property
+    def named_pictures(self) -> tuple[Output, ...]:
+        """The patterns that the user asked for, which that of a video's frames is not."""
+        return self.pictures[1:] if self.videos else self.pictures
 
     def numbered(self, pattern: Path, number: int) -> Path:
-        digits = max(4, len(str(self.frame_count - 1)))
+        digits = max(4, len(str(self.numbers[-1])))
         return Path(str(pattern).replace("{frame}", str(number).zfill(digits)))
 
     def paths(self) -> Iterator[Path]:
-        """Its film, and a path in each other place where it writes."""
-        yield self.film
-        yield from (output.path for output in self.outputs)
+        """Gives a path in each place where it writes."""
+        yield from (self.home, self.home / "0.film")
+        yield from (video.path for video in self.videos)
         yield from (self.numbered(pattern, 0) for pattern in self.patterns)
-        if self.stills:
-            yield self.film / "0.film"
+
+    def moved(self, move: Callable[[Path], Path]) -> "Animation":
+        videos, pictures = _moved(self.videos, move), _moved(self.pictures, move)
+        films = self.films and move(self.films)
+        return replace(self, home=move(self.home), videos=videos, pictures=pictures, films=films)
+
+
+Job = Still | Animation
+
+
+def job_of(
+    scene: Scene, *, preview: bool = False, grid: bool = False, drops_film: bool = False
+) -> Job:
+    outputs = scene.outputs
+    if preview:
+        scene, outputs = previewed(scene), (previewed_output(outputs, scene),)
+    films = [output.path for output in outputs if output.format == "film"]
+    others = tuple(output for output in outputs if output.format != "film")
+    job = _animation(scene, films, others) if scene.animate else _still(scene, films, others)
+    if drops_film and isinstance(job, Still) and job.film_use is FilmUse.KEPT:
+        job = replace(job, film_use=FilmUse.DROPPED)
+    return replace(job, is_preview=preview, grid=grid)
 
 
 def film_name(scene: Scene) -> str:
-    """Equal for scenes whose counts one film can hold."""
+    """A name that is equal for scenes whose counts one film can hold."""
     return hashlib.sha256(repr(scene.to_recipe()).encode()).hexdigest()[:16] + ".film"
 
 
-def _animation(scene: Scene, outputs: tuple[Output, ...], is_default: bool) -> Job:
+def _still(scene: Scene, films: list[Path], outputs: tuple[Output, ...]) -> Still:
+    if video := next((output for output in outputs if output.format == "mp4"), None):
+        raise InputError(f"{video.path}: a video needs a scene with `animate`.")
+    if len(films) > 1:
+        raise InputError(f"{scene.name}: a render makes one film, not {len(films)}.")
+    film = films[0] if films else outputs[0].path.with_suffix(".film")
+    is_needed = films or not all(holds_a_scene(output.path) for output in outputs)
+    return Still(scene, film, outputs, FilmUse.NEEDED if is_needed else FilmUse.KEPT)
+
+
+def _animation(scene: Scene, films: list[Path], outputs: tuple[Output, ...]) -> Animation:
     if unfit := next((x for x in outputs if x.format in ("npy", "dzi", "pdf")), None):
         raise InputError(f"{unfit.path}: an animation goes to .mp4, .png, .tif, .jpg or .exr.")
-    films = [_with_frame_number(output).path for output in outputs if output.format == "film"]
-    outputs = tuple(output for output in outputs if output.format != "film")
     if len(films) > 1 or not outputs:
         raise InputError(f"{films[0]}: an animation keeps one .film a frame, beside its pictures.")
-    folder = Path(str(outputs[0].path).replace("{frame}", "all")).with_suffix(".frames")
+    home = Path(str(outputs[0].path).replace("{frame}", "all")).with_suffix(".frames")
     videos = tuple(output for output in outputs if output.format == "mp4")
-    stills = [Output(path=folder / "{frame}.png", depth=8)] if videos else []
-    stills += [_with_frame_number(output) for output in outputs if output.format != "mp4"]
-    kept = films[0] if films else None
-    return Job(scene, folder, videos, tuple(stills), has_default_output=is_default, kept_films=kept)
+    pictures = _moved(tuple(output for output in outputs if output.format != "mp4"), _as_pattern)
+    if videos:
+        pictures = (Output(path=home / "{frame}.png", depth=8), *pictures)
+    return Animation(scene, home, videos, pictures, _as_pattern(films[0]) if films else None)
 
 
-def _with_frame_number(output: Output) -> Output:
-    if "{frame}" in str(output.path):
-        return output
-    return output.model_copy(
-        update={"path": output.path.with_stem(f"{output.path.stem}-{{frame}}")}
-    )
+def _as_pattern(path: Path) -> Path:
+    return path if "{frame}" in str(path) else path.with_stem(f"{path.stem}-{{frame}}")
+
+
+def _moved(outputs: tuple[Output, ...], move: Callable[[Path], Path]) -> tuple[Output, ...]:
+    return tuple(output.model_copy(update={"path": move(output.path)}) for output in outputs)

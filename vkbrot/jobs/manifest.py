@@ -10,12 +10,12 @@ from pathlib import Path
 from threading import RLock, Timer
 from typing import Any
 
-from vkbrot.develop.stamps import state_of
 from vkbrot.drafts import write_text
 from vkbrot.files import file_sha256, holding, real_path
 from vkbrot.jobs.job import Job
 from vkbrot.jobs.result import Result
 from vkbrot.scene.origin import Origin
+from vkbrot.stamps import content_hash, state_of, tiles_of
 from vkbrot.version import __version__
 
 Entry = dict[str, Any]
@@ -28,12 +28,17 @@ _FREE_SECONDS, _FRACTION_ON_WRITING = 2.0, 0.1
 
 
 def entries_in(path: Path) -> list[Entry] | None:
-    """None if the file is no manifest."""
+    """Gives None if the file is no manifest."""
+    entries: list[Entry] | None = _content_of(path).get("jobs")
+    return entries
+
+
+def _content_of(path: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        entries = list(json.loads(path.read_bytes())["jobs"])
-        if all(isinstance(x["name"], str) and "digest" in x for x in entries):
-            return entries
-    return None
+        content = dict(json.loads(path.read_bytes()))
+        if all(isinstance(x["name"], str) and "digest" in x for x in content["jobs"]):
+            return content | {"jobs": list(content["jobs"])}
+    return {}
 
 
 def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> Entry:
@@ -43,6 +48,7 @@ def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> E
         "version": __version__,
         "source": origin.source,
         "sha256": {path: file_sha256(path) for path in result.outputs},
+        "tiles_sha256": {path: content_hash(path) for path in result.outputs if tiles_of(path)},
         "scene": scene,
     }
 
@@ -52,8 +58,15 @@ def files_of(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Path |
     if "key" not in entry:  # The first release has only the paths as its run had them.
         film = entry.get("film")
         return dict.fromkeys(map(Path, entry["outputs"])), film and Path(film)
-    film = entry["film"] and folder / entry["key"].removeprefix(f"{entry['name']} at ")
+    film = entry["film"] and home_of(entry, folder)
     return {folder / name: sha256 for name, sha256 in entry["sha256"].items()}, film
+
+
+def home_of(entry: Entry, folder: Path) -> Path:
+    """Where its film is or was, or an animation's folder. `folder` is its manifest's."""
+    if "key" not in entry:
+        return Path(entry.get("film") or "")
+    return folder / str(entry["key"]).removeprefix(f"{entry['name']} at ")
 
 
 class Manifest:
@@ -72,10 +85,12 @@ class Manifest:
         self._started, self._seconds_writing = time.monotonic(), 0.0
         self._timer: Timer | None = None
         self.has_changed = False
+        # The folders of scenes that it is the batch of. Manifests of 0.1 do not say.
+        self.folders: list[str] | None = None
         self._read()
 
     def key_of(self, job: Job) -> str:
-        return f"{job.scene.name} at {self._relative(job.film)}"
+        return f"{job.scene.name} at {self.relative(job.home)}"
 
     def lists(self, key: str, origin: Origin) -> bool:
         """Whether it has this job, or the fault that kept its scene from being one."""
@@ -103,9 +118,13 @@ class Manifest:
         return {key: json.loads(line) for key, line in self._in_order()}
 
     def record(self, key: str, entry: Entry) -> None:
-        hashes = {self._relative(path): value for path, value in entry["sha256"].items()}
+        entry = entry | {"key": key}
+        for name in "sha256", "tiles_sha256":
+            entry[name] = {self.relative(path): value for path, value in entry[name].items()}
+        if not entry["tiles_sha256"]:
+            del entry["tiles_sha256"]
         with self._lock:
-            if self._take(key, entry | {"key": key, "sha256": hashes}):
+            if self._take(key, entry):
                 allowed = _FREE_SECONDS + _FRACTION_ON_WRITING * (time.monotonic() - self._started)
                 if self._seconds_writing < allowed:
                     self.flush()
@@ -122,7 +141,8 @@ class Manifest:
                 with _waiting_for(self._folder / f".{self.path.name}.lock"):
                     self._read()
                     lines = ",\n".join(line for _, line in self._in_order())
-                    write_text(self.path, f'{{"jobs": [\n{lines}\n]}}\n')
+                    folders = f'"folders": {json.dumps(self.folders)}'
+                    write_text(self.path, f'{{{folders}, "jobs": [\n{lines}\n]}}\n')
                     self._state, self._unwritten, self._forgotten = state_of(self.path), {}, set()
             self._seconds_writing += time.monotonic() - started
 
@@ -159,7 +179,9 @@ class Manifest:
 
     def _read(self) -> None:
         if self.path.exists() and (state := state_of(self.path)) != self._state:
-            found = {x.get("key") or x["name"]: x for x in entries_in(self.path) or ()}
+            content = _content_of(self.path)
+            self.folders = content.get("folders") if self.folders is None else self.folders
+            found = {x.get("key") or x["name"]: x for x in content.get("jobs", ())}
             found = {key: x for key, x in found.items() if key not in self._forgotten}
             self._state, self._lines = state, {key: json.dumps(x) for key, x in found.items()}
             self._loose = {key: x for key, x in found.items() if x.get("error") or "key" not in x}
@@ -170,7 +192,7 @@ class Manifest:
     def _in_order(self) -> list[tuple[str, str]]:
         return sorted(self._lines.items(), key=lambda x: self._order.get(x[0], len(self._order)))
 
-    def _relative(self, path: Path) -> str:
+    def relative(self, path: Path) -> str:
         """So that the folder can be moved, and read from anywhere."""
         real = real_path(path.parent) / path.name
         is_on_its_drive = real.drive == self._folder.drive

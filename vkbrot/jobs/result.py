@@ -4,10 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from vkbrot.jobs.job import Job
-from vkbrot.schedule.tracing import Rendered
+from PIL import Image
+
+from vkbrot.jobs.job import Animation, Still
+from vkbrot.schedule.tracing import Traced
 
 
 @dataclass(frozen=True)
@@ -30,42 +32,43 @@ class Result:
         plain: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))
         return plain
 
-    @classmethod
-    def of(cls, job: Job, rendered: Rendered) -> "Result":
-        film = rendered.film
-        return cls(
-            name=job.scene.name,
-            outputs=tuple(output.path for output in job.outputs),
-            film=film.path,
-            digest=film.digest,
-            samples=film.samples,
-            traced=rendered.samples,
-            seconds=rendered.seconds,
-            device=", ".join(rendered.devices) or None,
-            driver=", ".join(dict.fromkeys(rendered.drivers)) or None,
-            tuning=rendered.tunings[0] if rendered.tunings else None,
-            noise=film.ledger.noise,
-            complete=film.is_complete,
-        )
 
-    @classmethod
-    def of_pictures(cls, job: Job, record: dict[str, Any]) -> "Result":
-        """A still that has no film, by the record in its pictures."""
-        facts = {key: record[key] for key in ("digest", "samples", "noise", "complete")}
-        return cls(job.scene.name, tuple(output.path for output in job.outputs), **facts)
+class Outcome(NamedTuple):
+    """A result, with what a batch's manifest and contact sheet need beside it."""
 
-    @classmethod
-    def of_animation(cls, job: Job, frames: Sequence["Result"]) -> "Result":
-        """`frames` are those that this run made."""
-        asked = (x for frame in job.frames for x in job.without_video_frames(frame.outputs))
-        return replace(
-            next((frame for frame in frames if frame.traced), cls("")),
-            name=job.scene.name,
-            outputs=tuple(output.path for output in (*job.outputs, *asked)),
-            film=None,
-            digest=None,
-            samples=sum(frame.samples for frame in frames),
-            traced=sum(frame.traced for frame in frames),
-            seconds=sum(frame.seconds for frame in frames),
-            complete=True,
+    result: Result
+    scene: dict[str, Any] | None = None  # Resolved.
+    thumbnail: Image.Image | None = None
+
+
+def outcome_of_still(job: Still, record: dict[str, Any], traced: Traced | None = None) -> Outcome:
+    """`record` is that of its film, or with no film, of a picture."""
+    facts = {key: record[key] for key in ("digest", "samples", "noise", "complete")}
+    result = Result(job.scene.name, tuple(output.path for output in job.outputs), **facts)
+    if traced:
+        result = replace(
+            result,
+            film=job.film,
+            traced=traced.samples,
+            seconds=traced.seconds,
+            device=", ".join(traced.devices) or None,
+            driver=", ".join(dict.fromkeys(traced.drivers)) or None,
+            tuning=traced.tunings[0] if traced.tunings else None,
         )
+    return Outcome(result, record["scene"])
+
+
+def result_of_animation(job: Animation, frames: Sequence[Result]) -> Result:
+    """`frames` are those that this run made."""
+    pictures = (job.numbered(x.path, number) for number in job.numbers for x in job.named_pictures)
+    return replace(
+        next((frame for frame in frames if frame.traced), Result("")),
+        name=job.scene.name,
+        outputs=(*(video.path for video in job.videos), *pictures),
+        film=None,
+        digest=None,
+        samples=sum(frame.samples for frame in frames),
+        traced=sum(frame.traced for frame in frames),
+        seconds=sum(frame.seconds for frame in frames),
+        complete=True,
+    )

@@ -10,31 +10,30 @@ import numpy as np
 
 from vkbrot.develop.levels import levels_of
 from vkbrot.develop.negative import Negative
-from vkbrot.jobs.job import Job, film_name
-from vkbrot.jobs.render import render_film
-from vkbrot.scene.animation import Timeline
+from vkbrot.film.stored import StoredFilm
+from vkbrot.jobs.job import Animation, Still, film_name
+from vkbrot.jobs.runner import Runner
 from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.model import Scene
-from vkbrot.schedule.scheduler import Scheduler
 
 _PROBES = 17
 _SIDE = 128
 _SAMPLES = {"uniform": "300/px", "adaptive": "100/px", "splitting": "50/px"}
 
 
-def steadied(job: Job, scheduler: Scheduler) -> Job:
-    """The job, with frames that each carry their own levels, if it asks for steady ones."""
-    if not (job.scene.animate and job.scene.tone.levels == "steady"):
+def with_steady_levels(job: Animation, runner: Runner) -> Animation:
+    """Gives the job with frames that each carry their own levels, if it asks for steady ones."""
+    if job.scene.tone.levels != "steady":
         return job
-    timeline, measured = Timeline(job.scene), list[Levels]()
-    lit = []
-    for number, moment in enumerate(np.linspace(0, 1, _PROBES).tolist()):
-        scheduler.settings.progress("Settling the levels", number, _PROBES)
-        probe = _probe_of(timeline.at(moment))
-        film = render_film(probe, job.film / "probes" / film_name(probe), scheduler, ()).film
-        measured.append(levels_of(Negative(film), probe))
+    scenes = [_probe_of(job.timeline.at(x)) for x in np.linspace(0, 1, _PROBES).tolist()]
+    probes = [Still(scene, job.home / "probes" / film_name(scene)) for scene in scenes]
+    measured, lit = list[Levels](), []
+    for done, (_, probe) in enumerate(zip(runner.make(probes), probes, strict=True), 1):
+        film = StoredFilm.open(probe.film)
+        measured.append(levels_of(Negative(film), probe.scene))
         lit.append(film.overview.any(axis=(1, 2)))
+        runner.progress("Settling the levels", done, _PROBES)
     return replace(job, levels=LevelTrack(measured, np.array(lit)))
 
 

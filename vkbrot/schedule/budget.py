@@ -20,6 +20,8 @@ _MOST_GROWTH = 64
 _MOST_ROUNDS_BY_THE_CLOCK = 2**16
 _PATIENT_ROUNDS = 64
 _NEAR_ENOUGH = 0.95
+# A render overshoots its `time` or its `noise` somewhat, and may need two rounds to know either.
+_OVERSHOOT, _SLACK_SECONDS, _FEWEST_ROUNDS = 2.0, 1.0, 2
 
 
 class Target(NamedTuple):
@@ -44,6 +46,30 @@ def next_target(scene: Scene, film: StoredFilm, *, is_one_window: bool = False) 
     # One window is simply traced until the time is up, in two halves so as to tell the noise.
     seconds = (scene.time - film.seconds) / (1 if held else 2)
     return Target(held, min(held + _MOST_ROUNDS_BY_THE_CLOCK, MAX_ROUNDS), seconds)
+
+
+def is_finished(scene: Scene, film: StoredFilm, shard: tuple[int, int]) -> bool:
+    return film.is_saved and not next_target(scene, film).missing_from(film, shard)
+
+
+def is_within_budget(film: StoredFilm, scene: Scene, shard: tuple[int, int]) -> bool:
+    """Whether the film has no rounds beyond those that a render of the scene could come to."""
+    if scene.rounds:
+        wanted = rounds_of_shard(scene.rounds, shard)
+        return not any(region.rounds - wanted for region in film.ledger.regions)
+    if film.ledger.end <= _FEWEST_ROUNDS:
+        return True
+    if scene.time:
+        return film.seconds <= _OVERSHOOT * scene.time + _SLACK_SECONDS
+    return _OVERSHOOT * (film.ledger.noise or 0) >= (scene.noise or 0)
+
+
+def with_its_budget(film: StoredFilm, scene: Scene) -> StoredFilm:
+    """Gives a finished film the scene's colours and tone. If it has them, it is the same object."""
+    rounds = next_target(scene, film).required_rounds
+    if scene.resolved(rounds) == film.scene.resolved(film.scene.rounds or 1):
+        return film
+    return film.with_scene(scene.with_rounds(rounds))
 
 
 def _next_goal(scene: Scene, film: StoredFilm) -> int:

@@ -10,6 +10,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.schedule.protocol import Worker
 from vkbrot.schedule.settings import Settings
 from vkbrot.schedule.worker import DeviceWorker
+from vkbrot.stopping import Stop
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.program import require_precision
 
@@ -21,7 +22,7 @@ class LocalExecutor:
         self._workers = workers
 
     @classmethod
-    def of(cls, settings: Settings) -> "LocalExecutor":
+    def start(cls, settings: Settings, stop: Stop) -> "LocalExecutor":
         adapters = choose(settings.devices)
         if not settings.devices and adapters[0].is_cpu:
             hint = hidden_gpu_hint() or "A GPU would be hundreds of times faster."

@@ -9,7 +9,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Condition
+from threading import Condition, Lock
 
 from vkbrot.schedule.protocol import Worker
 from vkbrot.stopping import Stop, StoppedError
@@ -26,7 +26,7 @@ class Roster:
         self._changed = Condition()
         self._taken = Counter[Worker]()  # Of each one's places.
         self._waiting: deque[object] = deque()
-        self._crews = 0
+        self._reservations = 0
 
     @contextmanager
     def place(self, candidates: Candidates) -> Iterator[Worker]:
@@ -38,32 +38,40 @@ class Roster:
             self._give_back([worker], 1)
 
     @contextmanager
-    def crew(self, candidates: Candidates, patience: float) -> Iterator[Candidates]:
-        """Yields a call that gives the crew as it is now. It grows after `patience` seconds."""
+    def reserve(self, candidates: Candidates, patience: float) -> Iterator[Candidates]:
+        """Yields a call that gives the reserved workers. More may join after `patience` seconds."""
         members = [self._wait_for(PLACES, candidates)]
         grows_from = time.monotonic() + patience
 
+        # A job's windows all ask. If each waited for a worker, they would wait for one another's.
+        asking = Lock()
+
         def current() -> list[Worker]:
-            present = candidates()
-            with self._changed:
-                if not self._waiting and time.monotonic() >= grows_from:
-                    free = [worker for worker in present if not self._taken[worker]]
-                    for worker in free[: math.ceil(len(free) / self._crews)]:
-                        self._taken[worker] = PLACES
-                        members.append(worker)
+            with asking:
+                present = candidates()
+                if time.monotonic() >= grows_from:
+                    members.extend(self._take_spare(present))
                 if left := [worker for worker in members if worker in present]:
                     return left
-            members.append(self._wait_for(PLACES, candidates))
-            return members[-1:]
+                members.append(self._wait_for(PLACES, candidates))
+                return members[-1:]
 
         with self._changed:
-            self._crews += 1
+            self._reservations += 1
         try:
             yield current
         finally:
             with self._changed:
-                self._crews -= 1
+                self._reservations -= 1
             self._give_back(members, PLACES)
+
+    def _take_spare(self, present: list[Worker]) -> list[Worker]:
+        """Takes one reservation's share of the workers that no one has or waits for."""
+        with self._changed:
+            free = [] if self._waiting else [x for x in present if not self._taken[x]]
+            share = free[: math.ceil(len(free) / self._reservations)]
+            self._taken.update(dict.fromkeys(share, PLACES))
+            return share
 
     def _wait_for(self, places: int, candidates: Candidates) -> Worker:
         with self._changed:

@@ -1,6 +1,5 @@
 """Hands work to workers, on this machine or on a cluster, and collects their counts."""
 
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, suppress
@@ -15,7 +14,6 @@ from vkbrot.parallel import MOST_THREADS
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.schedule.exchange import TuningExchange
-from vkbrot.schedule.local import LocalExecutor
 from vkbrot.schedule.protocol import BATCH_SECONDS, Executor, GivenUpError, Worker, WorkItem
 from vkbrot.schedule.queue import Pace, RoundQueue
 from vkbrot.schedule.roster import Candidates, Roster
@@ -25,19 +23,21 @@ from vkbrot.trace.plan import Plan, uniform_plan
 from vkbrot.trace.windows import memory_for
 
 _POLL_SECONDS = 0.1
-_SWITCH_SECONDS = 0.0002
 
 
 class Scheduler:
     """It starts its workers only when a job has something to trace."""
 
-    def __init__(self, settings: Settings, stop: Stop, executor: Executor | None = None) -> None:
+    def __init__(
+        self, settings: Settings, stop: Stop, start: Callable[[Settings, Stop], Executor]
+    ) -> None:
         self.settings, self.stop = settings, stop
         self.cannot_start = False
         self.has_several_jobs = False
         self.workers_seen = 0  # At the last look.
         self.roster, self.exchange = Roster(stop), TuningExchange()
-        self._executor = executor
+        self._start = start
+        self._executor: Executor | None = None
         self._starting = Lock()
         self._threads = ThreadPoolExecutor(MOST_THREADS)
         self._likely_rates: dict[object, dict[Worker, float]] = {}
@@ -46,13 +46,9 @@ class Scheduler:
         self._planning = lru_cache(2)(lambda recipe: self._threads.submit(self._plan, recipe))
 
     def __enter__(self) -> Self:
-        # Each Vulkan call lets go of the GIL, and may wait this long to get it back.
-        self._switch_interval = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         return self
 
     def __exit__(self, *_: object) -> None:
-        sys.setswitchinterval(self._switch_interval)
         self._threads.shutdown()
         if self._executor:
             self._executor.close()
@@ -62,18 +58,11 @@ class Scheduler:
         with self._starting:
             if not self._executor:
                 try:
-                    self._executor = self._start()
+                    self._executor = self._start(self.settings, self.stop)
                 except BaseException:
                     self.cannot_start = True
                     raise
             return self._executor
-
-    def _start(self) -> Executor:
-        if not self.settings.cluster:
-            return LocalExecutor.of(self.settings)
-        from vkbrot.cluster.executor import ClusterExecutor
-
-        return ClusterExecutor(self.settings, self.stop)
 
     def workers(self, recipe: Recipe) -> list[Worker]:
         workers = self.executor.workers(recipe)
@@ -81,7 +70,7 @@ class Scheduler:
         return workers
 
     def plan(self, recipe: Recipe) -> Plan:
-        """It needs no crew, so one job plans while another traces."""
+        """It reserves no worker, so one job plans while another traces."""
         if recipe.sampler == "uniform":
             return uniform_plan(recipe)
         with self._starting:
@@ -100,8 +89,8 @@ class Scheduler:
                 return workers[next(self._plans_made) % len(workers)].plan(recipe)
         raise StoppedError
 
-    def crew(self, recipe: Recipe, window: Window) -> AbstractContextManager[Candidates]:
-        """Workers for a job with windows of this size."""
+    def reserve(self, recipe: Recipe, window: Window) -> AbstractContextManager[Candidates]:
+        """Reserves workers for a job with windows of this size."""
         wanted = memory_for(recipe, window)
 
         def candidates() -> list[Worker]:
@@ -111,7 +100,7 @@ class Scheduler:
             return [worker for worker, size in sizes.items() if size >= needed]
 
         # A quick job of several is not worth sharing, as the next will soon want a worker.
-        return self.roster.crew(candidates, patience=BATCH_SECONDS * self.has_several_jobs)
+        return self.roster.reserve(candidates, BATCH_SECONDS if self.has_several_jobs else 0)
 
     def new_pace(self, work: WorkItem) -> Pace:
         recipe = work.recipe
@@ -121,7 +110,7 @@ class Scheduler:
 
     def trace(
         self,
-        crew: Candidates,
+        reserved: Candidates,
         work: WorkItem,
         seconds: float,
         pace: Pace,
@@ -137,7 +126,7 @@ class Scheduler:
         running: dict[Worker, Future[None]] = {}
         try:
             while not running or not all(future.done() for future in running.values()):
-                for worker in (workers := _now(crew) if queue.is_open else []):
+                for worker in (workers := _now(reserved) if queue.is_open else []):
                     if worker not in running:  # One may join at any time.
                         queue.crew_size = len(workers)
                         running[worker] = self._threads.submit(queue.keep_busy, worker)
@@ -160,10 +149,10 @@ class Scheduler:
             future.result()
 
 
-def _now(crew: Candidates) -> list[Worker]:
+def _now(reserved: Candidates) -> list[Worker]:
     """A stop ends the wait for a worker, but what the others have traced is still collected."""
     with suppress(StoppedError):
-        return crew()
+        return reserved()
     return []
 
 

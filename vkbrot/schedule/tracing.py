@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 
 from vkbrot.errors import Interrupted, WorkerError
 from vkbrot.film.partial import Partial
-from vkbrot.film.placing import Obstacle
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import as_room_allows
 from vkbrot.progress import log
+from vkbrot.replacing import Conflict
 from vkbrot.scene.model import Scene
 from vkbrot.scene.units import show_count
 from vkbrot.scene.window import Window
@@ -35,7 +35,7 @@ _QUICK_SAVE_SECONDS = 1.0
 _SECONDS_FOR_WINDOWS_TO_START = 0.2
 
 
-class Rendered(NamedTuple):
+class Traced(NamedTuple):
     film: StoredFilm
     samples: int = 0  # Those that this run traced,
     seconds: float = 0.0  # and how long that took.
@@ -46,14 +46,14 @@ class Rendered(NamedTuple):
 
 def trace_into(
     film: StoredFilm,
-    obstacle: Obstacle,
+    conflict: Conflict | None,
     scene: Scene,
     scheduler: Scheduler,
     most_seconds: float = math.inf,
-) -> Rendered:
+) -> Traced:
     """Adds the rounds that the film lacks, or as many as `most_seconds` of tracing give."""
     saving = scheduler.stop.cancelling(scheduler.settings.progress, only_if_urgent=True)
-    with FilmWriter(film, obstacle, saving, forgiven=_RETRIES) as writer:
+    with FilmWriter(film, conflict, saving, forgiven=_RETRIES) as writer:
         return _Tracing(scene, writer, scheduler, most_seconds).run()
 
 
@@ -69,7 +69,7 @@ class _Tracing:
         self._unsaved: dict[Window, int] = {}  # The rounds that workers hold.
         self._failures: list[BaseException] = []  # Of one window, which end the others.
 
-    def run(self) -> Rendered:
+    def run(self) -> Traced:
         before = self._writer.saved
         try:
             if before.is_saved:
@@ -81,10 +81,10 @@ class _Tracing:
             self._writer.finish()
         film = self._writer.saved
         if self._stop.is_asked:
-            raise Interrupted(farewell(film)) if film.is_saved else StoppedError
+            raise Interrupted(how_to_go_on(film)) if film.is_saved else StoppedError
         rounds = film.ledger.mean_rounds - before.ledger.mean_rounds
         reports = {worker: x for pace in self._paces.values() for worker, x in pace.reports.items()}
-        return Rendered(
+        return Traced(
             film,
             samples=round(rounds * self._recipe.samples_per_round),
             seconds=film.seconds - before.seconds,
@@ -95,40 +95,40 @@ class _Tracing:
 
     def _trace_and_save(self) -> None:
         while self._next_target():  # Again, if some of the last checkpoint was lost.
-            with self._scheduler.crew(self._recipe, self._windows[0]) as crew:
+            with self._scheduler.reserve(self._recipe, self._windows[0]) as workers:
                 while target := self._next_target():
                     if len(self._windows) > 1:
-                        self._trace_windows(crew, target)
+                        self._trace_windows(workers, target)
                     else:
-                        self._retrying(partial(self._trace, crew, self._windows[0]))
+                        self._retrying(partial(self._trace, workers, self._windows[0]))
             self._writer.finish()  # The next job traces meanwhile.
         if not self._writer.saved.is_saved and not self._stop.is_asked:
             self._save_a_film_with_no_rounds()
 
-    def _trace_windows(self, crew: Candidates, target: Target) -> None:
+    def _trace_windows(self, workers: Candidates, target: Target) -> None:
         """Each has a worker of its own while there are enough of them, and the last ones share."""
         roster = Roster(self._stop)
 
         def fill(window: Window) -> None:
             try:
-                with roster.crew(crew, _SECONDS_FOR_WINDOWS_TO_START) as own:
-                    trace = partial(self._trace, own, window, target, crew)
+                with roster.reserve(workers, _SECONDS_FOR_WINDOWS_TO_START) as own:
+                    trace = partial(self._trace, own, window, target, workers)
                     while self._retrying(trace):
                         pass
             except BaseException as error:
                 self._failures.append(error)
 
         unfilled = (x for x in self._windows if self._next_work(x, target) and self._may_go_on)
-        list(as_room_allows((partial(fill, x) for x in unfilled), lambda: len(crew()) + 1))
+        list(as_room_allows((partial(fill, x) for x in unfilled), lambda: len(workers()) + 1))
         if self._failures:
             raise self._failures[0]
 
     def _trace(
         self,
-        crew: Candidates,
+        workers: Candidates,
         window: Window,
         target: Target | None = None,
-        whole_crew: Candidates | None = None,
+        of_the_job: Candidates | None = None,
     ) -> bool:
         """Up to the window's next checkpoint. Tells whether there was anything to do."""
         target = target or self._next_target()
@@ -136,7 +136,7 @@ class _Tracing:
             return False
         if work.window not in self._paces:
             self._paces[work.window] = self._scheduler.new_pace(work)
-        share = len(crew()) / len(whole_crew()) if whole_crew else 1
+        share = len(workers()) / len(of_the_job()) if of_the_job else 1
 
         def deliver(counts: Partial) -> None:
             # Windows that are traced side by side take the same seconds, which must count once.
@@ -146,7 +146,7 @@ class _Tracing:
         try:
             seconds = min(target.seconds, self._interval())
             tell = partial(self._tell, target, work.window)
-            self._scheduler.trace(crew, work, seconds, self._paces[work.window], tell, deliver)
+            self._scheduler.trace(workers, work, seconds, self._paces[work.window], tell, deliver)
         finally:
             self._unsaved[work.window] = 0
         return True
@@ -236,7 +236,7 @@ class _Tracing:
         self._writer.finish()
 
 
-def farewell(film: StoredFilm) -> str:
+def how_to_go_on(film: StoredFilm) -> str:
     held = film.ledger.mean_rounds * film.recipe.samples_per_round
     return (
         f"Stopped. {film.path} is saved with {show_count(held)} samples. Run the same command to "

@@ -10,10 +10,10 @@ from typing import Self
 from vkbrot.errors import WorkerError
 from vkbrot.film import writing
 from vkbrot.film.partial import Partial
-from vkbrot.film.placing import Obstacle
 from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import result_of
 from vkbrot.progress import Progress, log
+from vkbrot.replacing import Conflict
 from vkbrot.scene.model import Scene
 from vkbrot.scene.window import Window
 from vkbrot.trace.plan import Cells
@@ -29,13 +29,13 @@ class FilmWriter:
     """
 
     def __init__(
-        self, film: StoredFilm, obstacle: Obstacle, progress: Progress, forgiven: int = 0
+        self, film: StoredFilm, conflict: Conflict | None, progress: Progress, forgiven: int = 0
     ) -> None:
         self.saved = film
         self.expected = film  # With the ledger and the seconds that it has once all is saved.
         self.plan: Cells | None = None
         self.seconds_per_save = film.picture.area * film.shape[0] / _GUESSED_COUNTS_SAVED_PER_SECOND
-        self._obstacle, self._progress, self._forgiven = obstacle, progress, forgiven
+        self._conflict, self._progress, self._forgiven = conflict, progress, forgiven
         self._losses = Counter[Window]()
         self._thread, self._lock = ThreadPoolExecutor(1), RLock()
         self._saving: Future[None] | None = None
@@ -91,6 +91,6 @@ class FilmWriter:
 
     def _save_all(self, film: StoredFilm, partial: Partial) -> None:
         started = time.perf_counter()
-        self.saved = writing.save(film, partial, self.plan, self._obstacle, self._progress)
+        self.saved = writing.save(film, partial, self.plan, self._conflict, self._progress)
         self.seconds_per_save = time.perf_counter() - started
         self._losses[partial.window] = 0

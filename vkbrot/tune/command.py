@@ -14,12 +14,12 @@ from PIL import Image
 from vkbrot.develop import outputs
 from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import DeviceLostError, Interrupted
-from vkbrot.files import exclusive, move_aside, real_path, require_writable
+from vkbrot.files import exclusive, move_aside, require_writable
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import Adapter
-from vkbrot.jobs.existing import film_to_go_on_with
 from vkbrot.progress import Progress, log, silent
+from vkbrot.replacing import Replacer
 from vkbrot.scene.model import Scene
 from vkbrot.scene.output import Output
 from vkbrot.scene.recipe import MAX_ROUNDS
@@ -140,9 +140,8 @@ class _Tuning:
         path = folder / "best.film"
         clear_leftovers([path])
         owned.enter_context(exclusive(path))
-        inputs = set(map(real_path, self._scene.origin.files))
-        film, obstacle = film_to_go_on_with(self._scene, path, inputs, force=False)
-        return owned.enter_context(FilmWriter(film, obstacle, silent))
+        film = StoredFilm.open(path) if path.exists() else StoredFilm.blank(path, self._scene)
+        return owned.enter_context(FilmWriter(film, None, silent))
 
     def _search(self, memory: int) -> None:
         window = split_into_windows(self._recipe, memory // 2)[0]
@@ -225,7 +224,7 @@ class _Tuning:
         png = None
         if film and film.is_saved:
             developer = outputs.develop(
-                film, [Output(path=folder / "best.png")], may_be_incomplete=True
+                film, [Output(path=folder / "best.png")], Replacer(), may_be_incomplete=True
             )
             Image.fromarray(developer.thumbnail(900)).save(
                 file := io.BytesIO(), "PNG", compress_level=1

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vkbrot.develop import image_hash, outputs
+from vkbrot.develop import image_hash, inspection
+from vkbrot.develop.inspection import Inspection, Inspector
 from vkbrot.errors import InputError
 from vkbrot.film.stored import StoredFilm
 from vkbrot.progress import Progress
 from vkbrot.record import reading
-from vkbrot.scene.model import Scene
 from vkbrot.scene.output import Output
 
 
@@ -16,31 +16,38 @@ class Whole(NamedTuple):
     """A file that has passed."""
 
     record: dict[str, Any]
-    scene: Scene
-    film: StoredFilm | None = None
+    content: StoredFilm | Inspection
     unchecked: str | None = None
 
 
-def require_whole(path: Path, progress: Progress) -> Whole:
-    if path.is_dir() or path.suffix.lower() == ".film":
+def is_meant_as_a_film(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".film"
+
+
+def require_whole(path: Path, inspector: Inspector, progress: Progress) -> Whole:
+    if is_meant_as_a_film(path):
         return _whole_film(path, progress)
-    if not reading.holds_a_scene(path):
-        raise InputError(f"{path} is not a film, or a .png, .tif, .jpg, .pdf or .exr picture.")
-    record, output = reading.read_record(path), Output(path=path)
-    if not outputs.is_whole(output):
-        raise InputError(f"{path} is cut short. Render or develop it again.")
-    if outputs.is_altered(output, record):
+    if (found := readable_picture(path, inspector)).fault:
         raise InputError(f"{path}: its pixels are not those that were written. Develop it again.")
-    whole = Whole(record, Scene.read(record["scene"], str(path)))
-    if image_hash.KEY in record:
-        return whole
+    _ = found.scene  # Which is checked as it is read.
+    if image_hash.KEY in found.record:
+        return Whole(found.record, found)
     try:
-        image_hash.hash_of(path, output.format, image_hash.BLANK)
+        image_hash.hash_of(path, Output(path=path).format, image_hash.BLANK)
     except (OSError, ValueError):
         raise InputError(f"{path} cannot be decoded. Develop it again.") from None
-    return whole._replace(
-        unchecked="its pixels: it records no hash of them, as the first release wrote none"
-    )
+    unchecked = "its pixels: it records no hash of them, as the first release wrote none"
+    return Whole(found.record, found, unchecked)
+
+
+def readable_picture(path: Path, inspector: Inspector) -> Inspection:
+    """Refuses all but a picture of vkbrot's. The only fault left in it is that it was altered."""
+    if not reading.holds_a_scene(path):
+        raise InputError(f"{path} is not a film, or a .png, .tif, .jpg, .pdf or .exr picture.")
+    if (found := inspector.inspect(path)).fault not in (None, inspection.ALTERED):
+        reading.read_record(path)  # Which says more, if the fault is there.
+        raise InputError(f"{path} {found.fault}. Render or develop it again.")
+    return found
 
 
 def _whole_film(path: Path, progress: Progress) -> Whole:
@@ -53,4 +60,4 @@ def _whole_film(path: Path, progress: Progress) -> Whole:
     for key, value in ("digest", film.digest), ("weight_per_round", film.weight_per_round):
         if record.get(key) != value:
             raise InputError(f"{path}: its manifest is damaged: its {key} is not its counts'.")
-    return Whole(record, film.scene, film)
+    return Whole(record, film)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from vkbrot.errors import InputError, Interrupted
 from vkbrot.film.ledger import Ledger
-from vkbrot.film.placing import Obstacle
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
 from vkbrot.schedule.scheduler import Scheduler
@@ -23,12 +22,14 @@ class Retracer:
         self._digests: dict[object, str] = {}
 
     def require_its_digest(self, path: Path, found: Whole) -> None:
-        if not (found.film or found.record["complete"]):
+        film = found.content if isinstance(found.content, StoredFilm) else None
+        scene = found.content.scene
+        if not (film or found.record["complete"]):
             raise InputError(f"{path} is of an incomplete film. Only that knows its rounds.")
-        scene, everything = found.scene, Rounds.first(found.scene.rounds or 1)
+        everything = Rounds.first(scene.rounds or 1)
         blank = StoredFilm.blank(path, scene)
-        if found.film:  # What it lacks is entered as done, so that only its own rounds are traced.
-            regions = found.film.ledger.regions
+        if film:  # What it lacks is entered as done, so that only its own rounds are traced.
+            regions = film.ledger.regions
             lacking = (replace(x, rounds=everything - x.rounds, variance=()) for x in regions)
             blank = blank.changed(ledger=Ledger(tuple(lacking)))
         if (key := (blank.recipe, everything, blank.ledger)) not in self._digests:
@@ -43,6 +44,6 @@ class Retracer:
         with tempfile.TemporaryDirectory(prefix="vkbrot-") as folder:
             scratch = blank.changed(path=Path(folder, "retraced.film"))
             try:
-                return trace_into(scratch, Obstacle(), blank.scene, self._scheduler).film.digest
+                return trace_into(scratch, None, blank.scene, self._scheduler).film.digest
             except Interrupted:  # It would name a film that is about to go.
                 raise StoppedError from None

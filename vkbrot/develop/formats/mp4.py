@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from vkbrot.drafts import replacing
 from vkbrot.errors import VkbrotError
 from vkbrot.parallel import in_parallel
 from vkbrot.progress import Progress
@@ -19,21 +18,22 @@ _COLOR = (
 )
 
 
-def write(frames: Sequence[Path], output: Output, fps: float, progress: Progress) -> None:
+def write(
+    path: Path, output: Output, frames: Sequence[Path], fps: float, progress: Progress
+) -> None:
     import imageio.v2 as imageio
 
     rate_factor = round(51 - 0.38 * output.quality)
     options = ["-crf", str(rate_factor), "-movflags", "+faststart", "-vf", _COLOR]
     stage = f"Writing {output.path.name}"
-    with replacing(output.path) as draft:
-        with imageio.get_writer(
-            draft, format="FFMPEG", fps=fps, quality=None, macro_block_size=2, output_params=options
-        ) as video:
-            for _, picture in in_parallel(imageio.imread, frames, progress, stage):
-                to_even = [(0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)]
-                video.append_data(np.pad(picture, to_even, mode="edge"))
-        if not draft.exists() or not _has_its_index(draft):
-            raise VkbrotError(f"ffmpeg did not finish {output.path}. Is the disk full?")
+    with imageio.get_writer(
+        path, format="FFMPEG", fps=fps, quality=None, macro_block_size=2, output_params=options
+    ) as video:
+        for _, picture in in_parallel(imageio.imread, frames, progress, stage):
+            to_even = [(0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)]
+            video.append_data(np.pad(picture, to_even, mode="edge"))
+    if not path.exists() or not _has_its_index(path):
+        raise VkbrotError(f"ffmpeg did not finish {output.path}. Is the disk full?")
 
 
 def _has_its_index(path: Path) -> bool:

@@ -1,7 +1,6 @@
 """Turns scenes into jobs, and finds before any work every one that could not be finished."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,7 @@ from vkbrot.errors import InputError
 from vkbrot.files import real_path, require_writable
 from vkbrot.jobs.disk import shortages
 from vkbrot.jobs.edges import warn_of_edges
-from vkbrot.jobs.existing import in_the_recipe_of_its_film
-from vkbrot.jobs.job import Job
-from vkbrot.scene.animation import Timeline
+from vkbrot.jobs.job import Job, Still, job_of
 from vkbrot.scene.loading import Fault, noting_faults
 from vkbrot.scene.model import Scene, scenes_in
 from vkbrot.scene.origin import Origin
@@ -35,34 +32,42 @@ def read_scenes(sources: Iterable[Scene | str], changes: Mapping[str, Any]) -> l
     return read
 
 
-def checked_jobs(
+def jobs_of(
     scenes: Sequence[Scene | Fault],
     settings: Settings,
     *,
     preview: bool = False,
     grid: bool = False,
 ) -> list[Job | Fault]:
-    """In the scenes' order. Two jobs that would write one file are both at fault."""
     if (preview or grid) and settings.shard != (1, 1):
         raise InputError("A preview is whole and quick, so it takes no --shard.")
-    checked: list[Job | Fault] = []
-    for scene in scenes:
-        if isinstance(scene, Fault):
-            checked.append(scene)
+    jobs: list[Job | Fault] = []
+    for each in scenes:
+        if isinstance(each, Fault):
+            jobs.append(each)
             continue
-        with noting_faults(checked, scene.origin):
-            job = Job.of(with_levels_read([scene])[0], preview=preview or grid, grid=grid)
-            if not settings.force and not job.stills:
-                job = replace(job, scene=in_the_recipe_of_its_film(job.scene, job.film))
-            _require_feasible(job, settings)
-            checked.append(job)
-    checked = _with_faults(checked, _clashes(job for job in checked if isinstance(job, Job)))
-    jobs = [job for job in checked if isinstance(job, Job)]
-    warn_of_edges(job.scene for job in jobs)
-    return _with_faults(checked, shortages(jobs, drops_films=settings.drop_films))
+        with noting_faults(jobs, each.origin):
+            (scene,) = with_levels_read([each])
+            drops = settings.drop_films
+            jobs.append(job_of(scene, preview=preview or grid, grid=grid, drops_film=drops))
+    return jobs
 
 
-def _with_faults(batch: list[Job | Fault], errors: Iterable[tuple[Job, str]]) -> list[Job | Fault]:
+def checked(batch: Sequence[Job | Fault], settings: Settings) -> list[Job | Fault]:
+    """Puts a Fault in the place of each job that could not be finished."""
+    batch = _with_faults(batch, _infeasible(good_jobs(batch), settings))
+    batch = _with_faults(batch, _clashes(good_jobs(batch)))
+    warn_of_edges(job.scene for job in good_jobs(batch))
+    return _with_faults(batch, shortages(good_jobs(batch)))
+
+
+def good_jobs(batch: Iterable[Job | Fault]) -> list[Job]:
+    return [job for job in batch if not isinstance(job, Fault)]
+
+
+def _with_faults(
+    batch: Sequence[Job | Fault], errors: Iterable[tuple[Job, str]]
+) -> list[Job | Fault]:
     faults = {id(job): Fault(job.origin, error) for job, error in errors}
     return [faults.get(id(each), each) for each in batch]
 
@@ -74,26 +79,32 @@ def require_no_fault(checked: Iterable[object]) -> None:
         raise InputError("\n".join(errors[:_MOST_FAULTS_TOLD] + more))
 
 
+def _infeasible(jobs: Iterable[Job], settings: Settings) -> Iterator[tuple[Job, str]]:
+    for job in jobs:
+        try:
+            _require_feasible(job, settings)
+        except InputError as error:
+            yield job, str(error)
+
+
 def _require_feasible(job: Job, settings: Settings) -> None:
     faults: list[Fault] = []
-    origin = job.scene.origin
-    with noting_faults(faults, origin):
-        require_shardable(job.scene, settings)
-    stills = [x.model_copy(update={"path": job.numbered(x.path, 0)}) for x in job.stills]
-    for output in (*job.outputs, *stills):
+    with noting_faults(faults, job.origin):
+        _require_shardable(job.scene, settings)
+    for output in job.outputs if isinstance(job, Still) else (*job.videos, *job.pictures_of(0)):
         try:
             check_output(output, job.scene)
         except InputError as error:
-            faults.append(Fault(origin, f"{origin}: {error}"))
-    if job.scene.animate:
-        with noting_faults(faults, origin):
-            Timeline(job.scene).check()
+            faults.append(Fault(job.origin, f"{job.origin}: {error}"))
+    if not isinstance(job, Still):
+        with noting_faults(faults, job.origin):
+            job.timeline.check()
     require_no_fault(faults)
     for path in job.paths():
         require_writable(path)
 
 
-def require_shardable(scene: Scene, settings: Settings) -> None:
+def _require_shardable(scene: Scene, settings: Settings) -> None:
     if settings.shard != (1, 1) and (scene.rounds is None or scene.animate):
         raise InputError(
             f"{scene.name}: --shard needs one picture with a number of `samples`: shards could "
@@ -103,16 +114,19 @@ def require_shardable(scene: Scene, settings: Settings) -> None:
 
 def _claims(job: Job) -> Iterator[tuple[Path, Path, object]]:
     """Each path that a job writes, its real path, and what must be equal in a harmless claim."""
-    yield job.film, real_path(job.film), object() if job.stills else job.counts
-    for output in job.outputs:
+    yield job.home, real_path(job.home), job.counts if isinstance(job, Still) else object()
+    for output in job.outputs if isinstance(job, Still) else job.videos:
         yield output.path, real_path(output.path), object()
+    if isinstance(job, Still):
+        return
     for pattern in job.patterns:
         real = real_path(pattern)
-        for number in range(job.frame_count):
+        for number in job.numbers:
             yield pattern, job.numbered(real, number), object()
 
 
 def _clashes(jobs: Iterable[Job]) -> Iterator[tuple[Job, str]]:
+    """Two jobs that would write one file are both at fault."""
     claimed: dict[Path, tuple[Job, object]] = {}
     for job in jobs:
         for path, real, content in _claims(job):
@@ -128,13 +142,9 @@ def _way_out(first: Job, second: Job) -> str:
     if first is second:
         return f"{a} names it twice. Keep one of them."
     if a.name != b.name and a.swept and (a.files, a.swept) == (b.files, b.swept):
-        fields = "-".join(f"{{{key}}}" for key in a.swept)
-        return f"by {a.name} and by {b.name}. Put the swept keys in the path, as {fields}."
+        return f"by {a.name} and by {b.name}. Put {{name}} in the path."
     if a.name != b.name:
         return f"by {a} and by {b}. Give each its own output, such as with {{name}} in the path."
     if a.files != b.files:
         return f"by {a} and by {b}, which have one name. Rename one, or give each its own output."
-    return (
-        f"by two jobs of {a}. Give the scene once, and sweep no value twice. Values that differ "
-        "only in punctuation also come to one name."
-    )
+    return f"by two jobs of {a}. Give the scene once, and sweep no value twice."

@@ -1,0 +1,100 @@
+"""What would be lost with a film or a picture that is in a job's way. replacing.py has the rule."""
+
+import math
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from vkbrot.develop import image_hash
+from vkbrot.develop.inspection import Inspection, Inspector
+from vkbrot.errors import InputError
+from vkbrot.files import real_path
+from vkbrot.film.stored import StoredFilm
+from vkbrot.jobs.film_index import FilmIndex
+from vkbrot.jobs.job import Animation, Still
+from vkbrot.jobs.preview import could_be_a_preview
+from vkbrot.record.reading import holds_a_scene
+from vkbrot.replacing import Conflict
+
+
+class Conflicts:
+    """`inputs` are the real paths of all that the command's scenes were read from."""
+
+    def __init__(self, inputs: Collection[Path], index: FilmIndex) -> None:
+        self._inputs, self._index = inputs, index
+
+    def of_film(self, film: StoredFilm, job: Still, other_keys: list[str]) -> Conflict:
+        """With no `other_keys`, the film holds a part of the counts that will replace it."""
+        differences = f"held other counts (it differs in {', '.join(other_keys)})"
+        reason = differences if other_keys else "held only some of these counts"
+        if self._is_input(film.path):
+            return Conflict(film.path, f"is an input, {reason}")
+        if film.holds_other_files():
+            return Conflict(film.path, f"holds files that are not a film's, {reason}")
+        if not other_keys or (job.is_preview and could_be_a_preview(film.scene)):
+            return Conflict(film.path, reason, {})
+        # This command could not make another scene's film again, however quick that was.
+        seconds = film.seconds if film.origin == job.origin.mark else math.inf
+        try:
+            return Conflict(film.path, reason, {film.digest: seconds})
+        except InputError:
+            return Conflict(film.path, f"is damaged, {reason}")
+
+    def of_picture(self, found: Inspection, job: Still) -> Conflict:
+        reason, work = found.fault, None
+        if self._is_input(found.path):
+            reason = "is an input"
+        elif not reason and holds_a_scene(found.path) and image_hash.KEY not in found.record:
+            reason = "has no hash to show that it is unaltered"
+        elif not reason:
+            with suppress(InputError):  # Its scene is damaged.
+                is_quick = self._is_quick_to_make_again(found, job)
+                work = {} if is_quick else {found.record["digest"]: found.seconds}
+        return Conflict(found.path, reason or "was all that is left of its film", work, found.state)
+
+    def of_video(self, found: Inspection, frames: list[Inspection]) -> Conflict:
+        """Only the counts that the new frames lack would be lost with it."""
+        if found.fault:
+            return Conflict(found.path, found.fault, None, found.state)
+        kept = {frame.record["digest"] for frame in frames}
+        work = {key: x for key, x in found.record["work"].items() if key not in kept}
+        return Conflict(found.path, "was made of other frames", work, found.state)
+
+    def of_surplus_frames(self, job: Animation, inspector: Inspector) -> Iterator[Conflict]:
+        """Frames past the last, from when there were more, would get into another tool's video."""
+        first = job.frame(0)
+        for pattern in (picture.path for picture in job.pictures):
+            next_number = len(job.numbers)
+            for number, path in _numbered_files(pattern):
+                is_numbered_alike = len(str(path)) == len(str(job.numbered(pattern, 0)))
+                if number in job.numbers or not is_numbered_alike or self._is_input(path):
+                    continue
+                found = inspector.inspect(path)
+                is_its_own = found.note("origin") == job.origin.mark
+                if is_its_own or (found.record and number == next_number):
+                    next_number = number + 1
+                    yield self.of_picture(found, first) if is_its_own else Conflict(path)
+
+    def _is_input(self, path: Path) -> bool:
+        return real_path(path) in self._inputs
+
+    def _is_quick_to_make_again(self, found: Inspection, job: Still) -> bool:
+        """Whether it is a preview, or a film has its counts or is about to have them."""
+        scene, samples = found.scene, found.record["samples"]
+        if job.is_preview and could_be_a_preview(scene):
+            return True
+        will_hold = (job.scene.rounds or 0) * job.recipe.samples_per_round
+        if job.keeps_its_film and job.recipe == scene.to_recipe() and will_hold >= samples:
+            return True
+        folders = found.path.parent, job.film.parent
+        return any(self._index.films(scene, folders, lambda film: film.samples >= samples))
+
+
+def _numbered_files(pattern: Path) -> list[tuple[int, Path]]:
+    """The files that the pattern gives for some number, in order, each with its number."""
+    before, *after = str(pattern).split("{frame}")
+    folder = Path(before + "0").parent
+    expression = re.compile(r"(\d{4,})".join(map(re.escape, [before, *after])))
+    paths = folder.glob("/".join("*" * len(pattern.relative_to(folder).parts)))
+    return sorted((int(x[1]), path) for path in paths if (x := expression.fullmatch(str(path))))

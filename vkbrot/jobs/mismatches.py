@@ -1,0 +1,116 @@
+"""Why a film, a picture or a video is not what a scene asks for: the keys in which they differ."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from vkbrot.develop import image_hash
+from vkbrot.develop.inspection import Inspection
+from vkbrot.develop.outputs import file_keys_of
+from vkbrot.errors import InputError
+from vkbrot.film.stored import StoredFilm
+from vkbrot.jobs.job import Animation, Still
+from vkbrot.scene.model import Scene
+from vkbrot.scene.output import Output
+from vkbrot.schedule.budget import is_finished
+
+
+def other_counts(film: StoredFilm, scene: Scene) -> list[str]:
+    """The keys that keep a film from ever growing into the scene's."""
+    keys = film.recipe.differences(scene.to_recipe())
+    return [*keys, "samples"] if scene.rounds and film.ledger.end > scene.rounds else keys
+
+
+def film_mismatches(film: StoredFilm, scene: Scene, shard: tuple[int, int] = (1, 1)) -> list[str]:
+    """Colours and tone do not make a film, so they do not count here."""
+    if (keys := other_counts(film, scene)) or is_finished(scene, film, shard):
+        return keys
+    return ["time" if scene.time else "noise" if scene.noise else "samples"]
+
+
+def picture_mismatches(
+    found: Inspection, job: Still, output: Output | None, film: StoredFilm | None = None
+) -> list[str]:
+    """With the job's finished `film`, the picture must have just those counts.
+
+    Without it, any counts that meet the budget will do. Without `output`, so will any form of file.
+    """
+    try:
+        of_the_counts, of_the_look = _scene_mismatches(found, job.scene)
+    except InputError:
+        return ["scene"]
+    record = found.record
+    if not film:
+        of_the_counts += _budget_mismatches(found, job.scene)
+    elif not of_the_counts or record["samples"] != film.samples:
+        held = record["digest"], record["samples"], record["complete"]
+        of_the_counts += (
+            [] if held == (film.digest, film.samples, film.is_complete) else ["samples"]
+        )
+    if not output:
+        return of_the_counts + of_the_look
+    if output.format == "npy":
+        return of_the_counts
+    form = {"--grid": record.get("grid", False), "--preview": record.get("reduction", 1) != 1}
+    of_the_form = _unequal({"--grid": job.grid, "--preview": False}, form)
+    return of_the_counts + of_the_look + of_the_form + _file_mismatches(record, output)
+
+
+def video_record(job: Animation, video: Output, frames: Sequence[Inspection]) -> dict[str, Any]:
+    """What a video is made of. `work` is the tracing in it, as a Conflict takes that."""
+    assert job.scene.animate
+    pictures = [[x.record.get(key) for key in (image_hash.KEY, "digest", "scene")] for x in frames]
+    return {
+        "fps": job.scene.animate.fps,
+        "frames": hashlib.sha256(json.dumps(pictures).encode()).hexdigest(),
+        "file": file_keys_of(video),
+        "work": {x.record["digest"]: x.seconds for x in frames},
+    }
+
+
+def video_mismatches(
+    found: Inspection, job: Animation, video: Output, frames: Sequence[Inspection]
+) -> list[str]:
+    wanted, names = video_record(job, video, frames), {"fps": "animate.fps", "frames": "its frames"}
+    keys = [name for key, name in names.items() if found.record.get(key) != wanted[key]]
+    return keys + _file_mismatches(found.record, video)
+
+
+def _scene_mismatches(found: Inspection, scene: Scene) -> tuple[list[str], list[str]]:
+    """Gives the keys of the recipe that differ, and those of the look."""
+    if found.record["scene"] | {"samples": 0} == scene.resolved(1) | {"samples": 0}:
+        return [], []  # Which saves reading the scene.
+    of_the_look = _unequal(_look_of(scene), _look_of(found.scene))
+    if scene.tone.levels == "steady":  # Only a render settles their values.
+        of_the_look = [key for key in of_the_look if not key.startswith("tone.levels")]
+    return scene.to_recipe().differences(found.scene.to_recipe()), of_the_look
+
+
+def _budget_mismatches(found: Inspection, scene: Scene) -> list[str]:
+    record = found.record
+    if scene.time and (found.note("time") or 0) < scene.time:
+        return ["time"]
+    if scene.noise and (record["noise"] or 1) > scene.noise:
+        return ["noise"]
+    asked = scene.rounds and scene.rounds * scene.to_recipe().samples_per_round
+    return [] if record["complete"] and asked in (None, record["samples"]) else ["samples"]
+
+
+def _file_mismatches(record: dict[str, Any], output: Output) -> list[str]:
+    held = record["file"] if isinstance(record.get("file"), dict) else {}
+    return [f"output.{key}" for key in _unequal(file_keys_of(output), held)]
+
+
+def _look_of(scene: Scene) -> dict[str, Any]:
+    resolved = scene.resolved(1)
+    look = {"dpi": scene.dpi} | {f"tone.{key}": value for key, value in resolved["tone"].items()}
+    for index, layer in enumerate(scene.layers):
+        own = {"color": scene.color_of(index), "gain": layer.gain}
+        own |= {f"tone.{key}": x for key, x in resolved["layers"][index].get("tone", {}).items()}
+        look |= {f"layers[{index}].{key}": value for key, value in own.items()}
+    return look
+
+
+def _unequal(wanted: dict[str, Any], held: dict[str, Any]) -> list[str]:
+    return [key for key in wanted | held if wanted.get(key, ...) != held.get(key, ...)]

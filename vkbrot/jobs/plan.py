@@ -1,0 +1,193 @@
+"""The plan of a job: what is there, what is still to do, and what is in the way.
+
+`render` carries a plan out, `check` prices it and `verify` prints its mismatches. Making one reads
+files, and never writes.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from vkbrot.develop.inspection import MISSING, Inspection, Inspector
+from vkbrot.errors import InputError
+from vkbrot.files import real_path
+from vkbrot.film.journal import Journal
+from vkbrot.film.stored import StoredFilm
+from vkbrot.jobs import mismatches
+from vkbrot.jobs.conflicts import Conflicts
+from vkbrot.jobs.dropping import was_dropped
+from vkbrot.jobs.film_index import FilmIndex
+from vkbrot.jobs.job import Animation, FilmUse, Job, Still
+from vkbrot.parallel import in_order
+from vkbrot.record.reading import read_record
+from vkbrot.replacing import Conflict
+from vkbrot.scene.model import Scene
+from vkbrot.schedule.budget import is_within_budget, with_its_budget
+
+Mismatches = dict[Path, str]  # Why each file is not up to date. It follows the path in a message.
+
+
+@dataclass(frozen=True)
+class StillPlan:
+    job: Still  # With the recipe that it goes on in.
+    # The film to go on with, which is blank if there is none yet. With None, the pictures are done
+    # and no film is wanted.
+    film: StoredFilm | None
+    mismatches: Mismatches = field(default_factory=dict)
+    conflicts: dict[Path, Conflict] = field(default_factory=dict)
+    is_in_an_older_recipe: bool = False
+
+    @property
+    def needs_counts(self) -> bool:
+        return self.job.film in self.mismatches
+
+
+@dataclass(frozen=True)
+class AnimationPlan:
+    job: Animation
+    frames: dict[int, StillPlan]  # By number. Those of which no file is there have no plan yet.
+    surplus: list[Conflict]
+
+    @property
+    def to_do(self) -> list[int]:
+        done = {number for number, frame in self.frames.items() if not frame.mismatches}
+        return [number for number in self.job.numbers if number not in done]
+
+    @property
+    def conflicts(self) -> dict[Path, Conflict]:
+        of_frames = (x for frame in self.frames.values() for x in frame.conflicts.values())
+        return {conflict.path: conflict for conflict in (*of_frames, *self.surplus)}
+
+
+class Planner:
+    """Makes the plans of one command, on any number of threads."""
+
+    def __init__(
+        self, scenes: Iterable[Scene], *, force: bool = False, shard: tuple[int, int] = (1, 1)
+    ) -> None:
+        self._force, self._shard = force, shard
+        self.inputs = {real_path(path) for scene in scenes for path in scene.origin.files}
+        self.inspector, self.index = Inspector(), FilmIndex()
+        self.conflicts = Conflicts(self.inputs, self.index)
+
+    def plan(self, job: Job) -> StillPlan | AnimationPlan:
+        return self.still(job) if isinstance(job, Still) else self.animation(job)
+
+    def still(self, asked: Still) -> StillPlan:
+        job = self._in_the_recipe_that_is_there(asked)
+        is_older = job.scene is not asked.scene
+        if _can_do_without_its_film(job) and not self.stale_pictures(job, None):
+            return StillPlan(job, None, is_in_an_older_recipe=is_older)
+        film, lacking, displaced = self._film_of(job)
+        if lacking:
+            stale = self.stale_pictures(job, None, is_traced_again=True)
+        else:
+            stale = self.stale_pictures(job, with_its_budget(film, job.scene))
+        conflicts = [*filter(None, [displaced]), *self.conflicts_at(stale, job)]
+        stale = {job.film: lacking} | stale if lacking else stale
+        return StillPlan(job, film, stale, {x.path: x for x in conflicts}, is_older)
+
+    def animation(self, job: Animation) -> AnimationPlan:
+        patterns = job.patterns
+        begun = [n for n in job.numbers if any(job.numbered(x, n).exists() for x in patterns)]
+        frames = in_order(lambda number: self.still(job.frame(number)), begun)
+        surplus = list(self.conflicts.of_surplus_frames(job, self.inspector))
+        return AnimationPlan(job, dict(zip(begun, frames, strict=True)), surplus)
+
+    def conflicts_at(self, pictures: Iterable[Path], job: Still) -> list[Conflict]:
+        found = (self.inspector.inspect(path) for path in pictures if path.is_file())
+        return [self.conflicts.of_picture(each, job) for each in found]
+
+    def stale_pictures(
+        self, job: Still, film: StoredFilm | None, *, is_traced_again: bool = False
+    ) -> Mismatches:
+        """`film` is the job's finished film, if there is one."""
+        stale: Mismatches = {}
+        for output in job.outputs:
+            if (found := self.inspector.inspect(output.path)).fault:
+                stale[output.path] = found.fault
+            elif keys := mismatches.picture_mismatches(found, job, output, film):
+                stale[output.path] = differs_in(keys)
+            elif is_traced_again and not job.scene.rounds:  # It will not come to the same samples.
+                stale[output.path] = "is of a film that has gone"
+        return stale
+
+    def stale_videos(self, job: Animation, frames: Sequence[Inspection]) -> Mismatches:
+        stale: Mismatches = {}
+        for video in job.videos:
+            if (found := self.inspector.inspect(video.path)).fault:
+                stale[video.path] = found.fault
+            elif keys := mismatches.video_mismatches(found, job, video, frames):
+                stale[video.path] = differs_in(keys)
+        return stale
+
+    def films_to_copy(self, plan: StillPlan) -> Iterator[StoredFilm]:
+        """Gives the films with all of the own film's rounds, and more that the job wants."""
+        own, scene = plan.film, plan.job.scene
+        if self._force or not (own and plan.needs_counts):
+            return iter(())
+
+        def suits(film: StoredFilm) -> bool:
+            lacks_some = any(film.ledger.missing(x.window, x.rounds) for x in own.ledger.regions)
+            adds_some = film.ledger.mean_rounds > own.ledger.mean_rounds
+            return adds_some and not lacks_some and is_within_budget(film, scene, self._shard)
+
+        return self.index.films(scene, [own.path.parent], suits)
+
+    def _film_of(self, job: Still) -> tuple[StoredFilm, str | None, Conflict | None]:
+        """Gives the film to go on with, why that is not finished, and what a new one displaces."""
+        blank = StoredFilm.blank(job.film, job.scene)
+        if Journal(job.film).is_blank():
+            return blank, MISSING, None
+        try:
+            film = StoredFilm.open(job.film)
+            if self._force:
+                film.verify()
+        except InputError as error:
+            if not self._force:
+                raise InputError(f"{error} With --force, it is moved aside.") from None
+            return blank, "is damaged", Conflict(job.film, "could not be read")
+        self.index.add(film)
+        if not (keys := mismatches.film_mismatches(film, job.scene, self._shard)):
+            return film, None, None
+        other_keys = mismatches.other_counts(film, job.scene)
+        conflict = self.conflicts.of_film(film, job, other_keys)
+        return blank if other_keys else film, differs_in(keys), conflict
+
+    def _in_the_recipe_that_is_there(self, job: Still) -> Still:
+        """A scene that names no recipe goes on with its film, or else its first picture."""
+        there = next(filter(Path.exists, job.paths()), None)
+        if self._force or not there:
+            return job
+        return replace(job, scene=in_the_recipe_of(job.scene, there))
+
+
+def in_the_recipe_of(scene: Scene, path: Path) -> Scene:
+    """A newer recipe must not strand the work in a film or a picture of an older one."""
+    if "recipe" in scene.model_fields_set or scene.to_recipe().version == 1:
+        return scene
+    with suppress(InputError):  # Or the scene asks for what that recipe lacks.
+        held = Scene.read(read_record(path)["scene"], str(path)).to_recipe()
+        if held.version < scene.to_recipe().version:
+            older = scene.changed({"recipe": held.version})
+            return scene if older.to_recipe().differences(held) else older
+    return scene
+
+
+def video_frames(job: Animation) -> list[Inspection]:
+    """The records of a video's frames, which must all be up to date. Their pixels are not read."""
+    paths = [job.numbered(job.pictures[0].path, number) for number in job.numbers]
+    return [Inspection(path, None, read_record(path)) for path in paths] if job.videos else []
+
+
+def differs_in(keys: Sequence[str]) -> str:
+    return f"differs in {', '.join(keys)}"
+
+
+def _can_do_without_its_film(job: Still) -> bool:
+    if job.film_use is FilmUse.KEPT_IF_SLOW:
+        return True
+    if job.film_use is FilmUse.NEEDED or job.film.exists():
+        return False
+    return job.film_use is FilmUse.DROPPED or was_dropped(job.film)

@@ -1,0 +1,172 @@
+"""Carries out the plans of stills, a few at a time: first the film, and then the pictures."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from threading import Event, Semaphore
+
+from PIL import Image
+
+from vkbrot.develop import outputs
+from vkbrot.errors import VkbrotError
+from vkbrot.files import exclusive
+from vkbrot.film import writing
+from vkbrot.film.stored import StoredFilm
+from vkbrot.jobs.darkness import warn_if_dark
+from vkbrot.jobs.dropping import FilmDropper, forget_dropping
+from vkbrot.jobs.job import Animation, Job, Still
+from vkbrot.jobs.plan import Planner, StillPlan
+from vkbrot.jobs.result import Outcome, outcome_of_still
+from vkbrot.parallel import THREADS, as_room_allows
+from vkbrot.progress import log
+from vkbrot.replacing import Conflict, Replacer
+from vkbrot.schedule.budget import is_finished, with_its_budget
+from vkbrot.schedule.scheduler import Scheduler
+from vkbrot.schedule.tracing import Traced, trace_into
+from vkbrot.stopping import StoppedError
+
+_PIXELS_DEVELOPED_AT_ONCE = 2**27  # Two jobs are always allowed.
+_MOST_JOBS_AT_ONCE = 8
+
+
+class Runner:
+    """Holds what the jobs of one command share. Any number of threads may use it."""
+
+    def __init__(self, jobs: Sequence[Job], scheduler: Scheduler) -> None:
+        self.scheduler, settings = scheduler, scheduler.settings
+        self.progress = scheduler.stop.cancelling(settings.progress)
+        scenes = (job.scene for job in jobs)
+        self.planner = Planner(scenes, force=settings.force, shard=settings.shard)
+        self.replacer = Replacer(force=settings.force)
+        self.thumbnail_side = 0  # With 0, outcomes have no thumbnail.
+        self.most_seconds = math.inf  # Of a job's tracing. Then its film is left unfinished.
+        self._stills = sum(len(x.numbers) if isinstance(x, Animation) else 1 for x in jobs)
+        scheduler.has_several_jobs = self._stills > 1
+        fitting = _PIXELS_DEVELOPED_AT_ONCE // max([1, *(math.prod(x.scene.pixels) for x in jobs)])
+        self._at_once = max(2, min(fitting, THREADS, _MOST_JOBS_AT_ONCE))
+        self._developing = Semaphore(self._at_once)
+
+    def make(self, jobs: Sequence[Still]) -> Iterator[Outcome]:
+        """Gives the outcomes in the jobs' order. The first failure is raised."""
+        yield from as_room_allows(self.tasks(jobs), self.room)
+        if self.scheduler.stop.is_asked:
+            raise StoppedError
+
+    def tasks(self, jobs: Sequence[Still]) -> Iterator[Callable[[], Outcome]]:
+        """Gives a call that makes each job, until there is a stop. Start them in this order.
+
+        Jobs of one recipe take turns with their films, so that no round is traced twice.
+        """
+        dropper, latest = FilmDropper(jobs, self.planner.inputs), dict[object, Event]()
+        for job in jobs:
+            if self.scheduler.stop.is_asked:
+                return
+            earlier, latest[job.recipe] = latest.get(job.recipe), Event()
+            yield partial(self._make_in_turn, job, earlier, latest[job.recipe], dropper)
+
+    def room(self) -> int:
+        """How many jobs should be in progress now, to keep every worker busy."""
+        return self._at_once + min(max(0, self.scheduler.workers_seen - 1), _MOST_JOBS_AT_ONCE)
+
+    def _make_in_turn(
+        self, job: Still, earlier: Event | None, has_had_its_turn: Event, dropper: FilmDropper
+    ) -> Outcome:
+        is_done = False
+        try:
+            with ExitStack() as turn:
+                turn.callback(has_had_its_turn.set)
+                if earlier:
+                    earlier.wait()
+                if self.scheduler.stop.is_asked:
+                    raise StoppedError
+                turn.enter_context(exclusive(job.film))
+                plan = self._plan(job)
+                outcome = self._carry_out(plan, turn.close, is_shared=dropper.is_shared(job))
+            if plan.film:
+                forget_dropping(job.film)
+            is_done = outcome.result.complete
+        finally:
+            is_dropped = dropper.release(job, is_done=is_done)
+        return (
+            outcome._replace(result=replace(outcome.result, film=None)) if is_dropped else outcome
+        )
+
+    def _plan(self, job: Still) -> StillPlan:
+        plan = self.planner.still(job)
+        self.replacer.expect(plan.conflicts.values())
+        if plan.is_in_an_older_recipe:
+            warn_of_an_older_recipe(str(job.film), plan.job)
+        return plan
+
+    def _carry_out(
+        self, plan: StillPlan, end_turn: Callable[[], None], *, is_shared: bool
+    ) -> Outcome:
+        """`is_shared` tells whether other jobs are waiting for its counts."""
+        job = plan.job
+        if not plan.film:
+            return outcome_of_still(job, self.planner.inspector.inspect(job.outputs[0].path).record)
+        traced = self._make_film(plan, plan.film)
+        self.planner.index.add(film := traced.film)
+        end_turn()
+        warn_if_dark(film)
+        outcome = outcome_of_still(job, film.summary(), traced)
+        if not is_finished(job.scene, film, self.scheduler.settings.shard):
+            return outcome  # It has had its `most_seconds`.
+        with self._developing:
+            return outcome._replace(thumbnail=self._develop(job, film))
+
+    def _make_film(self, plan: StillPlan, film: StoredFilm) -> Traced:
+        """Finds the film finished, or copies another, and traces what is still missing."""
+        scene, conflict = plan.job.scene, self._conflict_with_the_film(plan)
+        if not plan.needs_counts:
+            film.check(self.progress)
+        film = self._copy_a_film(plan, conflict) or film
+        if not is_finished(scene, film, self.scheduler.settings.shard):
+            return trace_into(film, conflict, scene, self.scheduler, self.most_seconds)
+        if (restyled := with_its_budget(film, scene)) is not film:
+            writing.save_scene(restyled)
+        return Traced(restyled)
+
+    def _conflict_with_the_film(self, plan: StillPlan) -> Conflict | None:
+        conflict = plan.conflicts.get(plan.job.film)
+        return conflict and self.replacer.judged(conflict)
+
+    def _copy_a_film(self, plan: StillPlan, conflict: Conflict | None) -> StoredFilm | None:
+        """Copies the first that is whole, and that no render changes meanwhile."""
+        scene, path = plan.job.scene, plan.job.film
+        for film in self.planner.films_to_copy(plan):
+            with suppress(VkbrotError):
+                film.check(self.progress)
+                _ = film.digest, film.overview, film.plan  # Each is checked as it is read.
+                blank = StoredFilm.blank(path, scene.with_rounds(scene.rounds or film.ledger.end))
+                copied = writing.copy(film, blank, conflict)
+                log.info("%s takes its counts from %s.", path, film.path)
+                return copied
+        return None
+
+    def _develop(self, job: Still, film: StoredFilm) -> Image.Image | None:
+        """Writes the pictures that are stale, and gives a thumbnail if one is wanted."""
+        if not (stale := self.planner.stale_pictures(job, film)):
+            return None
+        # A picture's scene has only the samples that a `time` came to, so that goes beside it.
+        time = job.scene.time and max(job.scene.time, film.seconds)
+        developer = outputs.develop(
+            film,
+            [output for output in job.outputs if output.path in stale],
+            self.replacer,
+            grid=job.grid,
+            notes={"time": time, "origin": job.origin.mark if job.is_frame else None},
+            progress=self.progress,
+        )
+        side = self.thumbnail_side
+        return Image.fromarray(developer.thumbnail(side)) if side else None
+
+
+def warn_of_an_older_recipe(name: str, job: Still) -> None:
+    log.warning(
+        "%s goes on in recipe %d, in which it was begun. For a much quieter zoom, start again with "
+        "--force.",
+        *(name, job.recipe.version),
+    )
