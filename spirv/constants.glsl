@@ -7,11 +7,11 @@ layout(constant_id = 2) const uint SAMPLES_PER_THREAD = 1;
 layout(constant_id = 3) const uint CACHE_SLOTS = 0;
 layout(constant_id = 4) const uint STEPS_BETWEEN_TESTS = 8;
 layout(constant_id = 5) const uint STEPS_BETWEEN_VOTES = 8;
-layout(constant_id = 6) const uint TEST_REFILL_THRESHOLD = 50;
-layout(constant_id = 7) const uint PLOT_REFILL_THRESHOLD = 50;
+layout(constant_id = 6) const uint SKIM_QUORUM = 50;
+layout(constant_id = 7) const uint WALK_QUORUM = 50;
 layout(constant_id = 8) const uint MERGE_ADDS = 0;
 layout(constant_id = 9) const uint CELLS_AT_ONCE = 1;
-layout(constant_id = 10) const uint PLOT_BLOCK = 0;
+layout(constant_id = 10) const uint ZOOM_STRIDE = 0;
 layout(constant_id = 11) const bool ON_CPU = false;
 layout(constant_id = 12) const uint ORBITS_UNDER_TEST = 1;
 

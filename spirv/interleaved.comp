@@ -77,7 +77,7 @@ void plot_until_refill(uint threshold) {
     Segment segment = segments[plotted.segment];
     bool stays = plotted.step < segment.last_step;
     do {
-        if (PLOT_BLOCK > 0 && plot_block(subgroup, hits_plotted, plotted, segment, stays)) {
+        if (ZOOM_STRIDE > 0 && plot_block(subgroup, hits_plotted, plotted, segment, stays)) {
             stays = both(goes_on(plotted, segment.last_step), !is_deferred(plotted));
         } else {
             for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(plotted, segment);
@@ -129,8 +129,8 @@ void trace() {
         }
         uint plotters = subgroup.lanes - idle_plotters;
 
-        if (testers > 0) test_until_refill(testers * TEST_REFILL_THRESHOLD / 100);
-        else if (plotters > 0) plot_until_refill(plotters * PLOT_REFILL_THRESHOLD / 100);
+        if (testers > 0) test_until_refill(testers * SKIM_QUORUM / 100);
+        else if (plotters > 0) plot_until_refill(plotters * WALK_QUORUM / 100);
         else return;
         if (is_deferred(plotted)) queue_for_splitting(plotted);
     }

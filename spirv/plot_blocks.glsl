@@ -1,4 +1,4 @@
-// Plotting a zoom by blocks of PLOT_BLOCK steps. Only a few of a subgroup's points hit the view at
+// Plotting a zoom by blocks of ZOOM_STRIDE steps. Only a few of a subgroup's points hit the view at
 // each step, so the hits of a whole block are gathered in shared memory, and then plotted together.
 
 struct Hit {
@@ -6,7 +6,7 @@ struct Hit {
     uint planes, weight;
 };
 
-const uint HIT_SLOTS = (PLOT_BLOCK > 0) ? gl_WorkGroupSize.x : 1;
+const uint HIT_SLOTS = (ZOOM_STRIDE > 0) ? gl_WorkGroupSize.x : 1;
 
 shared Hit hits[HIT_SLOTS];
 // In a subgroup's first slot: all the hits that it has gathered. It is never set back, which saves a
@@ -14,7 +14,7 @@ shared Hit hits[HIT_SLOTS];
 shared uint hits_gathered[HIT_SLOTS];
 
 void start_gathering_hits() {
-    if (PLOT_BLOCK > 0) hits_gathered[gl_LocalInvocationID.x] = 0;
+    if (ZOOM_STRIDE > 0) hits_gathered[gl_LocalInvocationID.x] = 0;
 }
 
 // Tells whether this lane's hits fit, and from which slot on.
@@ -44,14 +44,14 @@ void plot_gathered_hits(Subgroup subgroup, inout uint hits_plotted) {
 bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, Segment segment, bool stays) {
     // Only the first point of a block may be one that no layer wants.
     bool is_wanted_in_time = is_wanted(orbit.step + 2, segment);
-    bool has_room = orbit.step + PLOT_BLOCK <= end_of_blocks(orbit, segment);
+    bool has_room = orbit.step + ZOOM_STRIDE <= end_of_blocks(orbit, segment);
     bool may_go = all(bvec3(stays, is_wanted_in_time, has_room));
 
-    real2 z[PLOT_BLOCK + 1];
-    bool is_hit[PLOT_BLOCK + 1];
+    real2 z[ZOOM_STRIDE + 1];
+    bool is_hit[ZOOM_STRIDE + 1];
     uint count = 0;
     z[0] = orbit.z;
-    [[unroll]] for (uint k = 1; k <= PLOT_BLOCK; k++) {
+    [[unroll]] for (uint k = 1; k <= ZOOM_STRIDE; k++) {
         z[k] = advance(z[k - 1], orbit.c);
         is_hit[k] = both(is_near_view(z[k]), k > 1 || orbit.step + 1 >= scene.first_point);
         count += uint(is_hit[k]);
@@ -61,13 +61,13 @@ bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, S
     bool has_hits_to_plot = all(bvec3(may_go, count > 0, !orbit.splits_weight));
     bool goes = both(may_go, reserve_hit_slots(subgroup, hits_plotted, has_hits_to_plot ? count : 0, slot));
     if (both(goes, has_hits_to_plot)) {
-        [[unroll]] for (uint k = 1; k <= PLOT_BLOCK; k++) {
+        [[unroll]] for (uint k = 1; k <= ZOOM_STRIDE; k++) {
             if (is_hit[k]) hits[slot++] = Hit(z[k], segment.planes, orbit.weight);
         }
     }
     if (goes) {
-        orbit.z = z[PLOT_BLOCK];
-        orbit.step += PLOT_BLOCK;
+        orbit.z = z[ZOOM_STRIDE];
+        orbit.step += ZOOM_STRIDE;
         if (both(orbit.splits_weight, count > 0)) orbit.segment = DEFERRED;
     }
     plot_gathered_hits(subgroup, hits_plotted);

@@ -69,7 +69,7 @@ def test_a_kernel_is_specialized_only_by_the_constants_that_it_uses():
         "VECTOR_WIDTH": 2,
         "ORBITS_UNDER_TEST": 2,
         "SAMPLES_PER_THREAD": 5,
-        "PLOT_BLOCK": 8,
+        "ZOOM_STRIDE": 8,
     }
     assert kernel("direct", "single").specialization(constants) == {0: 96, 1: 2, 2: 5}
     assert kernel("interleaved", "single").specialization(constants) == {0: 96, 12: 2, 10: 8}
