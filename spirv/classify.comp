@@ -114,7 +114,8 @@ uint verdict_on(uvec2 cell) {
             if (first_escape_segment != segment) return TWO_PASS;
             uint plot_segment = segments[segment].on_escape;
             if (plot_segment == DONE) return CULLED;
-            return (step <= push.latest_direct_escape && !splits_weight(cell)) ? plot_segment : TWO_PASS;
+            bool is_plain = !splits_weight(cell) && !is_at_an_axis(c, spread);
+            return (step <= push.latest_direct_escape && is_plain) ? plot_segment : TWO_PASS;
         }
 
         if (step == segments[segment].last_step) segment = segments[segment].on_end;

@@ -70,7 +70,7 @@ void trace_together(uvec2 cell, uvec4 jitter, Segment segment, uint first_pass) 
     for (uint step = 1;; step++) {
         bool is_any_alive = false;
         [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
-            z[v] = advance(z[v], c[v]);
+            z[v] = advance_leanly(z[v], c[v]); // No direct cell is at an axis.
             if (both(is_alive[v], is_wanted(step, segment))) {
                 plot_point(z[v], c[v], Deposit(segment.planes, weight_of(cell)));
             }

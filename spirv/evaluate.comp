@@ -11,6 +11,7 @@ struct Outcome {
     point value;
     real2 derivative, derivative_along_im;
     real3 bound;
+    real2 lean_value; // The start has none.
 };
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Numbers { FormulaNumbers numbers; };
@@ -32,9 +33,11 @@ void main() {
 
     Arguments first = Arguments(scene.start, given.c, given.dz, push.dc, push.error, scene.parameters);
     push.outcomes.at[2 * n] = Outcome(
-        first_point(c, numbers), start_derivative(first), start_derivative_along_im(first), start_bound(first));
+        first_point(c, numbers), start_derivative(first), start_derivative_along_im(first), start_bound(first),
+        real2(0.0));
 
     Arguments later = Arguments(given.z, given.c, given.dz, push.dc, push.error, scene.parameters);
     push.outcomes.at[2 * n + 1] = Outcome(
-        next_point(point_of(given.z), c, numbers), step_derivative(later), step_derivative_along_im(later), step_bound(later));
+        next_point(point_of(given.z), c, numbers), step_derivative(later), step_derivative_along_im(later), step_bound(later),
+        step_lean_value(later));
 }

@@ -30,6 +30,7 @@ real2 step_value(const Arguments given) { return given.z; }
 real2 step_derivative(const Arguments given) { return given.z; }
 real2 step_derivative_along_im(const Arguments given) { return given.z; }
 real3 step_bound(const Arguments given) { return given.z.xyy; }
+real2 step_lean_value(const Arguments given) { return given.z; }
 
 Arguments arguments(real2 z, real2 c, real2 dz, real dc, real error) {
     return Arguments(z, in_source(c), dz, dc, error, scene.parameters);
@@ -38,6 +39,15 @@ Arguments arguments(real2 z, real2 c, real2 dz, real dc, real error) {
 real2 start_of(real2 c) { return start_value(arguments(scene.start, c, real2(0.0), 0.0, 0.0)); }
 
 real2 advance(real2 z, real2 c) { return step_value(arguments(z, c, real2(0.0), 0.0, 0.0)); }
+
+// The same step in fewer operations, unless c is at an axis. formula/lean.py has the proof.
+real2 advance_leanly(real2 z, real2 c) { return step_lean_value(arguments(z, c, real2(0.0), 0.0, 0.0)); }
+
+// Whether any number within `spread` of c's is.
+bool is_at_an_axis(real2 c, real spread) {
+    real margin = power_of_two(-AXIS_MARGIN_BITS) + spread;
+    return AXIS_MARGIN_BITS > 0 && any(lessThan(abs(in_source(c)), real2(margin)));
+}
 
 // Negative inside the main cardioid.
 real cardioid(real2 number) {

@@ -40,20 +40,28 @@ void test_until_refill(uint threshold) {
     Segment current[ORBITS_UNDER_TEST];
     uint ends[ORBITS_UNDER_TEST]; // Of an orbit's blocks; 0 once it has escaped or cycled.
     bool has_cycled[ORBITS_UNDER_TEST];
+    bool may_be_lean = true;
     [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
         current[v] = segments[tested[v].segment];
         ends[v] = is_testing(tested[v]) ? end_of_blocks(tested[v], current[v]) : 0;
         has_cycled[v] = false;
+        if (both(is_testing(tested[v]), is_at_an_axis(tested[v].c, 0.0))) may_be_lean = false;
     }
 
     bool has_work;
     do {
-        // The orbits' steps alternate, so that one can run while another waits for its result.
         real2 ahead[ORBITS_UNDER_TEST];
         [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) ahead[v] = tested[v].z;
-        [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
+        if (AXIS_MARGIN_BITS == 0 || may_be_lean) {
+            // The orbits' steps alternate, so that one can run while another waits for its result.
+            [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
+                [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
+                    ahead[v] = lean_step_in_block(ahead[v], tested[v].c, k == 0);
+                }
+            }
+        } else {
             [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
-                ahead[v] = advance_in_block(ahead[v], tested[v].c, k == 0);
+                ahead[v] = after_block(ahead[v], tested[v].c, STEPS_BETWEEN_TESTS);
             }
         }
 

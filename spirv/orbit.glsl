@@ -50,11 +50,18 @@ void test_each_step(inout Orbit orbit, uint last_step) {
     while (either(goes_on(orbit, last_step), orbit.step == 0)) take_step(orbit);
 }
 
-// A step of a block, which has an escape test only at its end. An orbit that might come back by then
-// is held where it escapes. The first step of a block is always taken.
-real2 advance_in_block(real2 z, real2 c, bool is_first) {
-    real2 next = advance(z, c);
+// A block has an escape test only at its end. An orbit that might come back by then is held where it
+// escapes. The first step of a block is always taken.
+real2 unless_held(real2 next, real2 z, bool is_first) {
     return (MAY_RETURN && !is_first) ? mix(next, z, bvec2(has_escaped(z))) : next;
+}
+
+real2 lean_step_in_block(real2 z, real2 c, bool is_first) { return unless_held(advance_leanly(z, c), z, is_first); }
+
+// For any c. The kernels write out their lean blocks, and take this for the few orbits at an axis.
+real2 after_block(real2 z, real2 c, uint steps) {
+    [[dont_unroll]] for (uint k = 0; k < steps; k++) z = unless_held(advance(z, c), z, k == 0);
+    return z;
 }
 
 // A classic orbit with a large c can come back too, but it escapes so soon that it needs no blocks.

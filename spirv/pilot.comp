@@ -41,7 +41,7 @@ Tested test(real2 c) {
     bool is_trapped = in_bulbs(c);
     while (!is_trapped && orbit.step < push.longest) {
         real2 ahead = orbit.z;
-        for (uint k = 0; k < BLOCK; k++) ahead = advance_in_block(ahead, c, k == 0);
+        for (uint k = 0; k < BLOCK; k++) ahead = unless_held(advance(ahead, c), ahead, k == 0);
         if (has_escaped(ahead)) break;
         is_trapped = take_block(orbit, ahead, BLOCK);
     }

@@ -22,7 +22,8 @@ void test_some_steps(inout Orbit orbit) {
     bool has_cycled = false;
     if (orbit.step + STEPS_BETWEEN_TESTS <= end_of_blocks(orbit, segment)) {
         real2 ahead = orbit.z;
-        [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) ahead = advance_in_block(ahead, orbit.c, k == 0);
+        if (is_at_an_axis(orbit.c, 0.0)) ahead = after_block(ahead, orbit.c, STEPS_BETWEEN_TESTS);
+        else [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) ahead = lean_step_in_block(ahead, orbit.c, k == 0);
         has_cycled = take_block(orbit, ahead, STEPS_BETWEEN_TESTS);
         if (!has_cycled && goes_on(orbit, segment.last_step)) return;
     }

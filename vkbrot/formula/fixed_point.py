@@ -6,7 +6,7 @@ from math import hypot, ldexp
 from typing import NamedTuple
 
 from vkbrot.formula.line import Routine
-from vkbrot.formula.routines import Routines
+from vkbrot.formula.routines import Parameter, Routines
 from vkbrot.formula.tree import Node, Point, evaluate
 
 FRACTION_BITS = 52
@@ -33,7 +33,8 @@ def is_polynomial(node: Node) -> bool:
 
 
 @lru_cache(64)
-def compile_fixed(start: Node, step: Node, parameters: tuple[str, ...]) -> FixedRoutines:
+def compile_fixed(start: Node, step: Node, names: tuple[str, ...]) -> FixedRoutines:
+    parameters = tuple(map(Parameter, names))
     lines = (Routines(node, parameters, "double", False, LARGEST) for node in (start, step))
     return FixedRoutines(*(line.value for line in lines))
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from vkbrot.formula import fixed_point, growth, symmetry, tree
 from vkbrot.formula.line import TINY
 from vkbrot.formula.named import NAMED, classic_steps, name_of
-from vkbrot.formula.routines import Compiled, compile_formula
+from vkbrot.formula.routines import Compiled, Parameter, compile_formula
 from vkbrot.formula.tree import Node, Point
 
 SHORTCUTS = ("mirror", "bulbs")  # Those that change counts.
@@ -110,20 +110,17 @@ class Formula:
         return number if self.is_classic else _tamed(number)
 
     def compiled(self, precision: str) -> Compiled:
-        """The same for all values of the parameters, of the source and of a plain start."""
+        """The routines. Any source, any plain start and most parameters give the same ones."""
         return self._compiled(precision)[0]
 
     def compiled_to_fixed_point(self) -> fixed_point.FixedRoutines:
-        return fixed_point.compile_fixed(self._start_routine, self.step, self._parameter_names)
+        names = tuple(name for name, _ in self.parameters)
+        return fixed_point.compile_fixed(self._start_routine, self.step, names)
 
     @property
     def _start_routine(self) -> Node:
         """A plain start comes in as z, so that its value needs no pipeline of its own."""
         return tree.name("z") if self.start.kind == "number" else self.start
-
-    @property
-    def _parameter_names(self) -> tuple[str, ...]:
-        return tuple(name for name, _ in self.parameters)
 
     def may_return(self, precision: str) -> bool:
         """Whether an escaped orbit might come back. A classic one can only if |c| > 2."""
@@ -135,10 +132,10 @@ class Formula:
 
     def _compiled(self, precision: str) -> tuple[Compiled, bool]:
         """In extended precision, these serve the derivatives, which are single."""
-        start, names = self._start_routine, self._parameter_names
+        start, known = self._start_routine, tuple(Parameter.of(*x) for x in self.parameters)
         precision = "single" if precision == "extended" else precision
         largest_z = max(self.bailout, *map(abs, self.start_number))
-        return compile_formula(start, self.step, names, precision, not self.is_classic, largest_z)
+        return compile_formula(start, self.step, known, precision, not self.is_classic, largest_z)
 
     # With NumPy, in the precision of c.
 

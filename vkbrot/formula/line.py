@@ -2,8 +2,8 @@
 
 Every operation but "root" is one that all devices round alike. What still sets devices apart is
 what they do with denormals, infinities and NaN, so none may arise. For that, the factors of a
-product are *tamed* first: made 0 if they are tiny, and clamped if they are huge. A product of two
-tame numbers, and any sum of such products, is then a normal number or 0.
+product are *tamed* first: flushed to 0 if they are tiny, and clamped if they are huge. A product of
+two tame numbers, and any sum of such products, is then a normal number or 0.
 """
 
 import math
@@ -42,6 +42,7 @@ MEANINGS: dict[str, Callable[..., Any]] = {
     "max": np.maximum,
     "root": np.sqrt,
     "if less": lambda a, b, then, otherwise: np.where(a < b, then, otherwise),
+    "flush": lambda x, tiny: np.where(np.abs(x) < tiny, np.zeros_like(x), x),
     "exponent": lambda x: ((_bits(x) >> 23) - 127).astype(x.dtype),
     "power of two": lambda k: _from_bits((k.astype(np.int32) + 127) << 23, k),
     "rough reciprocal": lambda x: _from_bits(RECIPROCAL_MAGIC - _bits(x), x),
@@ -78,7 +79,19 @@ class Routine(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return sum(bool(operation.operands) for operation in self.operations)
+        """The number of its operations. A flush is two: a comparison and a choice."""
+        return sum(2 if x.name == "flush" else bool(x.operands) for x in self.operations)
+
+    def without(self, skipped: int) -> "Routine":
+        """The routine in which this operation gives way to its first operand."""
+
+        def renumbered(numbers: tuple[int, ...]) -> tuple[int, ...]:
+            stand_in = self.operations[skipped].operands[0]
+            return tuple(stand_in if x == skipped else x - (x > skipped) for x in numbers)
+
+        kept = self.operations[:skipped] + self.operations[skipped + 1 :]
+        operations = tuple(x._replace(operands=renumbered(x.operands)) for x in kept)
+        return Routine(self.precision, operations, renumbered(self.outputs))
 
 
 class Line:
@@ -204,9 +217,7 @@ class Real:
         held = self
         if not self.most < HUGE / 2:
             held, self.line.has_clamped = self.clamped(HUGE), True
-        tame = abs(held).if_less(self.line.tiny, 0, held)
-        tame.is_tame = True
-        return tame
+        return self.line.apply("flush", held, self.line.tiny, most=held.most, is_tame=True)
 
     def exponent(self) -> "Real":
         """Of a positive number."""

@@ -7,38 +7,66 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vkbrot.formula.discs import Discs
-from vkbrot.formula.line import HUGE, Line, Routine
+from vkbrot.formula.lean import AXIS_MARGIN_BITS, Range, lean
+from vkbrot.formula.line import HUGE, Line, Place, Routine
 from vkbrot.formula.slopes import Slopes
-from vkbrot.formula.tree import Node, evaluate
+from vkbrot.formula.tree import Node, Point, evaluate
 from vkbrot.formula.values import Complex, Values
 
 MAX_PARAMETERS = 8
 LARGEST_PARAMETER = 1e6
 LARGEST_SOURCE = 1e3  # For its centre's parts, and for its span.
 
+_ANY_SIZE, _USUAL_SIZE = (0.0, LARGEST_PARAMETER), (2.0**-6, 4.0)
+
+
+class Parameter(NamedTuple):
+    """What routines may assume of a parameter. It is little, so that many values share them."""
+
+    name: str
+    is_real: bool = False
+    ranges: tuple[Range, ...] = (_ANY_SIZE, _ANY_SIZE)  # Of its two parts.
+
+    @classmethod
+    def of(cls, name: str, value: Point) -> "Parameter":
+        least, most = _USUAL_SIZE
+        ranges = (_USUAL_SIZE if least <= abs(part) <= most else _ANY_SIZE for part in value)
+        return cls(name, not value[1], tuple(ranges))
+
 
 class Routines:
     """Of one expression. `largest_z` only tells which clamps can be left out."""
 
     def __init__(
-        self, node: Node, parameters: tuple[str, ...], precision: str, tames: bool, largest_z: float
+        self,
+        node: Node,
+        parameters: tuple[Parameter, ...],
+        precision: str,
+        tames: bool,
+        largest_z: float,
     ) -> None:
         self._node, self._line = node, Line(precision, tames=tames)
+        self._parameters, self._largest_z = parameters, largest_z
         self._values = Values(
             self._line,
             {
                 "z": self._input("z", most=largest_z),
                 "c": self._input("c", most=2 * LARGEST_SOURCE),
-                **{
-                    name: self._input("parameters", number, most=LARGEST_PARAMETER)
-                    for number, name in enumerate(parameters)
-                },
+                **{x.name: self._parameter(number, x) for number, x in enumerate(parameters)},
             },
         )
         value = evaluate(node, self._values).tamed()
         self.value = self._line.finish(value.x, value.y)
         self.largest_value = max(value.x.most, value.y.most)
         self.clamps = self._line.has_clamped
+
+    def lean_value(self) -> Routine:
+        """The same value in fewer operations, for a c that keeps its margin from both axes."""
+        of_c = 2.0 ** -AXIS_MARGIN_BITS[self._line.precision], 2 * LARGEST_SOURCE
+        ranges: dict[Place, Range] = {("c", 0): of_c, ("c", 1): of_c}
+        for number, parameter in enumerate(self._parameters):
+            ranges |= {("parameters", number, n): x for n, x in enumerate(parameter.ranges)}
+        return lean(self.value, self._largest_z, ranges)
 
     def derivative(self, *, along_im: bool = False) -> Routine:
         """The offset in the value, from the offsets dz and dc. That of c is along one axis."""
@@ -54,6 +82,10 @@ class Routines:
         discs = Discs(self._values, self._dz(), error, spread)
         dz_dc, error = discs.result(evaluate(self._node, discs))
         return self._line.finish(dz_dc.x, dz_dc.y, error)
+
+    def _parameter(self, number: int, parameter: Parameter) -> Complex:
+        given = self._input("parameters", number, most=LARGEST_PARAMETER)
+        return Complex(given.x, self._line.constant(0)) if parameter.is_real else given
 
     def _dz(self) -> Complex:
         return self._input("dz", most=HUGE, is_tame=False).tamed()
@@ -73,13 +105,18 @@ class Compiled(NamedTuple):
     step_derivative: Routine
     step_derivative_along_im: Routine
     step_bound: Routine
+    step_lean_value: Routine
+
+    @property
+    def has_lean_step(self) -> bool:
+        return self.step_lean_value != self.step_value
 
 
 @lru_cache(64)
 def compile_formula(
     start: Node,
     step: Node,
-    parameters: tuple[str, ...],
+    parameters: tuple[Parameter, ...],
     precision: str,
     tames: bool,
     largest_z: float,
@@ -92,4 +129,4 @@ def compile_formula(
         for x in (first, later)
         for y in (x.value, x.derivative(), x.derivative(along_im=True), x.bound())
     )
-    return Compiled(*routines), later.clamps
+    return Compiled(*routines, later.lean_value()), later.clamps

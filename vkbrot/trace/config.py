@@ -65,7 +65,7 @@ def resolve(program: Program, window: Window, tuning: Tuning) -> KernelConfig:
     images = 2 if recipe.formula.is_mirrored and not recipe.is_folded else 1
     iterations = max(1, knobs.step_budget // knobs.steps_between_tests)
     if adapter.is_cpu:
-        knobs, iterations = within_loop_limit(knobs, iterations, schedule, images, splits=splits)
+        knobs, iterations = within_loop_limit(program, knobs, iterations, images)
 
     if splits:
         knobs = replace(knobs, threads_per_core=min(knobs.threads_per_core, MOST_CHAINS_PER_CORE))

@@ -67,7 +67,7 @@ def _agreements(recipe: Recipe, cases: Reals, outcomes: list[dict[str, Any]]) ->
     parameters = [value for _, value in formula.parameters]
     for first, (stage, start) in enumerate([("start", formula.start_number), ("step", z)]):
         inputs = {"z": start, "c": c, "dz": dz, "parameters": parameters, **_OFFSETS}
-        for part in outcomes[0]:
+        for part in (x for x in outcomes[0] if f"{stage}_{x}" in routines):
             found = np.array([outcome[part] for outcome in outcomes[first::2]])
             routine, tolerance = routines[f"{stage}_{part}"], 0.0
             if part == "value" and recipe.precision == "extended":

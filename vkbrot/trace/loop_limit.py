@@ -8,17 +8,18 @@ the compiler unrolls nothing.
 from dataclasses import replace
 
 from vkbrot.knobs import Knobs
+from vkbrot.trace.program import Program
 from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE
-from vkbrot.trace.schedule import Schedule
 
 _MOST_TRIPS = 56_000  # The rest is for the loops of the cache, and of resuming and suspending.
 _STEPS_TO_A_POINT = 8  # As in spirv/splitting.comp.
 
 
 def within_loop_limit(
-    knobs: Knobs, iterations: int, schedule: Schedule, images: int, *, splits: bool
+    program: Program, knobs: Knobs, iterations: int, images: int
 ) -> tuple[Knobs, int]:
     """The knobs, and the two-pass kernel's iterations in a dispatch, lowered as need be."""
+    recipe, schedule = program.recipe, program.schedule
     width, block = knobs.vector_width, knobs.steps_between_tests
     per_add = 0 if knobs.counter_bits == 32 else 32 // knobs.counter_bits + 1
     per_image = per_add if schedule.is_banded else 1 + schedule.planes * (1 + per_add)
@@ -28,8 +29,10 @@ def within_loop_limit(
     samples_per_thread = min(knobs.samples_per_thread, _MOST_TRIPS // per_direct_sample)
 
     per_test = (block + 10) * (2 * knobs.orbits_under_test + 2)
+    if recipe.formula.compiled(recipe.precision).has_lean_step:  # Some lanes take the full one.
+        per_test += (block + 3) * knobs.orbits_under_test
     per_plot = (knobs.steps_between_votes + 4) * per_point + 2 * knobs.zoom_stride
-    if splits:
+    if recipe.sampler == "splitting":
         per_test = 2 * (block + 1) + 3 * (schedule.first_plot_segment // 3 + 4)
         per_plot = (knobs.steps_between_votes + 1) * (per_point + _STEPS_TO_A_POINT + 1)
     most_iterations = _MOST_TRIPS // (per_test + per_plot) - 5

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from vkbrot.errors import DeviceError
 from vkbrot.formula.formula import Source
+from vkbrot.formula.lean import AXIS_MARGIN_BITS
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.device import Device, Pipeline
 from vkbrot.gpu.spirv import Module
@@ -55,6 +56,8 @@ class Program:
         is_narrow = recipe.is_narrow and not is_general
         is_off_axis = is_narrow and abs(recipe.center[1]) > recipe.view_radius
         formula = recipe.formula
+        routines = formula.compiled(recipe.precision)
+        margin = AXIS_MARGIN_BITS[routines.step_value.precision] if routines.has_lean_step else 0
         self._constants = {
             "CLASSIC": formula.is_classic,
             "HAS_SOURCE": formula.source != Source(),
@@ -62,6 +65,7 @@ class Program:
             "MIRRORED": formula.is_mirrored,
             "MAY_RETURN": formula.may_return(recipe.precision),
             "FINDS_CYCLES": switches.finds_cycles,
+            "AXIS_MARGIN_BITS": margin,
             "FOLDED": recipe.is_folded,
             "ALIGNED": recipe.rotate % 90 == 0 and not is_general,
             "PROJECTED": any(recipe.projection) or is_general,

@@ -71,8 +71,11 @@ class _Translation:
             case "negate":
                 return out.emit(Op.F_NEGATE, real, *operands)
             case "if less":
-                is_less = out.emit(Op.F_ORD_LESS_THAN, out.type(Op.TYPE_BOOL), *operands[:2])
-                return out.emit(Op.SELECT, real, is_less, *operands[2:])
+                return self._if_less(*operands)
+            case "flush":
+                value, tiny = operands
+                size = out.emit_glsl(_GLSL["abs"], real, value)
+                return self._if_less(size, tiny, self._constant(0), value)
             case "exponent":
                 biased = self._on_ints(Op.SHIFT_RIGHT_ARITHMETIC, self._bits_of(*operands), 23)
                 return out.emit(Op.CONVERT_S_TO_F, real, self._on_ints(Op.I_ADD, biased, -127))
@@ -84,6 +87,10 @@ class _Translation:
                 negated = out.emit(Op.S_NEGATE, self._int, self._bits_of(*operands))
                 return self._from_bits(self._on_ints(Op.I_ADD, negated, RECIPROCAL_MAGIC))
         return out.emit_glsl(_GLSL[name], real, *operands)
+
+    def _if_less(self, a: int, b: int, then: int, otherwise: int) -> int:
+        is_less = self._out.emit(Op.F_ORD_LESS_THAN, self._out.type(Op.TYPE_BOOL), a, b)
+        return self._out.emit(Op.SELECT, self._real, is_less, then, otherwise)
 
     def _fused_doubling(self, addition: Operation) -> int | None:
         """Doubling is exact, so fusing it with an addition changes nothing but the speed."""
