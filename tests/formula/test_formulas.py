@@ -8,6 +8,7 @@ import mpmath
 import numpy as np
 import pytest
 import reference
+from formulas import PRECISIONS, WIDE, formula_of, joined, parts, random_formula, random_points
 from helpers import scene
 from tracing import expected, trace
 
@@ -19,8 +20,6 @@ from vkbrot.trace.plan import SPLITS_WEIGHT, grid
 from vkbrot.trace.program import Program, Switches
 from vkbrot.trace.two_pass import two_pass_pipeline
 
-PRECISIONS = ["single", "double"]
-WIDE = {"view": {"center": 0, "span": 6}, "bailout": 1e3}
 MATHEMATICS = {name: getattr(mpmath, name, None) for name in FUNCTIONS} | {
     "abs": lambda z: mpmath.mpc(abs(z.real), abs(z.imag)),
     "cabs": abs,
@@ -33,22 +32,6 @@ EXPRESSIONS = {f"{name}(z)": function for name, function in MATHEMATICS.items()}
     "z^2.5": lambda z: z**2.5,
     "z^(1+0.5i)": lambda z: z ** (1 + 0.5j),
 }
-
-
-def formula_of(text, **keys):
-    return scene(**WIDE | {"formula": text} | keys).to_recipe().formula
-
-
-def parts(numbers, precision):
-    return [np.array(x, DTYPES[precision]) for x in (np.real(numbers), np.imag(numbers))]
-
-
-def joined(parts):
-    return parts[0].astype(float) + 1j * parts[1]
-
-
-def random_points(chance, count, lowest, highest):
-    return 10 ** chance.uniform(lowest, highest, count) * np.exp(2j * np.pi * chance.random(count))
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
@@ -72,19 +55,6 @@ def test_poles_escape_and_a_power_of_zero_is_zero(precision):
     values = {"1/z": HUGE, "z^-2.5": np.exp(34), "log(z)": -HUGE, "z^2.5": 0, "sqrt(z)": 0}
     for text, value in values.items():
         assert formula_of(f"{text} + c").next(zero, zero)[0] == pytest.approx(value, 1e-6, 0)
-
-
-def random_formula(chance, depth=3):
-    def part(depth):
-        if not depth:
-            return chance.choice(["z", "z", "c", "a", "0.7", "(0.3+0.4i)", "1e-9", "1e6"])
-        a, b = part(depth - 1), part(chance.randrange(depth))
-        function, exponent = chance.choice(FUNCTIONS), chance.choice([2, 3, 9, -1, 1.5, "a"])
-        forms = [f"({a}+{b})", f"({a}-{b})", f"{a}*{b}", f"({a}/({b}+z))", f"({a}+z)^{exponent}"]
-        return chance.choice([*forms, f"{function}({a})", f"{function}({a}+z)"])
-
-    keys = {"formula": f"{part(depth)} + a*z^2 + c", "start": chance.choice([0, 0.3, "c", "1/c"])}
-    return keys | {"parameters": {"a": chance.choice([1, 0.8, "0.9+0.2i"])}}
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
@@ -162,6 +132,11 @@ CASES = {
     "a source, projected": {
         "source": {"center": [-0.75, 0.125], "span": 0.5},
         "view": {"projection": {"zr_cr": 30}},
+        "bailout": 2,
+    },
+    "c at an axis, where the lean step does not hold": {
+        "formula": "z^3 - z + c",
+        "source": {"center": 0.9, "span": 2e-4},
         "bailout": 2,
     },
     "overflow": {"formula": "z^40 + exp(z^9)*c", "bailout": 1e6},

@@ -380,7 +380,7 @@ def test_a_folder_gives_the_result_that_fits_and_one_for_another_device_is_warne
     )
 
 
-@pytest.mark.parametrize(("key", "fault"), [("kernels", "another version"), ("tuning", "damaged")])
+@pytest.mark.parametrize(("key", "fault"), [("driver", "another driver"), ("tuning", "damaged")])
 def test_a_stale_or_damaged_entry_is_ignored_with_a_notice(context, key, fault):
     cache.save(context.adapter, "screen", {"workgroup_size": 32})
     path = cache.path_of(context.adapter, "screen")

@@ -52,7 +52,9 @@ class _Proof:
         self._tiny = tiny = TINY[precision]
         # Times a number, this is at most half the gap to either of its neighbours.
         self._half_gap = float(np.finfo(DTYPES[precision]).eps) / 4
-        self._inputs = {x: _Sizes(least, max(least, tiny), most) for x, (least, most) in ranges.items()}
+        self._inputs = {
+            x: _Sizes(least, max(least, tiny), most) for x, (least, most) in ranges.items()
+        }
         # The first box along each axis holds just 0.
         least = np.append(0, 2.0 ** np.arange(math.log2(tiny), math.log2(largest_z)))
         along_re = least, np.maximum(least, tiny), 2 * least * _ROUNDING

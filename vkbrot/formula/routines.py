@@ -124,9 +124,9 @@ def compile_formula(
     """Also tells whether the step clamps. In `start`, z stands for a plain number."""
     first = Routines(start, parameters, precision, True, largest_z)
     later = Routines(step, parameters, precision, tames, max(largest_z, first.largest_value))
-    routines = (
+    routines = [
         y
         for x in (first, later)
         for y in (x.value, x.derivative(), x.derivative(along_im=True), x.bound())
-    )
-    return Compiled(*routines, later.lean_value()), later.clamps
+    ]
+    return Compiled._make([*routines, later.lean_value()]), later.clamps

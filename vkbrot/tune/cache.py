@@ -1,4 +1,4 @@
-"""Tunings in the user's cache folder, by device, driver, kernels and kind of scene."""
+"""Tunings in the user's cache folder, by device, driver and kind of scene."""
 
 import hashlib
 import json
@@ -30,7 +30,8 @@ def save(adapter: Adapter, kind: str, tuning: Tuning) -> None:
 
 
 def load(adapter: Adapter, kind: str) -> dict[str, int] | None:
-    path, wanted = path_of(adapter, kind), labels_for(adapter, kind) | {"format": FORMAT}
+    """It may be for other kernels, since a knob keeps its meaning from release to release."""
+    path, wanted = path_of(adapter, kind), {"format": FORMAT, "driver": adapter.driver}
     try:
         entry = json.loads(path.read_bytes())
         fault = "for another driver or another version of vkbrot"
