@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from threading import Lock
 from typing import Any
+from uuid import UUID
 
 from vkbrot.errors import DeviceError, quoted
 from vkbrot.gpu.binding import INSTALL_HINT, attempting, text, vk
@@ -13,9 +14,12 @@ from vkbrot.gpu.instance import hidden_gpu_hint, instance
 
 _KINDS = {2: "discrete GPU", 3: "virtual GPU", 1: "integrated GPU", 0: "other", 4: "CPU"}
 _VENDORS = {0x1002: "AMD", 0x106B: "Apple", 0x10DE: "NVIDIA", 0x8086: "Intel"}
+# Slurm names a task's GPUs in these. Vulkan's drivers do not read them.
+_VISIBLE_DEVICES = {"NVIDIA": "CUDA_VISIBLE_DEVICES", "AMD": "ROCR_VISIBLE_DEVICES"}
 # Where the driver does not tell. A core is what holds one or two thousand threads.
 _USUAL_CORES = {"discrete GPU": 32, "virtual GPU": 32, "integrated GPU": 8, "other": 8}
 MAXIMAL_RECONVERGENCE = "VK_KHR_shader_maximal_reconvergence"
+_PCI_BUS_INFO = "VK_EXT_pci_bus_info"
 _enumerating = Lock()
 
 
@@ -28,6 +32,8 @@ class Adapter:
     kind: str
     vendor: str | None
     driver: str
+    uuid: str  # It tells a machine's devices apart.
+    pci_address: tuple[int, ...]  # Empty if the driver does not tell.
     memory: int
     has_float64: bool
     has_subgroups: bool  # Ballots and shuffles.
@@ -86,15 +92,31 @@ def choose(wishes: Sequence[str | int] = ()) -> list[Adapter]:
     listing = "; ".join(f"{x.index}: {x.name}" + (x.problem or "") for x in everything)
     if not usable:
         raise DeviceError(f"No device can run vkbrot ({listing}). {INSTALL_HINT}")
-    chosen = [] if wishes else usable[:1]
+    ours = [adapter for adapter in usable if not _is_withheld(adapter, everything)] or usable
+    chosen = [] if wishes else ours[:1]
     for wish in (str(wish).strip().lower() for wish in wishes):
         if wish == "all":
-            chosen += [adapter for adapter in usable if not adapter.is_cpu] or usable[:1]
+            chosen += [adapter for adapter in ours if not adapter.is_cpu] or ours[:1]
         elif matches := [adapter for adapter in usable if _answers_to(adapter, wish)]:
             chosen.append(matches[0])
         else:
             raise DeviceError(f"No usable device is {quoted(wish)}. The devices are {listing}.")
     return chosen
+
+
+def _is_withheld(adapter: Adapter, everything: Sequence[Adapter]) -> bool:
+    """Whether the environment names some of a maker's GPUs for this process, but not this one."""
+    if not (variable := _VISIBLE_DEVICES.get(adapter.vendor or "")):
+        return False
+    cards = [card for card in everything if card.vendor == adapter.vendor]
+    slots = sorted({card.pci_address for card in cards})
+    named = [
+        card
+        for card in cards
+        for word in os.environ.get(variable, "").lower().replace(",", " ").split()
+        if word == str(slots.index(card.pci_address)) or f"gpu-{card.uuid}".startswith(word)
+    ]
+    return bool(named) and adapter not in named
 
 
 def _answers_to(adapter: Adapter, wish: str) -> bool:
@@ -138,6 +160,8 @@ def _describe(index: int, handle: Any) -> Adapter:
         kind=kind,
         vendor=_VENDORS.get(basics.vendorID),
         driver=f"{text(v12.driverName)} {text(v12.driverInfo)}",
+        uuid=str(UUID(bytes=bytes(v11.deviceUUID))),
+        pci_address=_pci_address(handle) if is_recent and _PCI_BUS_INFO in extensions else (),
         memory=memory.memoryHeaps[_largest_local_heap(memory)].size,
         has_float64=bool(features.features.shaderFloat64),
         has_subgroups=(v11.subgroupSupportedOperations & subgroup_features) == subgroup_features,
@@ -164,11 +188,20 @@ def _cores(handle: Any, kind: str, extensions: frozenset[str]) -> int:
         ("VK_AMD_shader_core_properties2", "ShaderCoreProperties2AMD", "activeComputeUnitCount"),
     ]:
         if extension in extensions:
-            answer = getattr(vk, f"VkPhysicalDevice{struct}")()
-            head = vk.VkPhysicalDeviceProperties2(pNext=answer)
-            vk.vkGetPhysicalDeviceProperties2(handle, head)
-            return int(getattr(answer, member)) or _USUAL_CORES[kind]
+            return int(getattr(_properties(handle, struct), member)) or _USUAL_CORES[kind]
     return _USUAL_CORES[kind]
+
+
+def _pci_address(handle: Any) -> tuple[int, ...]:
+    bus = _properties(handle, "PCIBusInfoPropertiesEXT")
+    return bus.pciDomain, bus.pciBus, bus.pciDevice, bus.pciFunction
+
+
+def _properties(handle: Any, struct: str) -> Any:
+    answer = getattr(vk, f"VkPhysicalDevice{struct}")()
+    head = vk.VkPhysicalDeviceProperties2(pNext=answer)
+    vk.vkGetPhysicalDeviceProperties2(handle, head)
+    return answer
 
 
 def _widths(properties: Any, prefix: str) -> frozenset[int]:
