@@ -1,5 +1,6 @@
 """The failures that users meet. Each message names the cause and the remedy."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -39,11 +40,20 @@ class Interrupted(KeyboardInterrupt):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest of the known words, or else all of them."""
+    """A sentence that offers the known word that this one is a slip for, or else all of them."""
     known = list(known)
-    if near := get_close_matches(word[:80], known, n=1):
-        return f"Did you mean {near[0]}?"
+    if meant := mistyped(word, known):
+        return f"Did you mean {meant}?"
     return f"Choose from {', '.join(known)}."
+
+
+def mistyped(word: str, known: Iterable[str]) -> str | None:
+    """The known word that differs from this one by a few letters, or only in its ending."""
+    for near in get_close_matches(word[:80], list(known)):
+        unshared = (Counter(word) - Counter(near)) + (Counter(near) - Counter(word))
+        if unshared.total() <= 2 + len(word) // 8 or word[:4] == near[:4]:
+            return near
+    return None
 
 
 def quoted(value: object) -> str:

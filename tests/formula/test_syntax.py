@@ -2,8 +2,10 @@
 
 import logging
 import random
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import cli, cli_json, scene, scene_file
 
@@ -26,6 +28,17 @@ def formula_of(formula, **keys):
         ("c*sin(z) + 0.5*i", ["c sin(z) + .5i", "SIN[z]\u00d7c + 5e-1j", "sin(z)c + i/2"]),
         ("exp(z) + 1/z^2 + c", ["e^z + z^-2 + c", "e**(z) + z\u207b\u00b2 + c"]),
         ("-(z^2) + real(c)*log(z)", ["-z^2 + Re(c) ln(z)"]),
+        (
+            "mandelbrot",
+            [
+                "z_n = z_{n-1}^2 + c",
+                "z(k+1) = z(k)^2 + c",
+                "z\u2099 = z\u2099\u208b\u2081\u00b2 + c",
+            ],
+        ),
+        ("z^2 + c*z - 1", ["z_n+1 = z_n^2 + cz_n - 1", "z_n = z_n^2 + c * z_n - 1"]),
+        ("z^2 + z*(-c)", ["z^2 + z * -c"]),
+        ("z^2 + z*(-0.5) + c", ["z^2+z*-0.5+c"]),
         ("z^8 + c*z*pi", ["z^2^3 + cz \u03c0"]),
     ],
 )
@@ -44,6 +57,25 @@ def test_the_ways_of_typing_a_formula_all_mean_it(plain, spellings):
         ("z^2 + k", 7, "parameters: {k: 0.5}"),
         ("z2 + c", 1, "z^2"),
         ("sine(z) + c", 1, "Did you mean sin?"),
+        ("z_n = z_n-1^2 + c", 7, "Write z_{n-1} for another step, or z_n - 1"),
+        ("z_n+1 = z_n^2 + c + 2*z_n\u22121", 23, "Write z_{n-1} for another step, or z_n - 1"),
+        ("z_n^2 + c + z_n+1", 13, "or z_n + 1"),
+        ("z[n+1] = z[n+1]^2 + c", 10, "being worked out"),
+        ("z_n = z_n^2 + c + z_{n-1}", 7, "being worked out"),
+        ("z_n = z^2 + c + z_{n-1}", 7, "any step"),
+        ("z[i]^2 + c", 1, "two meanings"),
+        ("z^2 + z_i + c", 7, "imag(z)"),
+        ("z^2 + z* + c", 8, "conj(z)"),
+        ("z^2+z*-c", 6, "conj(z)"),
+        ("z* z + c", 2, "conj(z)"),
+        ("(z^2)* - c", 6, "conj(z)"),
+        ("z*^2 + c", 3, "conj(z)"),
+        ("z^* + c", 3, "conj(z)"),
+        ("z^2 + x + c", 7, "real(z)"),
+        ("z^2 + iy + c", 7, "imag(z)"),
+        ("z^2 + az + c", 7, "parameters: {a: 0.5}"),
+        ("z^2 + c*gamma(z)", 9, "The functions are"),
+        ("csin(z)", 1, "c*sin"),
         ("sin z + c", 5, "sin(z)"),
         ("1/2z + c", 4, "two meanings"),
         ("e^2z + c", 4, "two meanings"),
@@ -84,6 +116,33 @@ def test_an_error_points_at_its_column(text, column, words):
 def test_what_cannot_be_used_is_refused_with_its_cause(keys, words):
     with pytest.raises(InputError, match=words):
         scene(**keys)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"n": 2}])
+def test_an_index_is_never_read_as_a_factor(parameters):
+    with pytest.raises(InputError, match=r"z_{n(-1)?}") as caught:
+        scene(formula="z^2 + c + z(n-1)", parameters=parameters)
+    assert "Give it a value" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        *((f"a{x}", getattr(np, f"arc{x}")) for x in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]),
+        ("cotan", lambda z: 1 / np.tan(z)),
+        ("sign", np.sign),
+        ("arg", np.angle),
+        ("log10", np.log10),
+    ],
+)
+def test_the_hint_for_a_missing_function_is_that_function(name, function):
+    with pytest.raises(InputError) as caught:
+        scene(formula=f"{name}(z) + c")
+    offered = re.search(r"Write (.*)\.\n", str(caught.value))[1]
+    z = np.array([0.3 + 0.4j, -1.2 + 0.1j, -0.2 - 1.5j, 1.1 - 0.7j])
+    formula = formula_of(f"{offered} + c", start=0.3, bailout=2, source={"span": 4})
+    real, imag = formula.next([z.real, z.imag], [np.zeros(4), np.zeros(4)])
+    assert real + 1j * imag == pytest.approx(function(z))
 
 
 def test_no_mangled_formula_gives_a_traceback():

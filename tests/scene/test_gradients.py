@@ -11,6 +11,7 @@ from PIL import GimpGradientFile
 
 from vkbrot import InputError, Scene
 from vkbrot.record.embedding import as_xmp
+from vkbrot.scene.changes import parse_change
 
 FILES = {
     "a.map": "  0   0   0  Lava, by someone in 1991\r\n255\t0\t0\r\n\r\n256 255 255 ;white\r\n\x1a",
@@ -70,6 +71,39 @@ def test_a_gimp_gradient_blends_as_pillow_has_it(blend):
 def test_a_bad_gradient_is_refused_with_its_cause(value, message, files):
     with pytest.raises(InputError, match=message):
         colors_of(value)
+
+
+def test_only_the_first_256_rows_of_a_map_count_and_all_those_of_a_palette():
+    for name in "a.map", "a.gpl":
+        Path(name).write_text("0 0 255\n" * 256 + "255 0 0\n" * 100, "utf-8-sig")
+    assert colors_of("a.map") == ("#0000ff",) * 256 and colors_of("a.gpl")[-1] == "#ff0000"
+
+
+def test_a_gimp_gradient_may_have_exponents():
+    Path("a.ggr").write_text("GIMP Gradient\n1\n0 0.5 1 1.5e-05 0 1 1 1 2E-07 0 1 0 0\n")
+    assert colors_of("a.ggr")[::255] == ("#0000ff", "#ff0000")
+
+
+PASTED = [
+    "linear-gradient(#000, red 20%, #00f, white)",
+    "linear-gradient(90deg, rgba(0,0,0,1) 0%, rgb(255, 0, 0) 20%, #0000ffff 60%, #fff 100%);",
+    "background: linear-gradient(to right,\n  black, hsl(0 100% 50%) 20%,\n  blue 60%, white);",
+    "[[black, 0], [#f00, 0.2], [60%, blue], [white, 100%]]",
+    "[black, #f00 20%, blue, white]",
+]
+
+
+@pytest.mark.parametrize("typed", PASTED)
+def test_a_gradient_may_be_pasted_from_css_or_have_its_colours_first(typed):
+    Path("s.yaml").write_text(f"tone:\n  palette: {typed}\n---\ntone: {{palette: {typed}}}")
+    scenes = [
+        *Scene.load_all("s.yaml"),
+        scene().changed(dict([parse_change(f"tone.palette={typed}")])),
+    ]
+    for each in scenes:
+        positions, colors = zip(*each.tone.palette, strict=True)
+        assert positions == pytest.approx([0, 0.2, 0.6, 1])
+        assert colors == ("#000000", "#ff0000", "#0000ff", "#ffffff")
 
 
 def test_a_map_of_fractions_is_not_misread_as_black():

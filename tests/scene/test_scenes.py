@@ -75,6 +75,13 @@ def load(text, name="s.yaml"):
         ("10000}", "10 000}"),
         ('"#ff8800"', "rgb(255, 136, 0)"),
         ("color: red", "color: RGB(100%, 0%, 0%)"),
+        ('"#ff8800"', "#ff8800ff"),
+        ('"#ff8800"', "#f80f"),
+        ('"#ff8800"', "0xFF8800"),
+        ('"#ff8800"', "rgba(255, 136, 0, 1.0);"),
+        ('"#ff8800"', "rgb(255 136 0 / 100%)"),
+        ('"#ff8800"', "hsl(32, 100%, 50%)"),
+        ("color: red", "color: hsla(360deg, 100%, 50%, 1)"),
         ("3.2", "16/5"),
         (CLEAN, f"```yaml\n{CLEAN}```\n"),
         ("samples", "seed:\nsamples"),
@@ -87,9 +94,15 @@ def test_a_retyped_scene_is_the_clean_one(clean, typed):
     assert load(CLEAN.replace(clean, typed)) == load(CLEAN)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_scene_may_be_saved_in_any_usual_encoding(encoding):
     assert load(("# Größe \u2013 20 €\n" + CLEAN).encode(encoding)) == load(CLEAN)
+
+
+@pytest.mark.parametrize("remark", ["", "# \u00e9\n", "# \u201cmy\u201d \u00d7 2\n"])
+@pytest.mark.parametrize("minus", ["\u2212", "\u2013"])
+def test_valid_utf_8_is_always_read_as_that(remark, minus):
+    assert load(f"{remark}view:\n  center: [{minus}0.5, 0.25]").view.center == (-0.5, 0.25)
 
 
 def test_a_copy_with_another_seed_has_that_seed_in_its_recipe():
@@ -161,6 +174,28 @@ def test_durations_take_units(text, seconds):
         ("layers: {color: 'rgb(1.0, 0, 0.5)'}", "whole numbers from 0 to 255"),
         ("layers: {escape: 20 100}", r"Write \[20, 100\] or 20100"),
         ("layers: {points: 20 100}", r"Write \[20, 100\] or 20100"),
+        ("layers:\n  escape: 20,500", r":2: .*Write \[20, 500\] or 20500"),
+        ("layers: {escape: 20,500}", r"Write \[20, 500\] or 20500"),
+        ("layers: {escape: 100,10k}", r"Write \[100, 10k\] or 100.10k"),
+        ("view:\n  center: 0,1", r"Write \[0, 1\] or 0.1"),
+        ("view:\n  center: 0,1i", r"Write \[0, 1\] or 0.1i"),
+        ("start: -1,1", r"Write \[-1, 1\] or -1.1"),
+        ("size: 100,100", "Write 100x100 or 100100"),
+        ("size: 100,400px", "Write 100x400 or 100400"),
+        ("size: 60,90cm", "Write 60x90cm or 60.90cm"),
+        ("sweep: {view.rotate: '0,90'}", r"Write \[0, 90\], or one number"),
+        ("layers: {color: '#ff880080'}", 'not opaque. Write "#ff8800"'),
+        ("layers: {color: 'rgba(0, 0, 255, 0.5)'}", 'not opaque. Write "#0000ff"'),
+        ("layers: {color: 'hsl(0, 1.0, 0.5)'}", "two percentages"),
+        ("look: ember", r"Did you mean tone.look\?"),
+        ("centre: 0", r"Did you mean view.center or source.center\?"),
+        ("gama: 1", r"Did you mean tone.gamma\?"),
+        ("view: {seed: 1}", "Did you mean seed, at the top"),
+        ("view.span: 2", r"Write view: {span: \.\.\.}"),
+        ("supersample: 2", "raise `size`.*output.size"),
+        ("max_iter: 500", "escape: "),
+        ("formula: multibrot", "Choose from mandelbrot"),
+        ("seed: 1".encode("utf-16-le"), "Save the YAML as UTF-8"),
         ("size: 800 600", "Write 800x600 or 800600"),
         ("size: 100 150cm", "Write 100x150cm"),
         ("size: 60/90cm", "not a finite number"),
@@ -180,7 +215,7 @@ def test_durations_take_units(text, seconds):
         ("samples: 1G\ntime: 1m", ":2: time: .*Keep one"),
         ("samples: 1e30", "over the limit"),
         ("view: {span: 1e-13}", "double precision"),
-        ("output: a.gif", "no suffix of a known format"),
+        ("output: a.xif", "no suffix of a known format. Choose from .png"),
         ("output: {path: a.jpg, depth: 16}", "has 8 bits"),
         ("output: out/{sead}.png", r"Did you mean seed\?"),
         ("tuning:\n  vector_width: 3", ":2: tuning.vector_width: choose from 1, 2, 4"),
@@ -216,7 +251,7 @@ def test_every_mistake_in_a_file_is_told_at_once():
 
 @pytest.mark.parametrize(
     ("text", "point"),
-    [("-0.16,1.03", (-0.16, 1.03)), ("1,-2", (1, -2)), ("0,0.5", (0, 0.5)), ("0,5", (0.5, 0))],
+    [("-0.16,1.03", (-0.16, 1.03)), ("1,-2", (1, -2)), ("0,0.5", (0, 0.5)), ("1,0", (1, 0))],
 )
 def test_a_comma_parts_a_point_unless_it_may_be_a_decimal_one(text, point):
     assert Scene().changed({"view.center": text}).view.center == point
@@ -230,24 +265,20 @@ def test_a_space_parts_a_point(text, point):
 
 
 @pytest.mark.parametrize(
-    ("text", "meant", "other"),
+    ("text", "meant"),
     [
-        ("view:\n  center: 0,1", "view: {center: 0.1}", "[0, 1]"),
-        ("start: -1,1", "start: -1.1", "[-1, 1]"),
-        ("layers:\n  escape: 20,500", "layers: {escape: 20500}", "[20, 500]"),
-        ("size: 100,100", "size: 100100", "100x100"),
-        ("size: 60,90cm", "size: 60.9cm", "60x90cm"),
-        ("sweep: {view.rotate: '0,90'}", "view: {rotate: 0.9}", "[0, 90]"),
-        ("view:\n  center: -0,75", "view: {center: -0.75}", None),
-        ("layers:\n  escape: 10,000", "layers: {escape: 10000}", None),
-        ("size: 1,920", "size: 1920", None),
+        ("view:\n  center: -0,75", "view: {center: -0.75}"),
+        ("view:\n  center: -0,5", "view: {center: -0.5}"),
+        ("view:\n  span: 0,5", "view: {span: 0.5}"),
+        ("layers:\n  escape: 10,000", "layers: {escape: 10000}"),
+        ("samples: 1,000,000", "samples: 1e6"),
+        ("sweep: {samples: '1,000,000'}", "samples: 1e6"),
+        ("size: 1,920", "size: 1920"),
+        ("size: 29,7cm", "size: 29.7cm"),
     ],
 )
-def test_a_comma_keeps_its_meaning_with_a_warning_where_a_pair_is_as_likely(
-    text, meant, other, caplog
-):
-    assert load(text).resolved(1) == load(meant).resolved(1)
-    assert [other in line and "s.yaml:" in line for line in caplog.messages] == [True] * bool(other)
+def test_a_comma_with_one_meaning_is_part_of_its_number(text, meant, caplog):
+    assert load(text).resolved(1) == load(meant).resolved(1) and not caplog.messages
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from vkbrot.film.rounds import Rounds
 from vkbrot.parallel import in_order, in_parallel
 from vkbrot.progress import Progress, silent
 from vkbrot.record import reading
+from vkbrot.record.migration import migrated
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import TILE, Window
@@ -74,8 +75,8 @@ class StoredFilm:
             raise InputError(
                 f"{path}: there is no film here. `vkbrot render SCENE -o {path}` makes one."
             )
-        record = reading.read_record(path)
-        scene = Scene.read(record["scene"], str(path)).named(path.stem, files=(path,))
+        record = reading.record_as_written(path)
+        scene = Scene.read(migrated(record["scene"]), str(path)).named(path.stem, files=(path,))
         try:
             picture = Window(0, 0, *scene.pixels)
             ledger = Ledger.from_json(record["windows"], picture, len(scene.layers))

@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from vkbrot.errors import quoted, suggest
+from vkbrot.errors import quoted
 from vkbrot.formula import tree
+from vkbrot.formula.hints import SIGN_HINTS, hint_for
+from vkbrot.formula.indices import INDEX, Numbering
 from vkbrot.formula.tree import FOLDS, FUNCTIONS, Node
 
 MAX_CHARACTERS, MAX_DEPTH, MAX_PARTS = 500, 20, 150
@@ -24,23 +26,20 @@ _SIGNS = {
     **dict.fromkeys(["\u00d7", "\u00b7", "\u22c5"], "*"),
     **{"**": "^", "\u00f7": "/"},
 }
-_INDEX = r"(?:_?[{(\[]n(?: *\+ *1)?[})\]]|_n(?:\+1(?= *=))?|\u2099(?:\u208a\u2081)?)"
-_LEFT_SIDE = re.compile(
-    rf"\s*(?:z{_INDEX}?|z_?0|f\([zc, ]+\))\s*(?::?=|-+>|\u2192|\u21a6|<-|\u2190)"
-)
+_NAME = re.compile("[a-z][a-z0-9_]*")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
-    rf"|(?P<name>z{_INDEX}|[a-z][a-z0-9_]*|\u03c0)"
+    rf"|(?P<step>(?P<factors>[a-z]*?)z(?P<index>{INDEX}))"
+    rf"|(?P<name>{_NAME.pattern}|\u03c0)"
     rf"|(?P<superscript>[{_SUPERSCRIPTS}]+)"
     r"|(?P<sign>\*\*|\S)"
 )
-_HINTS = {
-    "|": "|z| is the modulus to some and its square to others. Write cabs(z) or cabs(z)^2",
-    ",": "a comma has no use here. Write 0.5, or 0.3+0.1i",
-    "sqr": "sqr has two meanings. Write z^2 or sqrt(z)",
-    "pixel": "the sampled number is called c",
-    "pow": "write a power as z^3",
-}
+# A star may mark a conjugate, as in z* + c, unless it plainly stands between two factors.
+_STAR = re.compile(
+    r"(?:(?<=[zc])|(?<=_n)|(?<=n[})\]]))\*(?:\s|[-\u2212\u2013](?![0-9.]))"
+    r"|\*\s*(?:\+|[-\u2212\u2013]\s)"
+)
+_TWO_STARS = "this star has two meanings. Write conj(z) for a conjugate, or z * -c for a product"
 
 
 class FormulaError(ValueError):
@@ -79,9 +78,10 @@ def parse(text: str, names: frozenset[str]) -> Node:
 
 def _tokens(text: str, names: Collection[str]) -> Iterator[_Token]:
     lower = "".join(x.lower() if x.isascii() else x for x in text).rstrip("; \n")
-    left_side = _LEFT_SIDE.match(lower)
-    for found in _TOKEN.finditer(lower, left_side.end() if left_side else 0):
-        word, index = found[0], found.start()
+    numbering = Numbering(lower, {*names, *CONSTANTS})
+    position = numbering.right_side
+    while found := _next_word(lower, position, names):
+        word, index, position = found[0], found.start(), found.end()
         if found.lastgroup == "number":
             yield _Token("number", word, index)
         elif found.lastgroup == "superscript":
@@ -89,12 +89,30 @@ def _tokens(text: str, names: Collection[str]) -> Iterator[_Token]:
             if not re.fullmatch(r"-?\d+", digits):
                 raise FormulaError(text, index, "this is no exponent")
             yield from (_Token("^", word, index), _Token("number", digits, index))
-        elif found.lastgroup == "name":
-            word = "pi" if word == "\u03c0" else "z" if re.fullmatch(f"z{_INDEX}", word) else word
-            yield from _names_in(word, index, text, names)
+        elif found.lastgroup == "step":
+            yield from _names_in(found["factors"], index, text, names)
+            try:
+                word = numbering.name_for(found["index"])
+            except ValueError as error:
+                raise FormulaError(text, found.end("factors"), str(error)) from None
+            yield from _names_in(word, found.end("factors"), text, names)
+        elif word == "z" and numbering.counts_back:
+            raise FormulaError(text, index, "this z could be any step. Give it its index")
+        elif found.lastgroup in ("name", None):
+            yield from _names_in("pi" if word == "\u03c0" else word, index, text, names)
+        elif word == "*" and _STAR.match(lower, index):
+            raise FormulaError(text, index, _TWO_STARS)
         else:
             yield _Token(_SIGNS.get(word, word), word, index)
     yield _Token("end", "", len(lower))
+
+
+def _next_word(text: str, position: int, names: Collection[str]) -> re.Match[str] | None:
+    """A parameter such as z_k is no step."""
+    if (found := _TOKEN.search(text, position)) and found["step"]:
+        name = _NAME.match(text, found.start())
+        return name if name and "_" in name[0] and name[0] in names else found
+    return found
 
 
 def _names_in(word: str, index: int, text: str, names: Collection[str]) -> list[_Token]:
@@ -105,15 +123,8 @@ def _names_in(word: str, index: int, text: str, names: Collection[str]) -> list[
         return [_Token("name", word, index)]
     if all(letter in names or letter == "i" for letter in word):
         return [_Token("name", letter, index + n) for n, letter in enumerate(word)]
-    if found := re.fullmatch(r"([zc])(\d+)", word):
-        hint = f"Write {found[1]}^{found[2]} for a power"
-    elif word == "z":
-        hint = "A start is an expression in c"
-    elif len(word) == 1:
-        hint = f"Give it a value, as in parameters: {{{word}: 0.5}}"
-    else:
-        hint = suggest(word, [*sorted(names), *FUNCTIONS])
-    raise FormulaError(text, index, _HINTS.get(word) or f"{quoted(word)} is not known. {hint}")
+    is_called = text[index + len(word) :].lstrip()[:1] in _BRACKETS
+    raise FormulaError(text, index, hint_for(word, names, is_called=is_called))
 
 
 class _Parser:
@@ -215,9 +226,9 @@ class _Parser:
 
     def _unexpected(self, wanted: str) -> FormulaError:
         found = "the end" if self._next.kind == "end" else quoted(self._next.text)
-        return self._error(
-            self._next, _HINTS.get(self._next.text, f"expected {wanted}, not {found}")
-        )
+        hint = SIGN_HINTS.get(self._next.text, f"expected {wanted}, not {found}")
+        is_by_a_star = "*" in (self._next.text, self._tokens[self._position - 1].text)
+        return self._error(self._next, f"{hint}. A conjugate is conj(z)" if is_by_a_star else hint)
 
     def _error(self, token: _Token, message: str) -> FormulaError:
         return FormulaError(self._text, token.place, message)

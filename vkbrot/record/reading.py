@@ -9,6 +9,7 @@ from typing import Any
 
 from vkbrot.errors import InputError
 from vkbrot.record import embedding
+from vkbrot.record.migration import migrated
 
 FORMAT = 1
 MAX_MANIFEST_BYTES = 2**24
@@ -31,7 +32,13 @@ def holds_a_scene(path: Path) -> bool:
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """The record of a picture or a film."""
+    """The record of a picture or a film, with its scene as it would be written today."""
+    record = record_as_written(path)
+    return record | {"scene": migrated(record["scene"])}
+
+
+def record_as_written(path: Path) -> dict[str, Any]:
+    """The record that a film's checksum is of."""
     try:
         if is_film(path):
             newer = path / FILM_PENDING / FILM_MANIFEST

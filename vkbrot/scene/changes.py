@@ -9,7 +9,7 @@ from vkbrot.errors import InputError, quoted
 from vkbrot.scene import document
 from vkbrot.scene.document import Text, Tree, canonical
 from vkbrot.scene.fields import listed, plain
-from vkbrot.scene.repairs import MAX_DEPTH
+from vkbrot.scene.repairs import HEX_STOP, MAX_DEPTH
 
 DEFAULT_LAYERS = (
     {"color": "#ff1800", "escape": 10000},
@@ -38,8 +38,8 @@ def parse_change(text: str) -> tuple[str, Any]:
         raise InputError(f"--set {quoted(text)}: write KEY=VALUE, such as view.span=2.")
     if value.strip().startswith("#"):
         return key, Text.at(value.strip(), "--set")
-    if re.search("map|palette", key.lower()):
-        value = re.sub(r"(?<=[\[, ])#\w+", r'"\g<0>"', value)
+    if re.search("map|palette", key.lower()) and value.lstrip().startswith("["):
+        value = re.sub(rf"(?i)(?<=[\[, ]){HEX_STOP}", r'"\g<0>"', value)
     values = document.parse(value, "--set", numbered=False, under=(canonical(key).split(".")[0],))
     return Text.at(key, "--set"), values[0] if values else None
 

@@ -10,12 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import yaml
 
 from vkbrot.errors import InputError, quoted
 from vkbrot.files import user_path
-from vkbrot.progress import log
 from vkbrot.scene.repairs import FILE_KEYS, LOADER, MAX_DEPTH, repaired
 
 MAX_BYTES = 2**20
@@ -23,31 +21,18 @@ MAX_VALUES = 100_000
 
 Tree = dict[str, Any]
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-
 
 class Text(str):
     """A key or a scalar, with the file and line that it came from."""
 
-    __slots__ = ("has_been_doubted", "place")
+    __slots__ = ("place",)
     place: str
-    has_been_doubted: bool
 
     @classmethod
     def at(cls, text: str, place: str) -> "Text":
         word = cls(text)
         word.place = place
         return word
-
-
-def warn_of_two_meanings(value: object, taken_as: str, or_else: str) -> None:
-    """Once, though a sweep reads the value again for each job."""
-    if not getattr(value, "has_been_doubted", False):
-        place = f"{value.place}: " if isinstance(value, Text) else ""
-        message = "%s%s is taken as %s, so better write it so. If you mean the other, write %s."
-        log.warning(message, place, quoted(value), taken_as, or_else)
-    if isinstance(value, Text):
-        value.has_been_doubted = True
 
 
 def canonical(key: str) -> str:
@@ -80,6 +65,8 @@ def read(path: Path) -> list[Any]:
 
 
 def read_text(path: Path, most_bytes: int, what: str) -> str:
+    from ftfy import guess_bytes
+
     try:
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
@@ -87,10 +74,7 @@ def read_text(path: Path, most_bytes: int, what: str) -> str:
         raise InputError(f"{path}: {error.strerror}.") from None
     if len(data) > most_bytes:
         raise InputError(f"{path}: the file is over {most_bytes >> 20} MiB, the limit for {what}.")
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Is it {what}?")
-    return str(text)
+    return guess_bytes(data)[0].removeprefix("\ufeff")
 
 
 def parse(
@@ -100,7 +84,7 @@ def parse(
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if stray := re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
         line = text.count("\n", 0, stray.start()) + 1
-        raise InputError(f"{source}:{line}: {stray[0]!r} is not text. Is this a YAML file?")
+        raise InputError(f"{source}:{line}: {stray[0]!r} is not text. Save the YAML as UTF-8.")
     lines = text.split("\n")
     if long := next((n for n, line in enumerate(lines, 1) if len(line) > 20_000), None):
         raise InputError(f"{source}:{long}: the line is over 20000 characters. Break it up.")

@@ -1,13 +1,13 @@
 """What the models of a scene are built from, and how their errors find a line in a file."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
-from vkbrot.errors import InputError, quoted, suggest
+from vkbrot.errors import InputError, mistyped, quoted, suggest
 from vkbrot.scene import units
 from vkbrot.scene.document import canonical
 
@@ -82,9 +82,9 @@ class Section(BaseModel):
         raise ValueError(f"expected keys and values, such as {example}: ..., not {quoted(value)}.")
 
     @classmethod
-    def hint_for(cls, key: str, value: Any) -> str:
-        """What to write in place of an unknown key."""
-        return suggest(key, cls.model_fields)
+    def hint_for(cls, key: str, value: Any) -> str | None:
+        """What to write in place of an unknown key that other programs have."""
+        return None
 
     @model_validator(mode="before")
     @classmethod
@@ -92,9 +92,9 @@ class Section(BaseModel):
         if not isinstance(tree, dict):
             tree = cls.from_shorthand(tree)
         known = {key: tree[key] for key in cls.model_fields if tree.get(key) is not None}
-        # An unknown key carries its message as its value, to be told with all the other errors.
+        # An unknown key carries its section along, to be told with all the other errors.
         unknown = [str(key) for key in tree if key not in cls.model_fields][:_MOST_ERRORS]
-        return known | {key: f"unknown key. {cls.hint_for(key, tree.get(key))}" for key in unknown}
+        return known | {key: (cls, tree.get(key)) for key in unknown}
 
     @classmethod
     def read(cls, tree: Any, source: str) -> Self:
@@ -102,7 +102,7 @@ class Section(BaseModel):
         try:
             return cls.model_validate(tree)
         except ValidationError as error:
-            messages = (_describe(detail, tree, source) for detail in error.errors()[:_MOST_ERRORS])
+            messages = (_describe(x, cls, tree, source) for x in error.errors()[:_MOST_ERRORS])
             raise InputError("\n".join(messages)) from None
 
     def given(self) -> dict[str, Any]:
@@ -110,16 +110,44 @@ class Section(BaseModel):
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
 
-def _describe(detail: ErrorDetails, tree: Any, source: str) -> str:
+def _describe(detail: ErrorDetails, root: type[Section], tree: Any, source: str) -> str:
     cause = detail.get("ctx", {}).get("error")
     path = [*detail["loc"], *([cause.key] if isinstance(cause, KeyedError) else [])]
     message = str(cause) if cause else detail["msg"].lower() + "."
     if detail["type"] == "missing":
         message = "this key is needed."
     if detail["type"] == "extra_forbidden":
-        message = detail["input"]
+        message = f"unknown key. {_hint(str(path[-1]), *detail['input'], root=root)}"
     name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}"[:60] for key in path)
     return ": ".join(filter(None, [place_in(tree, path, source), name[1:], message]))
+
+
+def _hint(key: str, section: type[Section], value: Any, *, root: type[Section]) -> str:
+    """A key that belongs in another section is sent there, and not to one here that looks alike."""
+    if hint := section.hint_for(key, value):
+        return hint
+    paths = list(_paths_in(root))
+    if "." in key and tuple(parts := key.split(".")) in paths:
+        return f"Write {': {'.join(parts)}: ...{'}' * (len(parts) - 1)}."
+    names = dict.fromkeys(path[-1] for path in paths)
+    if key not in names and mistyped(key, section.model_fields):
+        return suggest(key, section.model_fields)
+    if not (name := mistyped(key, names)):
+        return suggest(key, section.model_fields)
+    homes = [path for path in paths if path[-1] == name]
+    nearest = [".".join(path) for path in homes if len(path) == min(map(len, homes))]
+    where = ", at the top of the file" if nearest == [name] else ""
+    return f"Did you mean {' or '.join(nearest)}{where}?"
+
+
+def _paths_in(annotation: Any) -> Iterator[tuple[str, ...]]:
+    """Every key in the sections that a type holds, with the keys that lead to it."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        for key, field in annotation.model_fields.items():
+            yield (key,)
+            yield from ((key, *path) for path in _paths_in(field.annotation))
+    for inner in get_args(annotation):
+        yield from _paths_in(inner)
 
 
 def place_in(tree: Any, path: Sequence[int | str], fallback: str) -> str:

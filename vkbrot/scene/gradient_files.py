@@ -3,7 +3,8 @@
 import colorsys
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ STEPS = 256  # A gradient is kept as at most this many colours, evenly spaced.
 Rgb = Sequence[float]  # From 0 to 255.
 
 _MOST_BYTES = 2**23
+_MAP_ROWS = 256  # Fractint reads no further.
 _UGR_PLACES = 400  # On a circle.
 # How a GIMP segment blends, by its number. Each takes a place that is a half at its midpoint.
 _BLENDS: dict[float, Callable[[float], float]] = {
@@ -26,6 +28,7 @@ _BLENDS: dict[float, Callable[[float], float]] = {
     4: lambda place: 1 - math.sqrt(1 - place**2),
     5: lambda place: float(place >= 0.5),
 }
+_NUMBER = re.compile(r"(?i)-?\d{1,3}(\.\d+)?(e[-+]?\d{1,3})?")
 _CURVED = 1
 _IN_RGB, _HUE_RISING, _HUE_FALLING = 0, 1, 2
 
@@ -42,12 +45,17 @@ def read_gradient(path: Path, name: str) -> list[Rgb]:
     if name:
         raise ValueError(f"{path} holds one gradient. Leave out #{name}.")
     lines = list(enumerate(map(str.strip, text.partition("\x1a")[0].splitlines()), 1))
-    return _gimp_gradient(lines, path) if suffix == ".ggr" else _rows_of_colors(lines, path)
+    if suffix == ".ggr":
+        return _gimp_gradient(lines, path)
+    rows = _rows_of_colors(lines, path)
+    colors = list(islice(rows, _MAP_ROWS) if suffix == ".map" else rows)
+    if len(colors) < 2:
+        raise ValueError(f"{path} holds fewer than two lines of red, green and blue.")
+    return colors if len(colors) <= STEPS else _between(colors, range(len(colors)), len(colors) - 1)
 
 
-def _rows_of_colors(lines: list[tuple[int, str]], path: Path) -> list[Rgb]:
+def _rows_of_colors(lines: list[tuple[int, str]], path: Path) -> Iterator[Rgb]:
     """Red, green and blue on each line. Words after them, or in place of them, are remarks."""
-    colors: list[Rgb] = []
     for number, line in lines:
         if re.match(r"[-+.]?\d", line):
             found = re.match(r"(\d{1,3})[\s,]+(\d{1,3})[\s,]+(\d{1,3})(?!\.?\d)", line)
@@ -55,12 +63,7 @@ def _rows_of_colors(lines: list[tuple[int, str]], path: Path) -> list[Rgb]:
                 raise ValueError(
                     f"{path}:{number}: {quoted(line)} is not three whole numbers from 0 to 255."
                 )
-            colors.append([min(x, 255) for x in color])  # Some of Fractint's own maps have 256.
-    if len(colors) < 2:
-        raise ValueError(f"{path} holds fewer than two lines of red, green and blue.")
-    if len(colors) <= STEPS:
-        return colors
-    return _between(colors, range(len(colors)), len(colors) - 1)
+            yield [min(x, 255) for x in color]  # Some of Fractint's own maps have 256.
 
 
 def _between(
@@ -112,7 +115,7 @@ def _gimp_gradient(lines: list[tuple[int, str]], path: Path) -> list[Rgb]:
 def _segment(line: str, place: str) -> list[float]:
     """Its left end, midpoint and right end, two RGBA colours, its blend and its colour space."""
     words = line.replace(",", ".").split()[:13]
-    if len(words) == 13 and all(re.fullmatch(r"-?\d{1,3}(\.\d+)?", word) for word in words):
+    if len(words) == 13 and all(map(_NUMBER.fullmatch, words)):
         *numbers, blend, space = map(float, words)
         if blend in (*_BLENDS, _CURVED) and space in (_IN_RGB, _HUE_RISING, _HUE_FALLING):
             return [*(min(max(x, 0), 1) for x in numbers), blend, space]

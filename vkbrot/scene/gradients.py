@@ -2,10 +2,13 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from vkbrot.errors import quoted, suggest
 from vkbrot.scene import units
@@ -25,15 +28,20 @@ _OWN = {
 # Pictures have been made with just this many colours of these maps, and must stay as they are.
 _COARSE = dict.fromkeys(["inferno", "magma", "plasma", "viridis", "cividis"], 9)
 _FILE_AND_NAME = re.compile(rf"(?is)(.*?(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:#(.*))?")
+# Its direction on a page means nothing here.
+_CSS = re.compile(
+    r"(?is)(?:background(?:-image)? *: *)?linear-gradient\("
+    r"(?:\s*(?:to [a-z ]+|-?[\d.]+(?:deg|turn|rad))\s*,)?(.*)\) *;?"
+)
+_ALL_OR_NONE = "give every colour a position, or none: [[0, black], [0.2, red], ...]."
+_POSITION = re.compile(r"(?!\d{6})[-+]?[\d.,]+(e-\d+)? ?%?")
 
 
 def gradient(value: Any) -> Gradient:
     if isinstance(value, list | tuple):
-        if not 2 <= len(value) <= STEPS:
-            raise ValueError(f"give 2 to {STEPS} colours, such as [black, orange, white].")
-        if any(isinstance(stop, list | tuple) for stop in value):
-            return _with_positions(value)
-        return tuple(map(color, value))
+        return _of_stops(value)
+    if found := _CSS.fullmatch(str(value).strip()):
+        return _of_stops(re.split(r",(?![^(]*\))", found[1]))
     if found := _FILE_AND_NAME.fullmatch(str(value)):
         path = input_path(found[1], typed_as=value)
         if not path.is_file():
@@ -52,13 +60,39 @@ def stops_of(gradient: Gradient) -> list[tuple[float, str]]:
     return [(n / last, stop) if isinstance(stop, str) else stop for n, stop in enumerate(stops)]
 
 
-def _with_positions(stops: Any) -> Gradient:
-    if not all(isinstance(stop, list | tuple) and len(stop) == 2 for stop in stops):
-        raise ValueError("give every colour a position, or none: [[0, black], [0.2, red], ...].")
-    positions = [units.fraction(position) for position, _ in stops]
-    if any(a > b for a, b in pairwise([0, *positions, 1])):
-        raise ValueError(f"the positions must rise from 0 to 1, and are {quoted(positions)}.")
-    return tuple(zip(positions, (color(value) for _, value in stops), strict=True))
+def _of_stops(typed: Sequence[Any]) -> Gradient:
+    stops = [stop for each in typed[: STEPS + 1] for stop in _stops_in(each)]
+    if not 2 <= len(stops) <= STEPS:
+        raise ValueError(f"give 2 to {STEPS} colours, such as [black, orange, white].")
+    colors = tuple(color(value) for _, value in stops)
+    given = {n: units.fraction(place) for n, (place, _) in enumerate(stops) if place is not None}
+    if not given:
+        return colors
+    if len(given) < len(stops) and not all(isinstance(each, str) for each in typed):
+        raise ValueError(_ALL_OR_NONE)
+    if any(a > b for a, b in pairwise([0, *given.values(), 1])):
+        shown = quoted(list(given.values()))
+        raise ValueError(f"the positions must rise from 0 to 1, and are {shown}.")
+    # As in CSS, colours with no position are spread evenly between those that have one.
+    known = {0: 0.0, **given}
+    known.setdefault(len(stops) - 1, 1.0)
+    positions = np.interp(range(len(stops)), list(known), list(known.values())).tolist()
+    return tuple(zip(positions, colors, strict=True))
+
+
+def _stops_in(typed: Any) -> list[tuple[Any, Any]]:
+    """Positions and colours, from `red`, `red 20%`, `red 20% 40%`, or a pair in either order."""
+    if isinstance(typed, list | tuple):
+        if len(typed) != 2:
+            raise ValueError(_ALL_OR_NONE)
+        first, second = typed
+        return [(first, second) if _POSITION.fullmatch(str(first)) else (second, first)]
+    words = re.findall(r"(?:\([^()]*\)|\S)+", str(typed)[:200])
+    positions = [word for word in words if _POSITION.fullmatch(word)]
+    if not 0 < len(positions) < len(words):
+        return [(None, typed)]
+    name = " ".join(word for word in words if word not in positions)
+    return [(position, name) for position in positions]
 
 
 def _named(typed: str) -> tuple[str, ...]:

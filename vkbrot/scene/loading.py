@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from vkbrot.errors import InputError, suggest
 from vkbrot.files import real_path, shipped, user_path
-from vkbrot.progress import log
 from vkbrot.record.reading import holds_a_scene, is_film, read_record
 from vkbrot.scene import document
 from vkbrot.scene.changes import merged, with_changes, without
@@ -16,6 +15,7 @@ from vkbrot.scene.document import Tree, canonical, read_path
 from vkbrot.scene.fields import listed, place_in
 from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
+from vkbrot.scene.resizing import for_any_size, sets_the_size
 from vkbrot.scene.sweeps import Resolver, Sweep
 
 MAX_JOBS = 10_000
@@ -96,19 +96,14 @@ def load_trees(
 ) -> Iterator[Loaded]:
     path = find(source)
     trees = trees_in(path)
-    if holds_a_scene(path) and {"size", "dpi"} & set(map(canonical, changes)):
-        log.warning(
-            "%s holds a resolved scene. Its samples, its bleed in pixels and its precision stay "
-            "as they are at another size, unless you set them too.",
-            path,
-        )
-    takes_a_look = names_a_look(changes)
-    if takes_a_look and (holds_a_scene(path) or path in presets().values()):
+    if holds_a_scene(path) and sets_the_size(changes):
+        trees = list(map(for_any_size, trees))
+    if names_a_look(changes) and (holds_a_scene(path) or path in presets().values()):
         trees = list(map(without_its_look, trees))
     documents: list[Loaded] = []
     for name, tree in numbered(path.stem, trees):
         with noting_faults(faults, Origin(name, (path,))):
-            tree, files = extended(tree, (path,), takes_a_look=takes_a_look)
+            tree, files = extended(tree, (path,), changes)
             documents.append(Loaded(name, tree, files, len(documents) + 1))
     yield from swept(documents, changes, resolve, faults)
 
@@ -153,7 +148,7 @@ def trees_in(path: Path) -> list[Tree]:
 
 
 def extended(
-    tree: Tree, chain: tuple[Path, ...], *, takes_a_look: bool = False
+    tree: Tree, chain: tuple[Path, ...], changes: Mapping[str, Any] | None = None
 ) -> tuple[Tree, tuple[Path, ...]]:
     """The tree merged over all that it extends, and all their files. `chain` leads to its own."""
     own, files = without(tree, ["extends"]), chain
@@ -163,12 +158,14 @@ def extended(
     below: Tree = {}
     for source in listed(tree["extends"]):
         path, base = _base(source, chain, place)
+        if holds_a_scene(path) and (sets_the_size(own) or sets_the_size(changes)):
+            base = for_any_size(base)
         base, its_files = extended(base, (*chain, path))
         files += its_files[len(chain) :]
         if len(files) > _MOST_BASES:
             raise InputError(f"{place}this takes in over {_MOST_BASES} files, the limit.")
         below = merged(without_its_look(below) if names_a_look(base) else below, base)
-    if takes_a_look or names_a_look(own):
+    if names_a_look(changes) or names_a_look(own):
         below = without_its_look(below)
     # A base's outputs are its own: a scene that took them over would overwrite its pictures.
     return merged(without(below, ["output"]), own), files

@@ -22,7 +22,7 @@ from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.reach import require_a_sampler_that_can_serve
 from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
-from vkbrot.scene.sections import MAX_LAYERS, Animation, Layer, View, ViewHinting, expanded
+from vkbrot.scene.sections import MAX_LAYERS, Animation, Hinting, Layer, View, expanded
 from vkbrot.scene.tone import LayerTone, Tone
 from vkbrot.scene.tuning import SearchSettings, TuningField
 
@@ -33,7 +33,7 @@ def _write_samples(samples: units.Samples) -> int | str:
     return str(samples) if samples.per_pixel else int(samples.amount)
 
 
-class Scene(ViewHinting):
+class Scene(Hinting):
     """One picture, or one animation. Every key has a default; docs/scenes.md describes them."""
 
     size: Annotated[tuple[sizes.Length, sizes.Length], sizes.SIZE] = sizes.size(1024)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from vkbrot.errors import InputError, quoted, suggest
+from vkbrot.errors import InputError, quoted
 from vkbrot.scene import sizes, units
 from vkbrot.scene.document import read_path
 from vkbrot.scene.fields import KeyedError, Read, Section, between, one_of
@@ -124,7 +124,7 @@ class Output(Section):
 
     def require_a_fitting_format(self) -> None:
         if self.format not in DEPTHS:
-            hint = suggest(f".{self.format}", [f".{name}" for name in DEPTHS])
+            hint = f"Choose from {', '.join(f'.{name}' for name in DEPTHS)}."
             raise ValueError(f"{quoted(self.path)} has no suffix of a known format. {hint}")
         if self.bits not in DEPTHS[self.format]:
             depths = " or ".join(map(str, DEPTHS[self.format]))

@@ -1,7 +1,6 @@
 """Two numbers in one value, where a comma or a space may as well be inside one number.
 
-What such a value meant in the first release it still means, with a warning where a pair is as
-likely. The exception is a space, which was taken out: that value is refused.
+A value that can be read both ways is refused, with both spellings.
 """
 
 import re
@@ -9,9 +8,12 @@ from collections.abc import Callable
 from functools import partial
 
 from vkbrot.errors import quoted
-from vkbrot.scene.document import warn_of_two_meanings
 from vkbrot.scene.fields import Read
 from vkbrot.scene.units import real, text_of
+
+
+def two_meanings(value: object, as_two: str, as_one: str) -> ValueError:
+    return ValueError(f"{quoted(value)} has two meanings. Write {as_two} or {as_one}.")
 
 
 def whole_pair_in(value: str, spelling: str, is_likely: Callable[[int, int], bool]) -> list[str]:
@@ -23,16 +25,15 @@ def whole_pair_in(value: str, spelling: str, is_likely: Callable[[int, int], boo
     if not may_be_thousands:
         return [first, second]
     if is_likely(int(first), int(second)):
-        as_one, as_two = first + second, spelling.format(first, second)
-        if between == " ":
-            raise ValueError(f"{quoted(value)} has two meanings. Write {as_two} or {as_one}.")
-        warn_of_two_meanings(value, as_one, as_two)
+        raise two_meanings(value, spelling.format(first, second), first + second)
     return [value]
 
 
 def range_in(value: str) -> object:
     """The two ends of a range, or else the value as it is."""
     ends = re.split(r"\.\.|(?<=\d) *- *", value)
+    if found := re.fullmatch(r"([1-9]\d*),([1-9]\d*(?:[kmg]|e\d))", text_of(value)):
+        raise two_meanings(value, f"[{found[1]}, {found[2]}]", f"{found[1]}.{found[2]}")
     if len(ends) != 2:
         ends = whole_pair_in(value, "[{}, {}]", lambda low, high: low <= high)
     return ends if len(ends) == 2 else value
@@ -54,8 +55,10 @@ def point(value: object) -> tuple[float, float]:
         if len(parts) > 2:
             raise ValueError(f"{quoted(value)} is not two numbers. Write [re, im].")
         return point(parts)
-    if (found := re.fullmatch(r"([-+]?\d),(\d)", text)) and text[-3:] != "0,0":
-        warn_of_two_meanings(value, text.replace(",", "."), f"[{found[1]}, {found[2]}]")
+    # As a pair, -0,5 would start with a sign for nothing, and 1,25 would lie far out.
+    found = re.fullmatch(r"(?!-0)([-+]?(\d+)),(([1-9]\d*)[ij]?)", text)
+    if found and len(found[4]) <= len(found[2]):
+        raise two_meanings(value, f"[{found[1]}, {found[4]}]", f"{found[1]}.{found[3]}")
     text = text.replace(" ", "").replace("*", "")
     if re.search(r"\.\d*,|,-|,\d*\.", text) and not text.endswith(("i", "j")):
         return point(text.split(","))  # That comma cannot be a decimal one.

@@ -17,7 +17,8 @@ FILE_KEYS = frozenset({"output", "extends"})  # All that is under them may be a 
 
 Repair = str | Callable[[re.Match[str]], str]
 
-_HEX = r"#(?:[0-9a-f]{6}|[0-9a-f]{3})\b"
+_HEX = r"#(?:[0-9a-f]{8}|[0-9a-f]{6}|[0-9a-f]{3,4})\b"
+HEX_STOP = rf"{_HEX}(?: +[\d.]+%?)*"  # A colour of a gradient, perhaps with its position.
 _CURLY = "\u2018\u2019\u201a\u201c\u201d\u201e"
 _BLANKS = " \t\u00a0\u2007\u2009\u202f\u200b\ufeff"
 _REPAIRS: list[tuple[str, Repair]] = [
@@ -32,10 +33,14 @@ _REPAIRS: list[tuple[str, Repair]] = [
     ),
     (r"^( *(?:- )?[a-z_]{2,}):(?=[^\s/\\])", r"\1: "),
     (r'"((?:[a-z]:|\.{1,2}|~)\\(?!\\)[^"\'\n]*)"', r"'\1'"),
-    (rf"(\b(?:colou?r|paper) *: *|^ *- +)({_HEX})(?= *(?:[,}}#]|$))", r'\1"\2"'),
+    (
+        r"(?:background(?:-image)? *: *)?(linear-gradient\((?:[^()'\"]|\([^()'\"]*\))*\));?",
+        lambda css: "'" + " ".join(css[1].split()) + "'" + "\n" * css[0].count("\n"),
+    ),
+    (rf"(\b(?:colou?r|paper) *: *|^ *- +)({HEX_STOP})(?= *(?:[,}}#]|$))", r'\1"\2"'),
     (
         r"\b(?:colou?r_?map|palette) *: *\[(?:[^\[\]]|\[[^\[\]]*\])*\]|^ *- +\[[^\[\]\n]*\]",
-        lambda colors: re.sub(rf"""(?i)(?<!["']){_HEX}""", r'"\g<0>"', colors[0]),
+        lambda colors: re.sub(rf"""(?i)(?<!["']){HEX_STOP}""", r'"\g<0>"', colors[0]),
     ),
 ]
 

@@ -36,8 +36,16 @@ def _step_range(first: int) -> Read:
     return Read(read, type=["array", "string", "number"])
 
 
-def _hint_about_the_view(key: str, value: object) -> str | None:
-    """For the keys by which other programs give a view."""
+def _hint_from_other_programs(key: str, value: object) -> str | None:
+    """For the keys by which other programs give a view, a size or a limit."""
+    if re.fullmatch(r"(super|over|multi)_?sampl\w*|anti_?alias\w*|(ss)?aa", key):
+        return "To supersample, raise `size`, and give the picture's own as output.size."
+    if re.fullmatch(r"(max|min)?_?iter(s|ations?)?|(max|min)_?steps", key):
+        return "Each layer has its range of steps, as in layers: {escape: [20, 1000]}."
+    if key in ("escape_radius", "radius"):
+        return "An orbit escapes at the radius `bailout`, and view.span is the picture's extent."
+    if key in ("width", "height", "resolution"):
+        return "Write size: 1920x1080 for the pixels, and view.span for the extent in the plane."
     if key in ("zoom", "magnification", "magn", "mag"):
         example = "0.01"
         with suppress(ValueError, ZeroDivisionError):
@@ -54,12 +62,12 @@ def _hint_about_the_view(key: str, value: object) -> str | None:
     return None
 
 
-class ViewHinting(Section):
-    """A section in which users may try the keys of other programs for a view."""
+class Hinting(Section):
+    """A section in which users may try the keys of other programs."""
 
     @classmethod
-    def hint_for(cls, key: str, value: Any) -> str:
-        return _hint_about_the_view(key, value) or super().hint_for(key, value)
+    def hint_for(cls, key: str, value: Any) -> str | None:
+        return _hint_from_other_programs(key, value)
 
 
 class Projection(Section):
@@ -72,7 +80,7 @@ class Projection(Section):
     cr_ci: Angle = 0.0
 
 
-class View(ViewHinting):
+class View(Hinting):
     """The part of the plane that the picture shows."""
 
     center: Annotated[tuple[float, float], pairs.point_field(1e6)] = (-0.4, 0.0)
@@ -81,7 +89,7 @@ class View(ViewHinting):
     projection: Projection = Projection.model_construct()
 
 
-class Layer(Section):
+class Layer(Hinting):
     """Which points of which orbits to count, and their colour."""
 
     escape: Annotated[tuple[int, int] | None, _step_range(first=1)] = None

@@ -5,11 +5,11 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from vkbrot.errors import quoted
-from vkbrot.scene.document import warn_of_two_meanings
 from vkbrot.scene.fields import Read
-from vkbrot.scene.pairs import whole_pair_in
+from vkbrot.scene.pairs import two_meanings, whole_pair_in
 from vkbrot.scene.units import count, quantity, split_unit, text_of
 
+_PIXELS = ("", "px", "pixels")
 _INCH = Fraction(254, 10)
 _INCHES = ("in", "inch", "inches", '"')
 _MILLIMETRES = {"mm": 1, "cm": 10, "m": 1000} | dict.fromkeys(_INCHES, _INCH)
@@ -53,7 +53,7 @@ class Length(NamedTuple):
 def length(value: object, default_unit: str = "") -> Length:
     digits, unit = split_unit(value)
     unit = unit or default_unit
-    if unit in ("", "px", "pixels"):
+    if unit in _PIXELS:
         result = Length(Fraction(count(digits)), in_pixels=True)
     elif unit in _INCHES and (parts := re.fullmatch(r"(?:(\d+)[ -])?(\d+)/([1-9]\d*)", digits)):
         whole, above, below = (int(part or 0) for part in parts.groups())
@@ -101,17 +101,21 @@ def _sides_in_one_number(value: object) -> list[object]:
     digits, unit = split_unit(value)
     if not isinstance(value, str):
         return [value, value]
-    if not unit:
-        sides = whole_pair_in(value, "{}x{}", _is_a_usual_shape)
+    if unit in _PIXELS:
+        sides = whole_pair_in(digits, "{}x{}", _may_be_pixels)
         return [sides[0], sides[-1]]
     found = re.fullmatch(r"([1-9]\d*)([, ])([1-9]\d*)", digits)
     if found and _is_a_usual_shape(int(found[1]), int(found[3])):
         as_two = f"{found[1]}x{found[3]}{unit}"
         if found[2] == " ":
             raise ValueError(f"{quoted(value)} is not one number. Write {as_two}.")
-        point = "" if unit in ("px", "pixels") else "."
-        warn_of_two_meanings(value, f"{found[1]}{point}{found[3]}{unit}", as_two)
+        raise two_meanings(value, as_two, f"{found[1]}.{found[3]}{unit}")
     return [value, value]
+
+
+def _may_be_pixels(width: int, height: int) -> bool:
+    """With three digits on each side of the comma, one number would be a rare size too."""
+    return width >= 100 or _is_a_usual_shape(width, height)
 
 
 def _is_a_usual_shape(width: int, height: int) -> bool:

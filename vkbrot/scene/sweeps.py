@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from vkbrot.errors import InputError, quoted, suggest
-from vkbrot.scene import document
 from vkbrot.scene.changes import merged, with_changes, without
 from vkbrot.scene.document import Text, Tree, canonical
 from vkbrot.scene.fields import listed, place_in
@@ -91,8 +90,12 @@ def _lists_in(tree: Tree, source: str) -> dict[str, list[Any]]:
         if isinstance(values, str) and re.fullmatch(r"-?[\d.]+( +-?[\d.]+)+", values):
             meant = ", ".join(values.split())
             raise InputError(f"{here}: a sweep takes a list. Write [{meant}], or one in brackets.")
-        if isinstance(values, str) and re.fullmatch(r"-?\d+(,\d+)+", values):
-            document.warn_of_two_meanings(values, "one value", f"[{values.replace(',', ', ')}]")
+        # A part that starts with a spare 0, as in 1,000, is no number of its own.
+        if isinstance(values, str) and re.fullmatch(r"-?\d+(,(0|[1-9]\d*))+", values):
+            raise InputError(
+                f"{here}: {quoted(values)} has two meanings. "
+                f"Write [{values.replace(',', ', ')}], or one number with no comma."
+            )
     return {key: listed(values) for key, values in sweep.items()}
 
 
