@@ -1,13 +1,16 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from helpers import HAS_VALIDATION, Child, scene
+from fakes import FakeExecutor, FakeWorker
+from helpers import HAS_VALIDATION, Child, scene, scene_file
 
 import vkbrot
 from vkbrot.gpu.adapter import choose
 from vkbrot.gpu.context import Context
 from vkbrot.progress import log
+from vkbrot.schedule.local import LocalExecutor
 
 if HAS_VALIDATION:
     os.environ["VK_INSTANCE_LAYERS"] = "VK_LAYER_KHRONOS_validation"
@@ -20,10 +23,12 @@ os.environ.setdefault("MPLCONFIGDIR", str(Path.home() / ".cache" / "matplotlib")
 @pytest.fixture(scope="session")
 def checks(tmp_path_factory):
     """The driver's checks. All tests share them, or every render would run one."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(cache := tmp_path_factory.mktemp("cache")))
+    (checks := tmp_path_factory.mktemp("cache") / "vkbrot" / "checks").mkdir(parents=True)
+    # With no Vulkan, only the tests that trace fail.
+    with pytest.MonkeyPatch.context() as patch, suppress(vkbrot.DeviceError):
+        patch.setenv("XDG_CACHE_HOME", str(checks.parents[1]))
         vkbrot.render(scene())
-    return cache / "vkbrot" / "checks"
+    return checks
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +47,25 @@ def workplace(tmp_path, monkeypatch, capfd, checks):
     yield
     Child.end_all()
     assert "Validation" not in "".join(capfd.readouterr())
+
+
+@pytest.fixture
+def slow_device(monkeypatch):
+    """In place of this machine's devices, one that takes 5 s for a round by its own clock."""
+    executor = FakeExecutor(worker := FakeWorker(seconds_per_round=5))
+    monkeypatch.setattr(LocalExecutor, "start", lambda *_: executor)
+    return worker
+
+
+@pytest.fixture
+def night():
+    """A folder of three scenes, and of files that are none."""
+    Path("night").mkdir()
+    for seed, name in enumerate(["ant.yaml", "bee.YML", "cat.yaml"]):
+        scene_file(f"night/{name}", seed=seed)
+    Path("night/notes.txt").write_text("not a scene")
+    Path("night/.ant.yaml").write_text("an editor's: [")
+    return "night"
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import png
 import pytest
 import tifffile
 from developing import clouds, write_cmyk_profile
+from editing import flip_a_byte, paint_red
 from helpers import ROOT, ROUND, cli, cli_json, film_of, names_in, scene, scene_file
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
@@ -35,20 +36,6 @@ def error_of(*arguments):
     (verdict,) = cli_json("verify", *arguments, status=1)
     assert not verdict["ok"]
     return verdict["error"]
-
-
-def flip_a_byte(path):
-    data = bytearray(Path(path).read_bytes())
-    data[len(data) * 3 // 4] ^= 0x10
-    Path(path).write_bytes(data)
-
-
-def paint_red(path):
-    """As an editor does, which keeps the metadata."""
-    with Image.open(path) as picture:
-        (notes := PngInfo()).add_itxt("XML:com.adobe.xmp", picture.info["xmp"].decode())
-        picture.paste("red", (0, 0, 3, 3))
-        picture.save(path, pnginfo=notes)
 
 
 @pytest.mark.parametrize("output", OUTPUTS, ids=lambda x: "-".join(map(str, x.values())))
