@@ -311,6 +311,7 @@ def autotune(
     progress: Progress = silent,
 ) -> list["Tuned"]:
     """Searches for each device's fastest tuning, and caches it for `render`."""
+    from vkbrot.schedule.protocol import BATCH_SECONDS
     from vkbrot.tune.command import TuneOptions, tune_devices
     from vkbrot.tune.sampler import sampler_named
     from vkbrot.tune.studies import StudyOptions
@@ -320,6 +321,10 @@ def autotune(
         start={} if start is None else read_result(start, "--start").tuning,
         study=StudyOptions(storage, study, sampler_named(sampler), fresh),
         progress=progress,
+        batch_seconds=BATCH_SECONDS,
+        render=lambda short, adapter, tuning: run(
+            short, device=adapter.index, tuning=tuning, tune=False, progress=progress
+        ),
     )
     changes = {"tune.time": time, "tune.trials": trials}
     given = {key: value for key, value in changes.items() if value is not None}

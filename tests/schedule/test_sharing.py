@@ -7,7 +7,8 @@ from helpers import ROUND, scene
 
 import vkbrot
 from vkbrot.schedule.worker import DeviceWorker
-from vkbrot.tune.in_a_render import SelfTuning
+from vkbrot.trace.accumulator import Accumulator
+from vkbrot.tune.tuner import Tuner
 
 TWO = {"device": [0, 0]}
 
@@ -50,19 +51,19 @@ def test_devices_take_different_windows(traced):
 
 
 def test_one_of_two_like_devices_searches_and_the_other_takes_what_it_finds(traced, monkeypatch):
-    searchers, real = set(), SelfTuning._conclude
+    searchers, tunings, retune = [], {}, Accumulator.retune
 
-    def conclude(self, tuner, accumulator):
-        searchers.add(self)
-        tuner.tuning_to_cache = lambda: {"walk_quorum": 15}
-        real(self, tuner, accumulator)
+    def update_cache(tuner):
+        searchers.append(tuner)
+        tuner.chooser.remember(tuner.stopwatch.recipe, {"walk_quorum": 15})
 
-    monkeypatch.setattr(SelfTuning, "_conclude", conclude)
-    adopted, adopt = [], DeviceWorker._retune
-    monkeypatch.setattr(
-        DeviceWorker, "_retune", lambda *x: adopt(*x) or adopted.append(x[1].config)
-    )
-    timed = scene(samples=None, time="3s", tune={"time": "0.5s", "trials": 2})
+    def noting(accumulator, tuning):
+        tunings[accumulator] = tuning
+        retune(accumulator, tuning)
+
+    monkeypatch.setattr(Tuner, "update_cache", update_cache)
+    monkeypatch.setattr(Accumulator, "retune", noting)
+    timed = scene(samples=None, time="1.5s", tune={"time": "0.5s", "space": {"walk_quorum": [70]}})
     film = vkbrot.render(timed, tune=True, checkpoint="0.3s", **TWO)
-    assert len(searchers) == 1 and [x.tuning["walk_quorum"] for x in adopted] == [15]
+    assert len(searchers) == 1 and len(tunings) == 2 and {"walk_quorum": 15} in tunings.values()
     assert film.digest == vkbrot.render(scene(samples=film.samples)).digest

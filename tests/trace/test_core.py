@@ -39,7 +39,7 @@ def counts_of(partial):
 def test_a_tuning_is_swapped_between_batches_on_the_same_cells_and_counts(context):
     with workload_of(context, scene()) as workload, accumulator_of(workload) as accumulator:
         for number, tuning in enumerate([NARROW, {"subgroups": 0}, {"step_budget": 64}]):
-            accumulator.retune(resolve(workload.program, workload.window, tuning))
+            accumulator.retune(tuning)
             accumulator.trace([number])
         assert np.array_equal(counts_of(accumulator.hand_over()), trace(context, scene(), range(3)))
 
@@ -85,7 +85,7 @@ def test_a_window_in_several_buffers_has_the_same_counts(context):
         assert len(workload.histogram.buffers) > 4
         with accumulator_of(workload) as accumulator:
             accumulator.trace([0])
-            accumulator.retune(resolve(workload.program, workload.window, NARROW))
+            accumulator.retune(NARROW)
             accumulator.trace([1])
             assert np.array_equal(
                 counts_of(accumulator.hand_over()), trace(context, scene(), [0, 1])

@@ -10,11 +10,11 @@ import pytest
 
 from vkbrot.knobs import KNOBS
 from vkbrot.trace.tracer import Seconds
-from vkbrot.tune.race import Race, Runner, student
+from vkbrot.tune.race import Entrant, Race, student
 from vkbrot.tune.search import Search, TrialOutcome
-from vkbrot.tune.sizes import Run, Sizes, find_sizes
+from vkbrot.tune.sizes import Measurement, Sizes, find_sizes
 from vkbrot.tune.stopwatch import Timing
-from vkbrot.tune.trials import Slices, Trials
+from vkbrot.tune.trials import Trials
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 START = {name: knob.cpu for name, knob in KNOBS.items()}
@@ -98,7 +98,7 @@ def test_the_wait_for_the_last_orbits_is_not_taken_for_the_time_of_a_round(
     def run(rounds, parts):
         busy = per_round * rounds / parts + hidden_wait
         spent.append(busy + known_wait)
-        return Run(Seconds(0, spent[-1], busy), has_counts=True)
+        return Measurement(Seconds(0, spent[-1], busy), has_counts=True)
 
     sizes = find_sizes(run, tuning_seconds=30, real_batch_seconds=2)
     assert (sizes.rounds, sizes.slices, sizes.race_slices) == expected
@@ -111,7 +111,7 @@ def test_a_run_too_small_to_hold_a_chain_does_not_hide_the_wait_for_one(rounds_t
     def run(rounds, parts):
         has_a_chain = rounds / parts >= rounds_to_a_chain
         seconds = 0.002 * rounds / parts + (0.2 if has_a_chain else 0.001)
-        return Run(Seconds(0, seconds, seconds), has_a_chain)
+        return Measurement(Seconds(0, seconds, seconds), has_a_chain)
 
     sizes = find_sizes(run, tuning_seconds=30, real_batch_seconds=2)
     assert (sizes.rounds, sizes.slices) == (800, 3)
@@ -121,7 +121,7 @@ def test_a_run_too_small_to_hold_a_chain_does_not_hide_the_wait_for_one(rounds_t
 def test_trials_do_not_get_a_slice_with_nothing_in_it():
     def run(rounds, parts):
         seconds = 0.005 * rounds / parts
-        return Run(Seconds(0, seconds, seconds), has_counts=(rounds, parts) != (250, 18))
+        return Measurement(Seconds(0, seconds, seconds), has_counts=(rounds, parts) != (250, 18))
 
     assert find_sizes(run, tuning_seconds=30, real_batch_seconds=2)[:2] == (250, 13)
 
@@ -133,17 +133,21 @@ with_any_study = pytest.mark.parametrize("least_costs", [{"direct": 0.2, "two-pa
 def trials_with(times, least_costs):
     """Each run of a candidate takes the next of these times. The default takes 1."""
 
-    def time(tuning, rounds, cells, most_seconds=math.inf):
+    def time_trial(tuning, most_seconds=math.inf):
         seconds = next(times) if tuning else 1
         return Timing(0.2 * seconds, 0.8 * seconds, is_cut_short=seconds > most_seconds)
 
     sizes = Sizes(rounds=1, slices=1, race_slices=1, batch_seconds=1, overhead_seconds=0)
     stopwatch = SimpleNamespace(
-        default={}, sizes=sizes, probe_seconds=0, time=time, check=lambda *_: Timing(0, 0)
+        default={},
+        sizes=sizes,
+        samples_in_a_trial=1000,
+        check_seconds=0,
+        time_trial=time_trial,
+        check=lambda *_: Timing(0, 0),
     )
-    trials, slices = Trials(stopwatch, 1000), Slices(None, stopwatch, None)
-    trials.run_default(slices)
-    return lambda: trials.run({"a": 1}, slices, least_costs)
+    trials = Trials(stopwatch)
+    return lambda: trials.run({"a": 1}, least_costs)
 
 
 @with_any_study
@@ -168,12 +172,12 @@ def test_a_new_leader_counts_before_the_study_has_heard_of_it(least_costs):
 
 def raced(gain, seed):
     """On a device with 1% noise, whose speed drifts."""
-    chance, race = random.Random(seed), Race([Runner("default", {}), Runner("other", {"a": 1})])
+    chance, race = random.Random(seed), Race([Entrant("default", {}), Entrant("other", {"a": 1})])
     drift = 1
     while not race.is_decided:
-        for runner in race.order():
+        for entrant in race.order():
             drift *= 1.002
-            runner.rates.append(drift * (1 + gain * len(runner.tuning)) * chance.gauss(1, 0.01))
+            entrant.rates.append(drift * (1 + gain * len(entrant.tuning)) * chance.gauss(1, 0.01))
     return race
 
 
@@ -190,7 +194,7 @@ def test_a_planted_gain_is_found_and_its_interval_holds():
 
 def race_of(laps, gain, waiting=0):
     other = [rate * (1 + gain) * (1 + 0.001 * (-1) ** lap) for lap, rate in enumerate(laps)]
-    return Race([Runner("default", {}, laps), Runner("other", {"a": 1}, other)], waiting)
+    return Race([Entrant("default", {}, laps), Entrant("other", {"a": 1}, other)], waiting)
 
 
 def test_laps_that_are_harder_for_all_do_not_hide_a_gain():

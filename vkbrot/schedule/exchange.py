@@ -13,7 +13,7 @@ class TuningExchange:
         self._known: dict[tuple[str, ...], dict[str, int]] = {}
         self._searchers: dict[tuple[str, ...], Worker] = {}
 
-    def briefed(self, worker: Worker, item: WorkItem) -> WorkItem:
+    def with_tuning(self, worker: Worker, item: WorkItem) -> WorkItem:
         """A worker that is not told how long the job will be does not tune itself."""
         if not item.tuning.uses_cache:
             return item

@@ -32,7 +32,6 @@ class Report(NamedTuple):
     seconds: float
     tuning: dict[str, int]  # As the kernels got it.
     wants_checkpoint: bool  # Giving up the next batch would lose this one too.
-    wanted_rounds: int | None  # For the next batch, while the worker is tuning itself.
     learned_tuning: dict[str, int] | None  # For this kind of scene, now or before.
 
 

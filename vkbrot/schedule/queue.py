@@ -71,7 +71,7 @@ class RoundQueue:
         while rounds := self._take(worker, self._seconds - elapsed):
             ahead = self._seconds_ahead(worker, len(rounds), elapsed)
             item = replace(self._work, rounds=rounds, seconds_ahead=ahead)
-            report = worker.trace(self._exchange.briefed(worker, item))
+            report = worker.trace(self._exchange.with_tuning(worker, item))
             self._exchange.hear(worker, item.recipe, report.learned_tuning)
             elapsed += report.seconds
             with self._lock:
@@ -97,8 +97,6 @@ class RoundQueue:
             count, rates = 1, self._pace.rounds_per_second
             if worker in rates:
                 in_time = round(rates[worker] * min(BATCH_SECONDS, seconds_left))
-                if not 0 < self._work.seconds_ahead < self.elapsed + BATCH_SECONDS:
-                    in_time = self._pace.reports[worker].wanted_rounds or in_time
                 fair = math.ceil(len(self._left) * rates[worker] / sum(rates.values()))
                 count = max(1, min(in_time, fair, _MOST_GROWTH * self._pace.last_batch[worker]))
             elif worker in (likely := self._pace.likely_rounds_per_second):

@@ -86,8 +86,6 @@ class DeviceWorker:
         self._device: _OpenDevice | None = None
         self._opening = Lock()
         self._times_given_up = 0
-        # `vkbrot tune` has no second thread to call `give_up`, so it sets this.
-        self.is_given_up: Callable[[], bool] = lambda: False
         self._self_tuning = SelfTuning(self._chooser, TuningRequest(), BATCH_SECONDS)
         self._self_tuning_for: object = None
 
@@ -99,7 +97,7 @@ class DeviceWorker:
             config = resolve(program, window or Window(0, 0, 1, 1), tuning or {})
         self._driver_checks.require(recipe, config, self._new_check_in())
 
-    def checked(self, item: WorkItem) -> WorkItem:
+    def _checked(self, item: WorkItem) -> WorkItem:
         """The same work, with a tuning under which the driver is known to count rightly."""
         if (purpose := (item.recipe, item.window, item.tuning)) != self._checked_for:
             tuning = self._chooser.choose(item.recipe, item.tuning)
@@ -120,22 +118,23 @@ class DeviceWorker:
             return make_plan(device.context, stream, recipe)
 
     def trace(self, item: WorkItem) -> Report:
-        item = self.checked(item)
+        item = self._checked(item)
         if (purpose := (item.recipe, item.tuning)) != self._self_tuning_for:
-            self._self_tuning.close()
             self._self_tuning = SelfTuning(self._chooser, item.tuning, BATCH_SECONDS)
             self._self_tuning_for = purpose
         rounds = item.rounds.numbers().tolist()
-        with self.accumulating(item) as accumulator:
-            if not self._self_tuning.is_searching and self.adopt(item.recipe, item.shared_tuning):
+        with self._working() as device:
+            device.memory.limit = self.memory.for_counts(item.recipe)
+            accumulator = device.accumulator_for(item, self._chooser)
+            if self.adopt(item.recipe, item.shared_tuning):
                 self._retune(accumulator, item)
-            seconds = self._self_tuning.trace(accumulator, rounds, item.seconds_ahead)
+            self._self_tuning.tune_if_due(accumulator, item.seconds_ahead)
+            seconds = accumulator.trace(rounds)
             is_slow = len(rounds) == 1 and seconds > 1.25 * BATCH_SECONDS
             return Report(
                 seconds,
                 accumulator.config.tuning,
                 wants_checkpoint=is_slow and not accumulator.secure(),
-                wanted_rounds=self._self_tuning.wanted_rounds,
                 learned_tuning=self.learned(item.recipe) if item.tuning.uses_cache else None,
             )
 
@@ -154,13 +153,7 @@ class DeviceWorker:
         config = resolve(accumulator.samples.program, item.window, tuning)
         self._driver_checks.require(item.recipe, config, self._new_check_in())
         if config.counters == accumulator.config.counters or accumulator.secure():
-            accumulator.retune(config)
-
-    @contextmanager
-    def accumulating(self, item: WorkItem) -> Iterator[Accumulator]:
-        with self._working() as device:
-            device.memory.limit = self.memory.for_counts(item.recipe)
-            yield device.accumulator_for(item, self._chooser)
+            accumulator.retune(tuning)
 
     def collect(self) -> Partial | None:
         while True:  # If its last orbits are given up, the second try has none to wait for.
@@ -178,7 +171,6 @@ class DeviceWorker:
         self._times_given_up += 1
 
     def close(self) -> None:
-        self._self_tuning.close()
         self._close(self._device)
 
     def _close(self, device: _OpenDevice | None) -> None:
@@ -192,7 +184,7 @@ class DeviceWorker:
         before = self._times_given_up
 
         def check_in() -> None:
-            if self._times_given_up != before or self.is_given_up():
+            if self._times_given_up != before:
                 raise GivenUpError
 
         return check_in

@@ -5,16 +5,17 @@ are secure. So a batch can be given up half way, or prove wrong, and the rounds 
 """
 
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from vkbrot.errors import DeviceLostError, WorkerError
 from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.gpu.device import Owner
+from vkbrot.knobs import Tuning
 from vkbrot.semaphore import WeightedSemaphore
-from vkbrot.trace.config import KernelConfig
+from vkbrot.trace.config import KernelConfig, resolve
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.samplers import new_tracer, start_building
 from vkbrot.trace.samples import Samples
@@ -45,7 +46,6 @@ class Accumulator(Owner):
         self._tracer: Tracer | None = None
         self._working: _Counted | None = None
         self._secured: _Counted | None = None
-        self._has_part_of_a_batch = False  # Among the secured counts, which no round names yet.
         self._seconds = 0.0  # Of tracing, since the last hand-over.
         self._unsecured_seconds = self._securing_seconds = 0.0
         self._owned.callback(self.drop_secured)
@@ -59,8 +59,6 @@ class Accumulator(Owner):
             self.secure()
         pipelines = start_building(self.samples.program, self.config)
         working = self._working = self._working or self._new_histogram()
-        if not working.rounds and not working.histogram.is_empty:
-            working.histogram.clear()  # Of what the tuner has left there.
         working.histogram.begin_adding(self.config.counters)
         self._tracer = self._tracer or new_tracer(self.samples, self.config, self.seed)
         for pipeline in pipelines:
@@ -73,8 +71,9 @@ class Accumulator(Owner):
         self._unsecured_seconds += seconds
         return seconds
 
-    def retune(self, config: KernelConfig) -> None:
+    def retune(self, tuning: Tuning) -> None:
         """Another tuning for the next batch. The cells and the counts stay as they are."""
+        config = resolve(self.samples.program, self.samples.canvas.window, tuning)
         if config.counters != self.config.counters and not self.secure():
             raise ValueError("with one histogram, the counters' format cannot change")
         self._drain()
@@ -96,8 +95,6 @@ class Accumulator(Owner):
 
     def hand_over(self) -> Partial | None:
         """All the rounds so far, in a histogram that is the taker's from now on."""
-        if self._has_part_of_a_batch:
-            self.drop_secured()
         if self._secured and self._secured.rounds:
             self.secure()
             counted, self._secured = self._secured, None
@@ -123,33 +120,15 @@ class Accumulator(Owner):
         if self._secured:
             self._secured.owner.close()
         self._secured, self._seconds = None, self._unsecured_seconds
-        self._has_part_of_a_batch = False
 
-    # For the tuner, which traces into the working histogram by itself.
-
-    @property
-    def has_room_for_two(self) -> bool:
-        return 2 * self._histogram_bytes <= self._memory.limit
-
-    def borrow_working_histogram(self) -> Histogram:
-        """The rounds so far are moved out of it. This may wait for a checkpoint."""
-        self._working = self._working or self._new_histogram()
-        self._secured = self._secured or self._new_histogram()
-        self.secure()
-        self._close_tracer()
-        return self._working.histogram
-
-    def keep_working_counts(self) -> None:
-        """Secures them. Unless `credit` then names whole rounds, all that is secured is dropped."""
-        self._absorb()
-        self._has_part_of_a_batch = True
-
-    def credit(self, rounds: Sequence[int], seconds: float) -> None:
-        assert self._secured
-        self._require_new(rounds)
-        self._secured.rounds |= Rounds.of(rounds)
-        self._seconds += seconds
-        self._has_part_of_a_batch = False
+    @contextmanager
+    def scratch_histogram(self) -> Iterator[Histogram]:
+        """Lends the working histogram's memory, for counts that are thrown away. `secure` first."""
+        assert not (self._working and self._working.rounds)
+        self.drop_unsecured()
+        with (scratch := self._new_histogram()).owner:
+            scratch.owner.callback(self._stream.abandon)
+            yield scratch.histogram
 
     def _require_new(self, rounds: Sequence[int]) -> None:
         held = (x.rounds for x in (self._working, self._secured) if x)

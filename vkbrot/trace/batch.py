@@ -6,7 +6,7 @@ from vkbrot.trace.histogram import Histogram
 
 
 class Slice(NamedTuple):
-    """One of some even parts of a window's cells. The tuner gives each to another candidate."""
+    """One of some even parts of a window's cells. A tuning trial traces only one."""
 
     number: int
     of: int

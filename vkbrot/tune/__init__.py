@@ -1,1 +1,1 @@
-"""The search for a device's fastest tuning, whose trials are batches of a real picture."""
+"""The search for a device's fastest tuning, and the choice of the tuning that a render uses."""

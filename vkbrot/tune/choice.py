@@ -42,18 +42,18 @@ class TuningChooser:
         self._adopted: dict[str, dict[str, int]] = {}  # From another worker, by kind.
         self._tell, self._warn = cache(log.info), cache(log.warning)
 
-    def choose(self, recipe: Recipe, wish: TuningRequest) -> dict[str, int]:
+    def choose(self, recipe: Recipe, request: TuningRequest) -> dict[str, int]:
         kind = kind_of(recipe)
-        found, origin = self._found(kind, wish)
-        given = wish.given.tuning if wish.given else {}
-        if wish.given:
-            self._warn_of_a_mismatch(wish.given, kind)
-        if wish.given and wish.given.labels:
-            origin = f"the tuning in {wish.given.source}"
-        elif wish.pinned or given:
+        found, origin = self._found(kind, request)
+        given = request.given.tuning if request.given else {}
+        if request.given:
+            self._warn_of_a_mismatch(request.given, kind)
+        if request.given and request.given.labels:
+            origin = f"the tuning in {request.given.source}"
+        elif request.pinned or given:
             origin += ", but for the values given"
         self._tell("Tracing on %s, with %s.", self._adapter.name, origin)
-        return found | wish.pinned | given
+        return found | request.pinned | given
 
     def cached(self, recipe: Recipe) -> dict[str, int] | None:
         return self._adopted.get(kind := kind_of(recipe), self._load(kind))
@@ -66,15 +66,22 @@ class TuningChooser:
 
     def remember(self, recipe: Recipe, tuning: Tuning) -> None:
         cached.save(self._adapter, kind_of(recipe), tuning)
+        self._reload(recipe)
+
+    def forget(self, recipe: Recipe) -> None:
+        cached.path_of(self._adapter, kind_of(recipe)).unlink(missing_ok=True)
+        self._reload(recipe)
+
+    def _reload(self, recipe: Recipe) -> None:
         self._load.cache_clear()
         self._adopted.pop(kind_of(recipe), None)
 
-    def _found(self, kind: str, wish: TuningRequest) -> tuple[dict[str, int], str]:
-        if wish.folder and (fitting := self._best_fit(wish.folder, kind)):
+    def _found(self, kind: str, request: TuningRequest) -> tuple[dict[str, int], str]:
+        if request.folder and (fitting := self._best_fit(request.folder, kind)):
             return fitting.tuning, f"the tuning in {fitting.source}"
-        if wish.uses_cache and kind in self._adopted:
+        if request.uses_cache and kind in self._adopted:
             return self._adopted[kind], f"another worker's tuning for {kind} scenes"
-        if wish.uses_cache and (tuning := self._load(kind)) is not None:
+        if request.uses_cache and (tuning := self._load(kind)) is not None:
             return tuning, f"its cached tuning for {kind} scenes"
         return {}, "the default tuning"
 

@@ -1,45 +1,40 @@
-"""`vkbrot tune` from start to end: for each device and scene a search, its picture and a report."""
+"""`vkbrot tune` from start to end: for each device and scene a search, a picture and a report."""
 
-import io
 import math
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
-from vkbrot.develop import outputs
-from vkbrot.drafts import clear_leftovers
-from vkbrot.errors import DeviceLostError, Interrupted
-from vkbrot.files import exclusive, move_aside, require_writable
-from vkbrot.film.rounds import Rounds
+from vkbrot.errors import DeviceLostError, Interrupted, VkbrotError
+from vkbrot.files import require_writable
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import Adapter
-from vkbrot.progress import Progress, log, silent
-from vkbrot.replacing import Replacer
+from vkbrot.gpu.context import Context
+from vkbrot.knobs import Tuning
+from vkbrot.progress import Progress, log
 from vkbrot.scene.model import Scene
-from vkbrot.scene.output import Output
-from vkbrot.scene.recipe import MAX_ROUNDS
-from vkbrot.schedule.protocol import BATCH_SECONDS, GivenUpError, WorkItem
-from vkbrot.schedule.worker import DeviceWorker
-from vkbrot.schedule.writer import FilmWriter
-from vkbrot.stopping import Stop, StoppedError, orderly_stop
+from vkbrot.stopping import StoppedError, orderly_stop
+from vkbrot.trace.config import resolve
+from vkbrot.trace.driver_checks import DriverChecks
 from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.program import Program
+from vkbrot.trace.samplers import make_plan
 from vkbrot.trace.windows import split_into_windows
-from vkbrot.tune import cache, report
-from vkbrot.tune.choice import TuningRequest
+from vkbrot.trace.workload import Workload
+from vkbrot.tune import report
+from vkbrot.tune.choice import TuningChooser
+from vkbrot.tune.deadline import Deadline
 from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.stopwatch import Stopwatch
 from vkbrot.tune.studies import StudyOptions
 from vkbrot.tune.tuned import Tuned
-from vkbrot.tune.tuner import Brief, Tuner
+from vkbrot.tune.tuner import ENOUGH_TRIALS, Tuner, TunerOptions
 
 _DEFAULT_SECONDS = 60.0
-_LOSSES_THAT_END_THE_RUN = 6
-_TOO_FEW_TRIALS, _ENOUGH_TRIALS = 10, 50
-_FILES = ("best.yaml", "best.png", "trials.csv", "report.html")
+_PICTURE_SECONDS = 1.0  # Of tracing, for best.png.
+_MOST_LOSSES = 6  # Of the device.
 _STANDARD_SCENES: list[dict[str, Any]] = [
     {"size": 2048},
     {"size": 6000},
@@ -49,9 +44,11 @@ _STANDARD_SCENES: list[dict[str, Any]] = [
 
 @dataclass(frozen=True)
 class TuneOptions:
-    start: dict[str, int]
+    start: Tuning
     study: StudyOptions
     progress: Progress
+    batch_seconds: float  # Of a render.
+    render: Callable[[Scene, Adapter, Tuning], object]  # Makes a scene's film and its outputs.
 
 
 def tune_devices(
@@ -65,25 +62,22 @@ def tune_devices(
     if folder:
         require_writable(folder / "best.yaml")
     results: list[Tuned] = []
-    with orderly_stop() as stop:
-        for adapter in adapters:
-            started = time.perf_counter()
-            scenes = [x.changed(changes) for x in ([scene] if scene else _standard(adapter))]
-            keys = scenes[0].tune
-            seconds = keys.time or (math.inf if keys.trials else _DEFAULT_SECONDS)
-            for number, each in enumerate(scenes):
-                left = (started + seconds - time.perf_counter()) / (len(scenes) - number)
-                name = f"device-{adapter.index}-{kind_of(each.to_recipe())}"
-                target = folder / name if folder and results else folder
-                study = options.study
-                if study.name and results:
-                    study = replace(study, name=f"{study.name}-{name}")
-                tuning = _Tuning(adapter, each, target, replace(options, study=study), stop)
-                results.append(tuning.run(max(left, 0.1)))
+    for adapter in adapters:
+        given = [scene] if scene else _standard_scenes(adapter)
+        scenes = [each.changed({**changes, "animate": None}) for each in given]
+        settings = scenes[0].tune
+        deadline = Deadline(settings.time or (math.inf if settings.trials else _DEFAULT_SECONDS))
+        for number, each in enumerate(scenes):
+            name, study = f"device-{adapter.index}-{kind_of(each.to_recipe())}", options.study
+            if study.name and results:
+                study = replace(study, name=f"{study.name}-{name}")
+            target = folder / name if folder and results else folder
+            seconds = max(deadline.left / (len(scenes) - number), 0.1)
+            results.append(_tune(adapter, each, seconds, target, replace(options, study=study)))
     return results
 
 
-def _standard(adapter: Adapter) -> list[Scene]:
+def _standard_scenes(adapter: Adapter) -> list[Scene]:
     """A CPU is too slow to try more than one kind in a minute."""
     trees = [{"size": 512}] if adapter.is_cpu else _STANDARD_SCENES
     return [
@@ -92,154 +86,106 @@ def _standard(adapter: Adapter) -> list[Scene]:
     ]
 
 
-class _Tuning:
-    def __init__(
-        self, adapter: Adapter, scene: Scene, folder: Path | None, options: TuneOptions, stop: Stop
-    ) -> None:
-        self._adapter, self._folder, self._options, self._stop = adapter, folder, options, stop
-        self._scene = scene.changed({"animate": None})
-        self._recipe = scene.to_recipe()
-        self._writer: FilmWriter | None = None
-        self._tuner: Tuner | None = None
-        self._uncollected = Rounds()
+def _tune(
+    adapter: Adapter, scene: Scene, seconds: float, folder: Path | None, options: TuneOptions
+) -> Tuned:
+    if folder:  # The picture and the charts come after the race.
+        finishing = _PICTURE_SECONDS + 1.5 + math.prod(scene.pixels) / 3e7
+        seconds = max(seconds - finishing, seconds / 2)
+    tuner = _search(adapter, scene, Deadline(seconds), options)
+    tuner.update_cache()
+    tuned = Tuned.of(tuner)
+    if folder:
+        tuned = _write_files(folder, tuned, tuner, scene, options)
+    if not tuner.race:
+        see = f" See {tuned.report}." if tuned.report else ""
+        raise Interrupted(f"Stopped. The trials are kept; run it again to go on.{see}")
+    if tuner.ran_out_of_time and tuned.trials < ENOUGH_TRIALS:
+        minutes = math.ceil((seconds + ENOUGH_TRIALS * tuner.seconds_per_trial) / 60)
+        message = "Few trials fitted in the time. For about %d more, run it again with --time %dm."
+        log.warning(message, ENOUGH_TRIALS, minutes)
+    return tuned
 
-    def run(self, seconds: float) -> Tuned:
-        # Saving, developing and the charts come after the race.
-        finishing = (1.5 + self._recipe.picture.area / 3e7) * bool(self._folder)
-        self._deadline = time.perf_counter() + max(seconds - finishing, seconds / 2)
-        memory = DeviceMemory.of(self._adapter)
-        with ExitStack() as owned:
-            self._worker = owned.enter_context(closing(DeviceWorker(self._adapter, memory)))
-            if self._folder:
-                self._writer = self._open_the_film(self._folder, owned)
-            self._worker.is_given_up = lambda: self._stop.is_asked
-            with suppress(GivenUpError):
-                self._search(memory.for_counts(self._recipe))
-            self._worker.is_given_up = lambda: self._stop.is_overdue
-            if self._tuner:
-                self._tuner.close()
-            self._collect()
-            film = self._writer.finish() if self._writer else None
-        if not self._tuner:
-            raise StoppedError
-        tuned = Tuned.of(self._tuner)
-        if self._folder:
-            tuned = self._write_files(self._folder, tuned, self._tuner, film)
-        if self._stop.is_asked:
-            see = f" See {tuned.report}." if tuned.report else ""
-            raise Interrupted(f"Stopped. The trials are kept; run it again to go on.{see}")
-        self._options.progress(f"Tuning for {tuned.kind} scenes", 1, 1)
-        if self._tuner.ran_out_of_time and tuned.trials < _TOO_FEW_TRIALS:
-            log.warning(
-                "Too few trials fitted in the time. For about %d, run it again with --time %dm.",
-                *(_ENOUGH_TRIALS, math.ceil(self._tuner.seconds_for(_ENOUGH_TRIALS) / 60)),
-            )
-        return tuned
 
-    def _open_the_film(self, folder: Path, owned: ExitStack) -> FilmWriter:
-        path = folder / "best.film"
-        clear_leftovers([path])
-        owned.enter_context(exclusive(path))
-        film = StoredFilm.open(path) if path.exists() else StoredFilm.blank(path, self._scene)
-        return owned.enter_context(FilmWriter(film, None, silent))
+def _search(adapter: Adapter, scene: Scene, deadline: Deadline, options: TuneOptions) -> Tuner:
+    """Gives a tuner with no race if it was stopped. A device that is lost is opened again."""
+    stage, tuner = f"Tuning for {kind_of(scene.to_recipe())} scenes", None
+    tuner_options = TunerOptions(
+        scene.tune, options.start, options.study, lambda x: options.progress(stage, min(x, 0.99), 1)
+    )
+    try:
+        with orderly_stop() as stop:
 
-    def _search(self, memory: int) -> None:
-        window = split_into_windows(self._recipe, memory // 2)[0]
-        plan = self._worker.plan(self._recipe)
-        if self._writer:
-            self._writer.plan = plan.as_stored
-        wish = TuningRequest(self._scene.tuning)
-        self._item = self._worker.checked(WorkItem(self._recipe, plan, window, Rounds(), wish))
-        losses = 0
-        while not self._stop.is_asked:
+            def check_in() -> None:
+                if stop.is_asked:
+                    raise StoppedError
+
+            for losses in range(_MOST_LOSSES + 1):
+                with (
+                    suppress(*([DeviceLostError] if losses < _MOST_LOSSES else [])),
+                    _open_stopwatch(adapter, scene, deadline, options, check_in) as stopwatch,
+                ):
+                    tuner = tuner or Tuner(
+                        stopwatch, TuningChooser(adapter), deadline, tuner_options
+                    )
+                    tuner.stopwatch = stopwatch
+                    tuner.search_and_race()
+                    options.progress(stage, 1, 1)
+                    break
+    except KeyboardInterrupt:
+        if not tuner or tuner.race:
+            raise
+    assert tuner
+    return tuner
+
+
+@contextmanager
+def _open_stopwatch(
+    adapter: Adapter,
+    scene: Scene,
+    deadline: Deadline,
+    options: TuneOptions,
+    check_in: Callable[[], None],
+) -> Iterator[Stopwatch]:
+    """Opens the device, checks its driver, and prepares the window that a render begins with."""
+    recipe, checks = scene.to_recipe(), DriverChecks(adapter)
+    window = split_into_windows(recipe, DeviceMemory.of(adapter).for_counts(recipe))[0]
+    with Context(adapter) as context, context.stream.checking_in(check_in):
+        config = resolve(Program(context.device, recipe), window, scene.tuning)
+        checks.require(recipe, config, check_in)
+        pinned = scene.tuning | ({"subgroups": 0} if checks.needs_the_plain_kernel else {})
+        with Workload(context, recipe, make_plan(context, context.stream, recipe), window) as work:
+            seconds = max(deadline.left, 0.05)
             try:
-                if self._tuner and self._tuner.is_finished:
-                    self._finish(self._tuner)
-                    return
-                self._step()
-            except DeviceLostError:
-                self._uncollected, losses = Rounds(), losses + 1
-                if losses > _LOSSES_THAT_END_THE_RUN:
-                    raise
-            except KeyboardInterrupt:  # From the caller's own `progress`.
-                self._stop.ask()
-
-    def _step(self) -> None:
-        with self._worker.accumulating(self._item) as accumulator:
-            tuner = self._tuner = self._tuner or Tuner(accumulator, self._brief())
-            wanted = tuner.batch_rounds
-            rounds = self._missing().numbers()[:wanted].tolist() if wanted else []
-            is_a_batch = bool(wanted) and len(rounds) == wanted
-            tuner.step(accumulator, rounds if is_a_batch else None)
-            if is_a_batch:
-                self._uncollected |= Rounds.of(rounds)
-        self._options.progress(
-            f"Tuning for {tuner.labels['kind']} scenes", min(tuner.progress, 0.99), 1
-        )
-
-    def _brief(self) -> Brief:
-        return Brief(
-            seconds=max(self._deadline - time.perf_counter(), 0.05),
-            batch_seconds=BATCH_SECONDS,
-            keys=self._scene.tune,
-            pinned=self._item.tuning.pinned,
-            start=self._options.start,
-            cached=cache.load(self._adapter, kind_of(self._recipe)),
-            study=self._options.study,
-        )
-
-    def _missing(self) -> Rounds:
-        """Never more than the scene asks for. With no film to keep them, none."""
-        if not self._writer:
-            return Rounds()
-        film, scene = self._writer.expected, self._scene
-        held = max(film.ledger.end, self._uncollected.end)
-        has_had_its_time = scene.time and film.seconds >= scene.time
-        end = scene.rounds or (held if has_had_its_time else min(held + 2**12, MAX_ROUNDS))
-        parts = film.ledger.missing(self._item.window, Rounds.first(end))
-        is_even = len(parts) == 1 and parts[0].window == self._item.window
-        return parts[0].rounds - self._uncollected if is_even else Rounds()
-
-    def _finish(self, tuner: Tuner) -> None:
-        """The winner traces what is left of a short scene, or one round of a slow one."""
-        with self._worker.accumulating(self._item) as accumulator:
-            cache.save(self._adapter, tuner.labels["kind"], tuner.tuning_to_cache())
-            missing = self._missing().numbers().tolist()
-            is_short = len(missing) <= (tuner.batch_rounds or 0)
-            is_blank = (
-                self._writer and not self._writer.expected.ledger.end and not self._uncollected
-            )
-            if rounds := missing if is_short else missing[:1] if is_blank else []:
-                accumulator.retune(tuner.best_config)
-                accumulator.trace(rounds)
-
-    def _collect(self) -> None:
-        if self._writer and (partial := self._worker.collect()):
-            self._writer.add(partial, self._scene, self._scene.rounds or 1)
-
-    def _write_files(
-        self, folder: Path, tuned: Tuned, tuner: Tuner, film: StoredFilm | None
-    ) -> Tuned:
-        _protect_foreign_files(folder)
-        png = None
-        if film and film.is_saved:
-            developer = outputs.develop(
-                film, [Output(path=folder / "best.png")], Replacer(), may_be_incomplete=True
-            )
-            Image.fromarray(developer.thumbnail(900)).save(
-                file := io.BytesIO(), "PNG", compress_level=1
-            )
-            png, tuned = file.getvalue(), replace(tuned, digest=film.digest)
-        best = folder / "best.yaml" if tuner.is_finished else None
-        tuned = replace(tuned, best=best, report=folder / "report.html")
-        report.write(folder, tuned, tuner, self._scene.name, png)
-        return tuned
+                yield Stopwatch(
+                    work.samples, work.histogram, pinned, seconds, options.batch_seconds
+                )
+            finally:
+                context.stream.abandon()
 
 
-def _protect_foreign_files(folder: Path) -> None:
-    """They are an earlier tuning's only if its report is there."""
-    page = folder / "report.html"
-    if page.is_file() and f"<title>{report.TITLE}".encode() in page.read_bytes():
-        return
-    for path in (folder / name for name in _FILES if (folder / name).exists()):
-        log.warning("%s is not a tuning's, and is now %s.", path, move_aside(path))
+def _write_files(
+    folder: Path, tuned: Tuned, tuner: Tuner, scene: Scene, options: TuneOptions
+) -> Tuned:
+    tuned, film = replace(tuned, report=folder / "report.html"), None
+    try:
+        if tuned.samples_per_second:
+            report.write_best(path := folder / "best.yaml", tuned, tuner)
+            short = _short_render(scene, folder, tuned.samples_per_second)
+            options.render(short, tuner.stopwatch.adapter, tuned.tuning)
+            film = StoredFilm.open(folder / "best.film")
+            tuned = replace(tuned, best=path, digest=film.digest)
+    finally:
+        report.write(folder, tuned, tuner, scene.name, film)
+    return tuned
+
+
+def _short_render(scene: Scene, folder: Path, samples_per_second: float) -> Scene:
+    """The scene of best.png. A film that a render has gone on with keeps all its rounds."""
+    recipe = scene.to_recipe()
+    rounds = max(1, round(_PICTURE_SECONDS * samples_per_second / recipe.samples_per_round))
+    rounds = min(rounds, scene.rounds or rounds)
+    with suppress(VkbrotError, OSError):
+        if (film := StoredFilm.open(folder / "best.film")).recipe == recipe:
+            rounds = max(rounds, film.ledger.end)
+    return scene.with_rounds(rounds).changed({"output": str(folder / "best.png")})

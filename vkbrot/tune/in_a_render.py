@@ -1,91 +1,98 @@
-"""A long render tunes itself: when it starts to, how much it may spend, and what it keeps."""
+"""A long render tunes itself between two batches: when it does, and how long it may take."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from vkbrot.errors import DeviceLostError
 from vkbrot.progress import log
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.tune.choice import TuningChooser, TuningRequest
+from vkbrot.tune.deadline import Deadline, OutOfTimeError
 from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.stopwatch import Stopwatch
 from vkbrot.tune.tuned import Tuned
 
 if TYPE_CHECKING:
     from vkbrot.tune.tuner import Tuner
 
 LONG_RENDER_SECONDS = 60.0
-_FRACTION_ON_WORSE = 0.1
-_FRACTION_IN_ALL = 0.2  # Even good candidates delay the winner.
+_FRACTION_OF_THE_RENDER = 0.1
 _MOST_SECONDS = 60.0
 _LEAST_SECONDS_WHEN_ASKED = 10.0
+_MOST_TRIES = 2  # A lost device ends a try, and a render survives only a few losses in a row.
 
 
 class SelfTuning:
-    """For one job on one device."""
+    """Tunes one device for one job."""
 
-    def __init__(self, chooser: TuningChooser, wish: TuningRequest, batch_seconds: float) -> None:
-        self._chooser, self._wish, self._batch_seconds = chooser, wish, batch_seconds
+    def __init__(
+        self,
+        chooser: TuningChooser,
+        request: TuningRequest,
+        batch_seconds: float,
+        clock: Callable[[], float] = time.perf_counter,
+        new_stopwatch: Callable[..., Stopwatch] = Stopwatch,
+    ) -> None:
+        self._chooser, self._request, self._batch_seconds = chooser, request, batch_seconds
+        self._clock, self._new_stopwatch = clock, new_stopwatch
+        self._deadline: Deadline | None = None
         self._tuner: Tuner | None = None
-        self._is_over = wish.tunes is False or not (wish.tunes or wish.uses_cache)
+        is_allowed = request.uses_cache if request.tunes is None else request.tunes
+        self._tries_left = _MOST_TRIES if is_allowed else 0
 
-    @property
-    def is_searching(self) -> bool:
-        return self._tuner is not None
-
-    @property
-    def wanted_rounds(self) -> int | None:
-        return self._tuner.batch_rounds if self._tuner else None
-
-    def trace(self, accumulator: Accumulator, rounds: Sequence[int], seconds_ahead: float) -> float:
-        """Traces a batch, and gives its seconds. The render is to last `seconds_ahead` more."""
-        if not self._tuner and not self._is_over and seconds_ahead:
-            self._start_if_worth_it(accumulator, seconds_ahead)
-        tuner = self._tuner if accumulator.has_room_for_two else None  # Windows differ in size.
-        if not tuner or len(rounds) != tuner.batch_rounds:
-            return accumulator.trace(rounds)
-        started = time.perf_counter()
-        tuner.step(accumulator, rounds)
-        if tuner.is_finished:
-            self._conclude(tuner, accumulator)
-        return time.perf_counter() - started
-
-    def close(self) -> None:
-        if self._tuner:
-            self._tuner.close()
-        self._tuner = None
-
-    def _start_if_worth_it(self, accumulator: Accumulator, seconds_ahead: float) -> None:
-        wish, recipe = self._wish, accumulator.samples.program.recipe
-        is_long, cached = seconds_ahead > LONG_RENDER_SECONDS, self._chooser.cached(recipe)
-        if not wish.tunes and (cached is not None or not is_long):
+    def tune_if_due(self, accumulator: Accumulator, seconds_ahead: float) -> None:
+        """Call it before each batch. The render should last `seconds_ahead` more, or 0: unknown."""
+        recipe = accumulator.samples.program.recipe
+        is_wanted = seconds_ahead > LONG_RENDER_SECONDS and self._chooser.cached(recipe) is None
+        is_due = self._deadline or is_wanted or (self._request.tunes and seconds_ahead)
+        # With memory for one histogram only, the rounds are not secure until the next checkpoint.
+        if not (self._tries_left and is_due and accumulator.secure()):
             return
-        self._is_over = True
-        if not accumulator.has_room_for_two:
-            log.info("The render does not tune itself: there is no memory for a second histogram.")
+        if not self._deadline:
+            self._deadline = Deadline(self._seconds_for(seconds_ahead), self._clock)
+            message = "Tuning for %s scenes first, for up to %.0f s. --no-tune turns that off."
+            log.info(message, kind_of(recipe), self._deadline.seconds)
+        tries_left, self._tries_left = self._tries_left - 1, 0
+        try:
+            with suppress(OutOfTimeError):
+                self._tune(accumulator, self._deadline)
+        except DeviceLostError:
+            self._tries_left = tries_left
+            raise
+        if not (tuner := self._tuner) or not tuner.race:
+            log.info("The render had too little time to tune itself. `vkbrot tune` can do it.")
             return
-        from vkbrot.tune.tuner import Brief, Tuner
-
-        seconds = wish.search.time or min(_FRACTION_IN_ALL * seconds_ahead, _MOST_SECONDS)
-        on_worse = _FRACTION_ON_WORSE * seconds_ahead
-        if not is_long:
-            seconds = on_worse = wish.search.time or _LEAST_SECONDS_WHEN_ASKED
-        log.info(
-            "Tuning for %s scenes as the render goes, for up to %.0f s. --no-tune turns that off.",
-            *(kind_of(recipe), seconds),
-        )
-        start, batch = accumulator.config.tuning, min(self._batch_seconds, on_worse / 12)
-        brief = Brief(
-            seconds, batch, wish.search, wish.pinned, start, cached, seconds_on_worse=on_worse
-        )
-        tuner = self._tuner = Tuner(accumulator, brief)
-        # Too short a render has too few batches for the trials, and some scenes have none.
-        if not is_long or not tuner.batch_rounds:
-            while not tuner.is_finished:
-                tuner.step(accumulator, None)
-            self._conclude(tuner, accumulator)
-
-    def _conclude(self, tuner: "Tuner", accumulator: Accumulator) -> None:
-        self.close()
         log.info("The render has tuned itself: %s", Tuned.of(tuner).verdict)
-        self._chooser.remember(tuner.recipe, tuner.tuning_to_cache())
-        accumulator.retune(tuner.best_config)
+        tuner.update_cache()
+        accumulator.retune(tuner.race.winner().tuning)
+
+    def _seconds_for(self, seconds_ahead: float) -> float:
+        given, share = self._request.search.time, _FRACTION_OF_THE_RENDER * seconds_ahead
+        if self._request.tunes:
+            return given or min(max(share, _LEAST_SECONDS_WHEN_ASKED), _MOST_SECONDS)
+        return min(share, given or _MOST_SECONDS)
+
+    def _tune(self, accumulator: Accumulator, deadline: Deadline) -> None:
+        from vkbrot.tune.tuner import Tuner, TunerOptions
+
+        request = self._request
+        with accumulator.scratch_histogram() as histogram:
+            stopwatch = self._new_stopwatch(
+                accumulator.samples,
+                histogram,
+                request.pinned,
+                tuning_seconds=deadline.seconds,
+                batch_seconds=self._batch_seconds,
+                check_in=(lambda: None) if request.tunes else deadline.enforce,
+            )
+            options = TunerOptions(request.search, accumulator.config.tuning)
+            tuner = self._tuner = self._tuner or Tuner(stopwatch, self._chooser, deadline, options)
+            tuner.stopwatch = stopwatch
+            if not tuner.race:
+                tuner.race_the_defaults()
+                if not request.tunes:  # A faster tuning shortens the render, and so its share.
+                    deadline.seconds /= 1 + Tuned.of(tuner).gain
+            if request.tunes or tuner.search or tuner.has_time_to_search():
+                tuner.search_and_race()

@@ -24,8 +24,8 @@ def kind_of(recipe: Recipe) -> str:
         words = ["screen"]
     words += ["trapped"] * recipe.has_trapped_layer
     words += ["projected"] * any(recipe.projection)
-    mark = hashlib.sha256(repr(recipe.formula.step).encode()).hexdigest()[:6]
-    name, power = name_of(recipe.formula.step) or (f"formula{mark}", 2)
+    code = hashlib.sha256(repr(recipe.formula.step).encode()).hexdigest()[:6]
+    name, power = name_of(recipe.formula.step) or (f"formula{code}", 2)
     words += [name] * (name != "mandelbrot")
     words += [f"power{power:g}"] * (power != 2)
     words += [recipe.precision] * (recipe.precision != "single")

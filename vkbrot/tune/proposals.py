@@ -39,18 +39,14 @@ class Proposals:
             self._telling.result()
         self._telling = self._thread.submit(self._search.tell, trial, outcome)
 
-    def wait(self) -> None:
-        """Until the study has heard all, and nothing is being asked."""
-        self._thread.submit(lambda: None).result()
-        if self._telling:
-            self._telling.result()
-
     def close(self) -> None:
         for asking in self._asked:
             asking.cancel()
         self._asked.clear()
         self._thread.shutdown()
         self._search.withdraw_the_untried()
+        if self._telling:
+            self._telling.result()
 
     def _ask(self, build: Callable[[dict[str, int]], tuple[Pipeline, ...]]) -> Proposal | None:
         trial = self._search.ask() if self._search.asked < self._most_trials else None

@@ -11,7 +11,7 @@ _CONFIDENCE = 0.95
 
 
 @dataclass
-class Runner:
+class Entrant:
     name: str
     tuning: dict[str, int]
     rates: list[float] = field(default_factory=list)  # In samples a second, by lap.
@@ -23,37 +23,37 @@ class Runner:
 
 
 class Race:
-    def __init__(self, runners: Sequence[Runner], waiting: float = 0) -> None:
+    def __init__(self, entrants: Sequence[Entrant], waiting: float = 0) -> None:
         """The first is the default. Of those with equal tunings, only the first runs.
 
         `waiting` is the fraction of a lap that goes to its last orbits. A render seldom waits for
         those, so a smaller gain than that may not be there in a render.
         """
         self._least_gain = min(max(_WORTHWHILE_GAIN, waiting), _GAIN_BEYOND_DOUBT)
-        self.runners = [
-            runner
-            for index, runner in enumerate(runners)
-            if all(runner.tuning != other.tuning for other in runners[:index])
+        self.entrants = [
+            entrant
+            for index, entrant in enumerate(entrants)
+            if all(entrant.tuning != other.tuning for other in entrants[:index])
         ]
-        self.default = self.runners[0]
+        self.default = self.entrants[0]
 
     @property
     def laps(self) -> int:
-        return min(len(runner.rates) for runner in self.fit)
+        return min(len(entrant.rates) for entrant in self.fit)
 
     @property
-    def fit(self) -> list[Runner]:
-        return [runner for runner in self.runners if not runner.rejection]
+    def fit(self) -> list[Entrant]:
+        return [entrant for entrant in self.entrants if not entrant.rejection]
 
-    def order(self) -> list[Runner]:
+    def order(self) -> list[Entrant]:
         """For the next lap. It turns round each time, so that a drift in speed hits all alike."""
         return self.fit[:: -1 if self.laps % 2 else 1]
 
-    def gain(self, runner: Runner) -> float:
+    def gain(self, entrant: Entrant) -> float:
         """In speed over the default: 0.1 is 10%."""
-        return runner.rate / self.default.rate - 1
+        return entrant.rate / self.default.rate - 1
 
-    def interval(self, runner: Runner) -> tuple[float, float]:
+    def interval(self, entrant: Entrant) -> tuple[float, float]:
         """Of its gain, from the scatter within laps: one lap's rounds can be harder for all."""
         squares = 0.0
         for lap in range(self.laps):
@@ -62,19 +62,21 @@ class Race:
         freedom = (len(self.fit) - 1) * (self.laps - 1)
         error = math.sqrt(squares / freedom * 2 / self.laps)
         margin = math.exp(student((1 + _CONFIDENCE) / 2, freedom) * error)
-        return (1 + self.gain(runner)) / margin - 1, (1 + self.gain(runner)) * margin - 1
+        return (1 + self.gain(entrant)) / margin - 1, (1 + self.gain(entrant)) * margin - 1
 
-    def winner(self) -> Runner:
+    def winner(self) -> Entrant:
         """The default, unless another is surely faster."""
         if self.laps < FEWEST_LAPS:
             return self.default
-        best = max(self.fit, key=lambda runner: runner.rate)
+        best = max(self.fit, key=lambda entrant: entrant.rate)
         is_sure = best is not self.default and self.interval(best)[0] > 0
         return best if is_sure and self.gain(best) >= self._least_gain else self.default
 
-    def is_surely_slower(self, runner: Runner) -> bool:
+    def is_surely_slower(self, entrant: Entrant) -> bool:
         """Than the default. One that was rejected is."""
-        return bool(runner.rejection) or (self.laps >= FEWEST_LAPS and self.interval(runner)[1] < 0)
+        return bool(entrant.rejection) or (
+            self.laps >= FEWEST_LAPS and self.interval(entrant)[1] < 0
+        )
 
     @property
     def is_decided(self) -> bool:
@@ -83,7 +85,7 @@ class Race:
             return self.laps > 0
         if self.laps < FEWEST_LAPS:
             return False
-        hopes = [self.interval(runner)[1] for runner in self.fit[1:]]
+        hopes = [self.interval(entrant)[1] for entrant in self.fit[1:]]
         is_hopeless = max(hopes) < self._least_gain
         return self.laps >= MOST_LAPS or is_hopeless or self.winner() is not self.default
 

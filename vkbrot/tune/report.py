@@ -8,10 +8,13 @@ from itertools import accumulate
 from pathlib import Path
 
 import optuna
+from PIL import Image
 
 from vkbrot import charts, pages
-from vkbrot.drafts import write_text
+from vkbrot.develop.developer import Developer
+from vkbrot.film.stored import StoredFilm
 from vkbrot.knobs import Tuning
+from vkbrot.replacing import write_report
 from vkbrot.scene.units import show_count
 from vkbrot.tune.race import FEWEST_LAPS, Race
 from vkbrot.tune.results import TuningResult
@@ -19,16 +22,18 @@ from vkbrot.tune.search import Search, Trial
 from vkbrot.tune.tuned import Tuned
 from vkbrot.tune.tuner import Tuner
 
-TITLE = "Tuning of "
 _FEWEST_TRIALS_TO_WEIGH_KNOBS = 10
 
 
-def write(folder: Path, tuned: Tuned, tuner: Tuner, scene: str, png: bytes | None) -> None:
-    if tuned.best:
-        comment = f"{tuned.device}, {tuned.kind} scenes: {tuned.verdict}"
-        write_text(tuned.best, TuningResult(tuned.tuning, tuner.labels).as_yaml(comment))
-    write_text(folder / "trials.csv", _table_of(tuner.search.trials, tuner.base))
-    write_text(folder / "report.html", _page(tuned, tuner, scene, png))
+def write_best(path: Path, tuned: Tuned, tuner: Tuner) -> None:
+    comment = f"{tuned.device}, {tuned.kind} scenes: {tuned.verdict}"
+    write_report(path, TuningResult(tuned.tuning, tuner.labels).as_yaml(comment))
+
+
+def write(folder: Path, tuned: Tuned, tuner: Tuner, scene: str, film: StoredFilm | None) -> None:
+    trials = tuner.search.trials if tuner.search else []
+    write_report(folder / "trials.csv", _table_of(trials, tuner.start))
+    write_report(folder / "report.html", _page(tuned, tuner, trials, scene, film))
 
 
 def _table_of(trials: Sequence[Trial], base: Tuning) -> str:
@@ -44,39 +49,44 @@ def _table_of(trials: Sequence[Trial], base: Tuning) -> str:
     return text.getvalue()
 
 
-def _page(tuned: Tuned, tuner: Tuner, scene: str, png: bytes | None) -> str:
+def _page(
+    tuned: Tuned, tuner: Tuner, trials: Sequence[Trial], scene: str, film: StoredFilm | None
+) -> str:
     knobs = [
         (x, old, "" if old == tuned.tuning[x] else tuned.tuning[x])
-        for x, old in tuner.default.items()
+        for x, old in tuner.stopwatch.default.items()
     ]
-    faulty = [(n, x.status, x.reason) for n, _, x in tuner.search.trials if x.reason]
+    faulty = [(n, x.status, x.reason) for n, _, x in trials if x.reason]
     parts = [
         pages.paragraph(f"For {tuned.kind} scenes: {tuned.verdict}"),
         pages.paragraph(f"It traced {scene} on {tuned.driver}. The study is {tuned.study}."),
-        *(_race(tuner.race) if tuner.race and tuner.race.laps else []),
-        *_search(tuner.search, tuned.default_samples_per_second),
+        *(_race(tuner.race) if tuner.race else []),
+        *(_search(tuner.search, tuned.default_samples_per_second) if tuner.search else []),
         pages.heading("The knobs"),
         pages.table(["Knob", "Default", "Chosen"], knobs),
     ]
     if faulty:
         parts += [pages.heading("Rejected"), pages.table(["Trial", "Fault", "Reason"], faulty)]
-    if png:
-        parts += [pages.heading("The picture"), pages.picture(png, scene)]
-    return pages.page(TITLE + tuned.device, *parts)
+    if film:
+        Image.fromarray(Developer(film).thumbnail(900)).save(
+            png := io.BytesIO(), "PNG", compress_level=1
+        )
+        parts += [pages.heading("The picture"), pages.picture(png.getvalue(), scene)]
+    return pages.page(f"Tuning of {tuned.device}", *parts)
 
 
 def _race(race: Race) -> list[pages.Html]:
     rows = []
-    for runner in race.runners:
-        cells = [runner.rejection, "", ""]
-        if not runner.rejection:
-            cells[0] = show_count(runner.rate)
-        if not runner.rejection and runner is not race.default and race.laps >= FEWEST_LAPS:
+    for entrant in race.entrants:
+        cells = [entrant.rejection, "", ""]
+        if not entrant.rejection:
+            cells[0] = show_count(entrant.rate)
+        if not entrant.rejection and entrant is not race.default and race.laps >= FEWEST_LAPS:
             cells[1:] = (
-                f"{race.gain(runner):+.1%}",
-                "{:+.1%} to {:+.1%}".format(*race.interval(runner)),
+                f"{race.gain(entrant):+.1%}",
+                "{:+.1%} to {:+.1%}".format(*race.interval(entrant)),
             )
-        rows.append((runner.name.capitalize(), *cells))
+        rows.append((entrant.name.capitalize(), *cells))
     header = ["Tuning", "Samples/s", "Gain", "95% interval"]
     return [pages.heading("The race, on real batches"), pages.table(header, rows)]
 

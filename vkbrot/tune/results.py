@@ -1,5 +1,6 @@
 """A tuning with what it was found for, as best.yaml holds it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -62,8 +63,12 @@ def read_result(source: TuningSource, flag: str) -> TuningResult:
 
 
 def read_folder(folder: Path) -> tuple[TuningResult, ...]:
-    """Every YAML file under it that names a device and a kind. Scenes and others are ignored."""
-    paths = sorted(path for path in folder.rglob("*.y*ml") if path.is_file())
+    """Every YAML file under it that names a device and a kind. Scenes and others are ignored.
+
+    So are results that a newer one has moved aside, such as best.old1.yaml.
+    """
+    files = filter(Path.is_file, folder.rglob("*.y*ml"))
+    paths = sorted(path for path in files if not re.search(r"\.old\d+$", path.stem))
     if len(paths) > _MOST_FILES:
         raise InputError(f"--tuning: {folder} holds over {_MOST_FILES} YAML files, the limit.")
     results = tuple(read_result(path, "--tuning") for path in paths if _is_labelled(path))

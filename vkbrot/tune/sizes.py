@@ -18,7 +18,7 @@ _LEAST_GROWTH, _MOST_GROWTH = 4, 64  # Of the work that is timed.
 _RUNS_IN_A_BATCH = 20  # Of a size that tells a batch's time well enough.
 
 
-class Run(NamedTuple):
+class Measurement(NamedTuple):
     seconds: Seconds
     has_counts: bool
 
@@ -36,17 +36,22 @@ class Sizes(NamedTuple):
 
     @property
     def checked_trial_seconds(self) -> float:
-        """With its probe, which can take as long again."""
+        """With its check, which can take as long again."""
         return 2 * self.trial_seconds
 
     @property
     def lap_seconds(self) -> float:
-        """For each runner."""
+        """For each entrant."""
         return self.batch_seconds / self.race_slices + self.overhead_seconds
+
+    def with_a_trial_of(self, seconds: float) -> "Sizes":
+        """The sizes were foretold from small runs, which can miss the longest orbits."""
+        timed = seconds * self.slices - self.overhead_seconds
+        return self._replace(batch_seconds=max(self.batch_seconds, timed))
 
 
 def find_sizes(
-    run: Callable[[int, int], Run], tuning_seconds: float, real_batch_seconds: float
+    run: Callable[[int, int], Measurement], tuning_seconds: float, real_batch_seconds: float
 ) -> Sizes:
     """`run(rounds, parts)` traces so many rounds, on one of so many parts of the cells."""
     batch = min(real_batch_seconds, tuning_seconds / _BATCHES_IN_A_TUNING)
@@ -56,13 +61,15 @@ def find_sizes(
     seconds, shortest = rounds * per_round, _OVERHEADS_IN_A_TRIAL * overhead
     trial, lap = max(shortest, min(_TRIAL_SECONDS, batch)), max(shortest, batch)
     slices, race_slices = (max(1, round(seconds / part)) for part in (trial, lap))
-    # Trials that join no film all take the first slice, so that one must give them work to time.
+    # Trials all take the first slice, so that one must give them work to time.
     while slices > race_slices and not run(rounds, slices).has_counts:
         slices = max(race_slices, slices * 3 // 4)
     return Sizes(rounds, slices, race_slices, seconds, overhead)
 
 
-def _costs(run: Callable[[int, int], Run], batch: float, real_batch: float) -> tuple[float, float]:
+def _costs(
+    run: Callable[[int, int], Measurement], batch: float, real_batch: float
+) -> tuple[float, float]:
     """The seconds of a round, and of a run's overhead. Runs grow until their work stands out."""
     work, taken = first_work, first = _least_run(run, batch)
     while True:
@@ -79,7 +86,7 @@ def _costs(run: Callable[[int, int], Run], batch: float, real_batch: float) -> t
             return per_round, max(0, seconds.total - per_round * work)
 
 
-def _least_run(run: Callable[[int, int], Run], batch: float) -> tuple[float, float]:
+def _least_run(run: Callable[[int, int], Measurement], batch: float) -> tuple[float, float]:
     """Its work in rounds, and its seconds. One that plots nothing lacks most of the overhead."""
     parts = _FIRST_PARTS
     while True:

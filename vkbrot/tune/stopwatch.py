@@ -1,4 +1,4 @@
-"""Times tunings on a device, in the working histogram of a real render, and checks their counts.
+"""Times tunings on a device, and checks their counts.
 
 A batch keeps its passes, since speed depends on how many are traced at once. A trial saves its time
 by taking only a slice of the cells.
@@ -6,25 +6,27 @@ by taking only a slice of the cells.
 
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from vkbrot.errors import InputError
 from vkbrot.film.stored import sha256
 from vkbrot.gpu.device import Pipeline
 from vkbrot.knobs import Tuning
 from vkbrot.parallel import in_order
-from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.batch import Slice
 from vkbrot.trace.config import KernelConfig, resolve
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.samplers import new_tracer, start_building
-from vkbrot.trace.tracer import Seconds, Tracer
-from vkbrot.tune.sizes import Run, find_sizes
+from vkbrot.trace.samples import Samples
+from vkbrot.trace.tracer import Seconds
+from vkbrot.tune.sizes import Measurement, find_sizes
+from vkbrot.tune.space import Space, space_of
 
-_PROBES_IN_A_SLICE = 8
-_FEWEST_CELLS_IN_A_PROBE = 256
-_PROBE_GROWTH = 2  # While it has no counts.
+_CHECKS_IN_A_TRIAL = 8  # A check traces so much less than a trial, unless that gives no counts.
+_FEWEST_CELLS_IN_A_CHECK = 256
+_MOST_CANDIDATES_AHEAD, _SECONDS_AHEAD = 4, 0.6
 _FEWEST_RUNS_IN_A_SLICE, _LONGEST_RUN = 16, 1024
 
 
@@ -37,12 +39,12 @@ class Timing(NamedTuple):
 
     direct: float
     two_pass: float
-    is_cut_short: bool = False  # Then the histogram is empty, and these are lower bounds.
+    is_cut_short: bool = False  # Then these are lower bounds.
 
     @classmethod
-    def of(cls, seconds: Seconds, cells: Slice) -> "Timing":
+    def of(cls, seconds: Seconds, slices: int) -> "Timing":
         """A whole batch would wait for its last orbits only once."""
-        return cls(seconds.direct, seconds.busy + seconds.wait / cells.of)
+        return cls(seconds.direct, seconds.busy + seconds.wait / slices)
 
     @property
     def total(self) -> float:
@@ -54,87 +56,142 @@ class _TooSlowError(Exception):
 
 
 class Stopwatch:
+    """All that a tuner does on a device. It traces into `histogram`, and no film gets the counts.
+
+    `batch_seconds` are those of a render. `check_in` is called often, and may raise to give up.
+    """
+
     def __init__(
-        self, accumulator: Accumulator, default: Tuning, tuning_seconds: float, batch_seconds: float
+        self,
+        samples: Samples,
+        histogram: Histogram,
+        pinned: Tuning,
+        tuning_seconds: float,
+        batch_seconds: float,
+        check_in: Callable[[], None] = lambda: None,
     ) -> None:
-        """`batch_seconds` are those of a real render."""
-        self._accumulator, self.default = accumulator, default
-        self._samples, self._stream = accumulator.samples, accumulator.samples.context.stream
-        self.warm_up(default)
-        self.sizes = find_sizes(self._time_the_default, tuning_seconds, batch_seconds)
-        for probe in self._probes():
-            self.probe_seconds = self.time(default, *probe).total
-            self._probe, self._checksum = probe, self.histogram.checksum()
+        self._samples, self._histogram, self._check_in = samples, histogram, check_in
+        self.adapter, self.recipe = samples.context.adapter, samples.program.recipe
+        self.pinned = pinned
+        self.default = self.resolved({})
+        self.build_seconds = 0.0  # The longest that a warm-up has taken.
+        self.warm_up(self.default)
+        self.sizes = find_sizes(self._measure_the_default, tuning_seconds, batch_seconds)
+        for work in self._work_to_check_on():
+            self.check_seconds = self._time(self.default, *work).total
+            self._checked_work, self._checksum = work, histogram.checksum()
             if self.can_check:
                 break
 
     @property
     def can_check(self) -> bool:
-        """Whether the probe has counts. One without any would pass most wrong candidates."""
+        """Whether a check has counts. One without any would pass most wrong candidates."""
         return self._checksum != 0
 
-    def _probes(self) -> Iterator[tuple[range, Slice]]:
-        """A small part of a trial, and then ever larger ones, up to a lap of the race."""
-        sizes = self.sizes
-        thinnest = _PROBES_IN_A_SLICE * sizes.slices
-        parts = max(1, min(thinnest, self._samples.two_pass_cells // _FEWEST_CELLS_IN_A_PROBE))
-        parts = max(parts, thinnest // sizes.rounds)
-        rounds = max(1, sizes.rounds * parts // thinnest)
-        while parts > sizes.race_slices:
-            yield range(rounds), Slice(0, parts)
-            parts //= _PROBE_GROWTH
-        while rounds < sizes.rounds:
-            yield range(rounds), Slice(0, sizes.race_slices)
-            rounds *= _PROBE_GROWTH
-        yield range(sizes.rounds), Slice(0, sizes.race_slices)
+    @property
+    def candidates_ahead(self) -> int:
+        """How many may be built while another is timed. On a CPU that would disturb the timing."""
+        fitting = round(_SECONDS_AHEAD / self.sizes.trial_seconds)
+        return 0 if self.adapter.is_cpu else min(fitting, _MOST_CANDIDATES_AHEAD)
 
     @property
-    def histogram(self) -> Histogram:
-        return self._accumulator.borrow_working_histogram()
+    def samples_in_a_trial(self) -> float:
+        return self.sizes.rounds * self.recipe.samples_per_round / self.sizes.slices
 
-    def config(self, tuning: Tuning) -> KernelConfig:
-        return resolve(self._samples.program, self._samples.canvas.window, tuning)
+    def space(self, asked: Space | None) -> Space:
+        return space_of(self._samples, self._config(self.default), asked, self.pinned)
+
+    def resolved(self, tuning: Tuning) -> dict[str, int]:
+        """The values that the kernels get. The pinned ones win."""
+        return self._config({**tuning, **self.pinned}).tuning
 
     def build(self, tuning: Tuning) -> tuple[Pipeline, ...]:
-        return start_building(self._samples.program, self.config(tuning))
+        try:
+            return start_building(self._samples.program, self._config(tuning))
+        except (InputError, RuntimeError):  # Its trial will meet the fault again, if it is its own.
+            return ()
 
     def warm_up(self, tuning: Tuning) -> None:
         """lavapipe compiles a kernel at its first use, and counts that as the device's time."""
-        self.time(tuning, range(1), Slice(0, 2**20))
+        started = time.perf_counter()
+        self._time(tuning, 1, 2**20)
+        self.build_seconds = max(self.build_seconds, time.perf_counter() - started)
 
-    def check(self, tuning: Tuning, most_seconds: float) -> Timing:
+    def check(self, tuning: Tuning, most_seconds: float = math.inf) -> Timing:
         """Traces a thin, fixed slice. Raises WrongCountsError unless it matches the default's."""
-        if self._samples.context.adapter.is_cpu:
+        if self.adapter.is_cpu:
             self.warm_up(tuning)
-        timing = self.time(tuning, *self._probe, most_seconds=most_seconds)
-        if not timing.is_cut_short and self.histogram.checksum() != self._checksum:
+        timing = self._time(tuning, *self._checked_work, most_seconds)
+        if not timing.is_cut_short and self._histogram.checksum() != self._checksum:
             raise WrongCountsError("its counts have another checksum")
         return timing
 
-    def time(
-        self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
-    ) -> Timing:
-        """Leaves just this slice's counts in the working histogram."""
-        seconds, is_cut_short = self._run(tuning, rounds, cells, most_seconds)
-        return Timing.of(seconds, cells)._replace(is_cut_short=is_cut_short)
+    def time_trial(self, tuning: Tuning, most_seconds: float = math.inf) -> Timing:
+        return self._time(tuning, self.sizes.rounds, self.sizes.slices, most_seconds)
+
+    def lap_rate(self, tuning: Tuning) -> float:
+        """Traces a lap of the race, and gives its samples a second."""
+        rounds, slices = self.sizes.rounds, self.sizes.race_slices
+        seconds = self._time(tuning, rounds, slices).total
+        return rounds * self.recipe.samples_per_round / slices / max(seconds, 1e-9)
+
+    def digest(self) -> bytes:
+        """The digest of the counts that were traced last."""
+        read, pieces = self._histogram.read, self._samples.canvas.window.pieces()
+        return hashlib.sha256(b"".join(in_order(lambda x: sha256(read(x)), pieces))).digest()
+
+    def _config(self, tuning: Tuning) -> KernelConfig:
+        return resolve(self._samples.program, self._samples.canvas.window, tuning)
+
+    def _work_to_check_on(self) -> Iterator[tuple[int, int]]:
+        """Rounds and slices: a small part of a trial, and then ever more, up to a lap."""
+        sizes = self.sizes
+        thinnest = _CHECKS_IN_A_TRIAL * sizes.slices
+        slices = max(1, min(thinnest, self._samples.two_pass_cells // _FEWEST_CELLS_IN_A_CHECK))
+        slices = max(slices, thinnest // sizes.rounds)
+        rounds = max(1, sizes.rounds * slices // thinnest)
+        while slices > sizes.race_slices:
+            yield rounds, slices
+            slices //= 2
+        while rounds < sizes.rounds:
+            yield rounds, sizes.race_slices
+            rounds *= 2
+        yield sizes.rounds, sizes.race_slices
+
+    def _measure_the_default(self, rounds: int, slices: int) -> Measurement:
+        seconds, _ = self._run(self.default, rounds, slices)
+        return Measurement(seconds, has_counts=self._histogram.checksum() != 0)
+
+    def _time(self, tuning: Tuning, rounds: int, slices: int, most: float = math.inf) -> Timing:
+        seconds, is_cut_short = self._run(tuning, rounds, slices, most)
+        return Timing.of(seconds, slices)._replace(is_cut_short=is_cut_short)
 
     def _run(
-        self, tuning: Tuning, rounds: Sequence[int], cells: Slice, most_seconds: float = math.inf
+        self, tuning: Tuning, rounds: int, slices: int, most_seconds: float = math.inf
     ) -> tuple[Seconds, bool]:
-        """Also tells whether it was cut short."""
-        histogram = self.histogram
-        if not histogram.is_empty:
-            histogram.clear()
-        with new_tracer(self._samples, self.config(tuning), self._accumulator.seed) as tracer:
-            if cells.of > 1:
+        """Traces the first rounds on the first of so many slices. Tells if it was cut short."""
+        stream = self._samples.context.stream
+        outer_check_in = stream.check_in
+
+        def check_in() -> None:
+            outer_check_in()
+            self._check_in()
+            if Timing.of(tracer.times, slices).total > most_seconds:
+                raise _TooSlowError
+
+        if not self._histogram.is_empty:
+            self._histogram.clear()
+        with new_tracer(self._samples, self._config(tuning), self.recipe.seed) as tracer:
+            if slices > 1:
                 tracer.time_finely()
             try:
-                with self._limiting(tracer, cells, most_seconds):
-                    tracer.trace(rounds, histogram, self._in_runs(cells))
+                with stream.checking_in(check_in):
+                    tracer.trace(range(rounds), self._histogram, self._in_runs(Slice(0, slices)))
                     tracer.drain()
             except _TooSlowError:
-                histogram.clear()
                 return tracer.times, True
+            finally:
+                stream.abandon()
         return tracer.times, False
 
     def _in_runs(self, cells: Slice) -> Slice:
@@ -146,24 +203,3 @@ class Stopwatch:
             return cells
         longest = self._samples.two_pass_cells // cells.of // _FEWEST_RUNS_IN_A_SLICE
         return cells._replace(run=1 << (min(max(1, longest), _LONGEST_RUN).bit_length() - 1))
-
-    def digest(self) -> bytes:
-        """Of the working histogram."""
-        read, pieces = self.histogram.read, self._samples.canvas.window.pieces()
-        return hashlib.sha256(b"".join(in_order(lambda x: sha256(read(x)), pieces))).digest()
-
-    @contextmanager
-    def _limiting(self, tracer: Tracer, cells: Slice, most_seconds: float) -> Iterator[None]:
-        outer = self._stream.check_in
-
-        def check_in() -> None:
-            outer()
-            if Timing.of(tracer.times, cells).total > most_seconds:
-                raise _TooSlowError
-
-        with self._stream.checking_in(check_in):
-            yield
-
-    def _time_the_default(self, rounds: int, parts: int) -> Run:
-        seconds, _ = self._run(self.default, range(rounds), Slice(0, parts))
-        return Run(seconds, has_counts=self.histogram.checksum() != 0)

@@ -5,16 +5,16 @@ import json
 import re
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import optuna
-from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+from optuna.storages import BaseStorage, InMemoryStorage, RDBStorage
 
 from vkbrot.errors import InputError, quoted
-from vkbrot.files import cache_folder, move_aside, user_path
+from vkbrot.files import cache_folder, user_path
 from vkbrot.progress import log
+from vkbrot.replacing import move_aside
+from vkbrot.tune.journal import open_journal
 
 _TRIES_TO_CONNECT = 4  # Two processes that start on an empty database trip over each other.
 
@@ -31,8 +31,8 @@ def open_study(options: StudyOptions, title: str, attributes: dict[str, Any]) ->
     """Trials can be compared only if the `attributes` are equal. `title` begins a default name."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     attributes = json.loads(json.dumps(attributes))
-    mark = hashlib.sha256(json.dumps(attributes, sort_keys=True).encode()).hexdigest()[:6]
-    name = options.name or f"{title} #{mark}"
+    code = hashlib.sha256(json.dumps(attributes, sort_keys=True).encode()).hexdigest()[:6]
+    name = options.name or f"{title} #{code}"
     storage = _given(options.storage) if options.storage else _in_the_cache(options.name or title)
     known = {study.study_name: study.user_attrs for study in storage.get_all_studies()}
 
@@ -72,7 +72,7 @@ def _move_study_aside(storage: BaseStorage, name: str, taken: set[str]) -> None:
 
 def _given(url: str) -> BaseStorage:
     if "://" not in url:
-        return _journal(user_path(url))
+        return open_journal(user_path(url))
     for tries_left in reversed(range(_TRIES_TO_CONNECT)):
         try:
             return RDBStorage(url)
@@ -87,31 +87,10 @@ def _in_the_cache(title: str) -> BaseStorage:
     path = cache_folder() / "studies" / (re.sub(r"\W+", "-", title.lower())[:150] + ".log")
     try:
         try:
-            return _journal(path)
+            return open_journal(path)
         except InputError:
-            log.warning(
-                "The study was damaged, so it begins again. It is now %s.", move_aside(path)
-            )
-            return _journal(path)
+            move_aside(path, "is a damaged study")
+            return open_journal(path)
     except OSError as error:
         log.warning("The study cannot be kept for later: %s", error)
         return InMemoryStorage()
-
-
-def _journal(path: Path) -> BaseStorage:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    data = path.read_bytes() if path.exists() else b""
-    whole = data[: data.rfind(b"\n") + 1]
-    try:
-        for line in whole.splitlines() or (
-            [data] if data[:10] != b'{"op_code"'[: len(data)] else []
-        ):
-            json.loads(line)["op_code"]
-        if whole != data:  # A kill has cut its last line short. The trials before that are good.
-            with path.open("r+b") as file:
-                file.truncate(len(whole))
-        lock = JournalFileOpenLock(str(path), grace_period=3)
-        return JournalStorage(JournalFileBackend(str(path), lock))
-    except (ValueError, LookupError, TypeError, AssertionError):
-        hint = f" For a database, write sqlite:///{path}." * data.startswith(b"SQLite")
-        raise InputError(f"{path} is not an Optuna journal, or it is damaged.{hint}") from None

@@ -15,7 +15,6 @@ class Tuned:
     tuning: dict[str, int]
     gain: float  # In speed over the default: 0.1 is 10%. It is 0 if the default is kept.
     interval: tuple[float, float] | None
-    real_gain: float | None  # A released name for `gain`, but None if the default is kept.
     trials: int
     rejected: int
     report: Path | None
@@ -28,31 +27,32 @@ class Tuned:
 
     @classmethod
     def of(cls, tuner: "Tuner") -> "Tuned":
-        race = tuner.race if tuner.is_finished else None
+        race, trials = tuner.race, tuner.search.trials if tuner.search else []
         winner = race.winner() if race else None
         has_won = race and winner is not race.default
-        gain = race.gain(winner) if race and winner and has_won else None
-        faulty = sum(bool(trial.outcome.reason) for trial in tuner.search.trials)
+        faulty = sum(bool(trial.outcome.reason) for trial in trials)
         return cls(
             device=tuner.labels["device"],
             kind=tuner.labels["kind"],
-            tuning=winner.tuning if winner else tuner.default,
-            gain=gain or 0.0,
+            tuning=winner.tuning if winner else tuner.stopwatch.default,
+            gain=race.gain(winner) if race and winner else 0.0,
             interval=race.interval(winner) if race and winner and has_won else None,
-            real_gain=gain,
-            trials=len(tuner.search.trials),
-            rejected=faulty + (len(race.runners) - len(race.fit) if race else 0),
+            trials=len(trials),
+            rejected=faulty + (len(race.entrants) - len(race.fit) if race else 0),
             report=None,
             driver=tuner.labels["driver"],
             samples_per_second=winner.rate if winner else None,
             default_samples_per_second=race.default.rate if race else None,
-            study=tuner.search.study.study_name,
+            study=tuner.search.study.study_name if tuner.search else "",
         )
 
     @property
     def verdict(self) -> str:
         trials = f"{self.trials} trial{'s' * (self.trials != 1)}"
-        trials += f", {self.rejected} rejected" * bool(self.rejected)
+        if not self.study:
+            trials = "no search"
+        if self.rejected:
+            trials += f", {self.rejected} rejected"
         if self.samples_per_second is None:
             return f"stopped before a winner was proved ({trials})."
         if not self.interval:
