@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, S
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from queue import Full, Queue
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from vkbrot.progress import Progress, silent
 
@@ -16,6 +16,17 @@ B = TypeVar("B")
 # For each stage, of which several run at once. More would mostly queue for Python's lock.
 THREADS = min(os.cpu_count() or 1, 8)
 MOST_THREADS = 4096  # For pools whose threads mostly wait, and are started only at need.
+
+
+class cached(Generic[B]):
+    """Like `cached_property`, which in Python 3.11 makes all instances wait for one another."""
+
+    def __init__(self, work: Callable[[Any], B]) -> None:
+        self._work = work
+
+    def __get__(self, instance: object, _: type | None = None) -> B:
+        value: B = vars(instance).setdefault(self._work.__name__, self._work(instance))
+        return value
 
 
 def result_of(future: Future[B]) -> B:

@@ -20,7 +20,8 @@ from PIL import Image, ImageCms
 
 import vkbrot
 from vkbrot import InputError
-from vkbrot.develop import blocks, denoise
+from vkbrot.develop import blocks
+from vkbrot.develop.curves import Curve, light_table
 from vkbrot.develop.denoise import without_specks
 from vkbrot.develop.negative import Negative
 from vkbrot.film.stored import StoredFilm
@@ -181,7 +182,7 @@ def test_no_mangled_picture_gives_a_traceback():
 
 @pytest.mark.parametrize("size", [(1030, 530), (512, 1025), (3, 2), (520, 41)])
 def test_blocks_cover_a_picture_once_and_each_has_its_true_margin(size):
-    picture, margin = Window(0, 0, *size), denoise.reach(3)
+    picture, margin = Window(0, 0, *size), 26
     planes = np.random.default_rng(0).random((2, *size[::-1]), np.float32)
     padded = np.pad(planes, [(0, 0), (margin, margin), (margin, margin)], mode="symmetric")
     covered = np.zeros_like(planes)
@@ -203,22 +204,11 @@ def test_developing_half_of_a_mirrored_picture_gives_the_whole(width):
     assert "c.1.1.2" in cli("develop", "a.film", "-o", "a.png", status=2).stderr
 
 
-@pytest.mark.parametrize(
-    "tone",
-    [
-        {"gamma": 3, "saturation": 1.5},
-        {"curve": "log", "colormap": "inferno"},
-        {"curve": "equalize", "black": 10},
-        {"paper": "white"},
-        {"palette": "viridis", "curve": "equalize"},
-    ],
-    ids=str,
-)
-def test_a_large_pictures_tables_give_the_tone_of_the_formulas(tone, monkeypatch):
-    film = film_of(np.vstack([RAMP**2, RAMP[:, :, ::-1]]), tone=tone, layers=[{}, {}])
-    exact = developed(film)
-    monkeypatch.setattr("vkbrot.develop.tone._PIXELS_WORTH_TABLES", 0)
-    assert 0 < np.abs(developed(film) - exact).max() < 1e-3
+@pytest.mark.parametrize("shape", ["gamma", "log", "asinh", "equalize"])
+def test_a_curves_table_gives_what_its_formula_does(shape):
+    curve = Curve(shape, gamma=0.8, exposure=1, ranks=(0, 0.1, 0.3, 1), gain=1.5)
+    levels = np.geomspace(1e-6, 50, 999, dtype=np.float32)
+    assert light_table(curve)(levels) == pytest.approx(curve.amount(levels), rel=1e-3)
 
 
 def test_the_budget_does_not_change_the_tone(rough_and_smooth):
@@ -260,10 +250,11 @@ def test_denoise_leaves_a_layer_that_opts_out_and_invents_nothing_in_an_unlike_l
 @pytest.mark.parametrize("layers", [1, 8])
 def test_denoising_shows_no_seam_between_tiles(layers):
     film = film_of(clouds(600, 40, layers, scale=5), layers={"escape": [9, 999], "count": layers})
-    negative, margin = Negative(StoredFilm.open(film.path)), denoise.reach(layers)
-    padded = np.pad(negative.overview, [(0, 0), *[(margin, margin)] * 2], mode="symmetric")
-    at_once = negative.denoised(padded, [1] * layers, 1)
-    assert np.array_equal(negative.denoised_copy(negative.overview, [1] * layers), at_once)
+    negative = Negative(StoredFilm.open(film.path))
+    denoiser = negative.denoiser([1] * layers, 600)
+    padded = np.pad(negative.overview, [(0, 0), *[(denoiser.margin,) * 2] * 2], mode="symmetric")
+    at_once = denoiser.denoised(padded)
+    assert np.array_equal(denoiser.denoised_whole(negative.overview), at_once)
     assert not np.allclose(at_once, negative.overview, rtol=0.1, atol=0)
 
 

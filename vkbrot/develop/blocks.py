@@ -12,7 +12,9 @@ import numpy as np
 
 from vkbrot.develop.color import Planes
 from vkbrot.parallel import in_order
-from vkbrot.scene.window import Window
+from vkbrot.scene.window import TILE, Window
+
+LARGEST = Window(0, 0, 2 * TILE, TILE)  # No block has more pixels.
 
 
 class Patch(NamedTuple):
@@ -29,15 +31,17 @@ class Patch(NamedTuple):
 class Block(NamedTuple):
     window: Window
     patches: tuple[Patch, ...]  # They cover it, and as much of its margin as is in the picture.
+    read: Callable[[Window], Planes] | None = None  # In their place, if it has not been read.
 
     def with_margin(self, margin: int, picture: Window) -> Planes:
         """Beyond its edges, the picture is mirrored."""
-        if not margin:
-            return self.patches[0].planes
         wanted = self.window.grown(margin)
         known = wanted.overlap(picture) or wanted
-        planes = np.empty((len(self.patches[0].planes), known.height, known.width), np.float32)
-        for patch in self.patches:
+        patches = (Patch(known, self.read(known)),) if self.read else self.patches
+        if not margin:
+            return patches[0].planes
+        planes = np.empty((len(patches[0].planes), known.height, known.width), np.float32)
+        for patch in patches:
             if part := patch.window.overlap(known):
                 planes[part.within(known)] = patch.planes[part.within(patch.window)]
         if known == wanted:
@@ -45,6 +49,18 @@ class Block(NamedTuple):
         rows = known.top - wanted.top, wanted.bottom - known.bottom
         columns = known.left - wanted.left, wanted.right - known.right
         return np.pad(planes, [(0, 0), rows, columns], mode="symmetric")
+
+
+def largest_blocks_of(region: Window) -> Iterator[Window]:
+    for top in range(region.top, region.bottom, LARGEST.height):
+        for left in range(region.left, region.right, LARGEST.width):
+            if window := LARGEST._replace(left=left, top=top).overlap(region):
+                yield window
+
+
+def unread_blocks_of(region: Window, read: Callable[[Window], Planes]) -> Iterator[Block]:
+    """These suit a device that holds the counts. They are read only if it fails."""
+    return (Block(window, (), read) for window in largest_blocks_of(region))
 
 
 def blocks_of(

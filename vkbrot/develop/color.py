@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.develop.table import Function, tabulated
+from vkbrot.develop.table import Table, tabulated
 from vkbrot.scene.gradients import Gradient, stops_of
 
 Plane = NDArray[np.float32]  # By row and column.
@@ -14,6 +14,7 @@ Planes = NDArray[np.float32]  # By layer or by channel, then row and column.
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 _KNEE = 0.5  # Light above this is compressed,
 _BLEACH = 0.25  # and loses saturation at this rate, as on film.
+_DITHER_SIDE = 256
 
 
 def srgb(light: Planes) -> NDArray[np.uint16]:
@@ -24,9 +25,26 @@ def srgb(light: Planes) -> NDArray[np.uint16]:
 
 
 @cache
-def srgb_table() -> Function:
+def srgb_table() -> Table:
     """The same, and quicker for many pixels."""
     return tabulated(srgb, 2.0**-21, 1.0, bits=14)
+
+
+@cache
+def dither() -> NDArray[np.uint32]:
+    """A square of noise, one 8-bit step strong, that is repeated over a picture."""
+    return np.random.default_rng(0).integers(0, 257, (_DITHER_SIDE, _DITHER_SIDE), np.uint32)
+
+
+def dithered(planes: NDArray[np.uint16], corner: tuple[int, int]) -> NDArray[np.uint8]:
+    """Rounds to 8 bits, up or down at random in proportion, so that no gradient shows steps."""
+    (left, top), (height, width) = corner, planes.shape[1:]
+    noise = dither().take(np.arange(top, top + height), axis=0, mode="wrap")
+    values: NDArray[np.uint32] = planes + noise.take(
+        np.arange(left, left + width) % _DITHER_SIDE, 1
+    )
+    values //= 257
+    return values.astype(np.uint8)
 
 
 def decoded(values: Planes) -> Planes:

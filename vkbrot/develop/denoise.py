@@ -7,13 +7,17 @@ is kept in so far as its local energy stands above what noise alone would give.
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from vkbrot.develop.blocks import Block
 from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.grain import Band
 from vkbrot.develop.lines import BLUR_GAIN, Line, as_plane, middle, summed
+from vkbrot.parallel import in_order
+from vkbrot.scene.window import Window
 
 
 class Scale(NamedTuple):
@@ -25,50 +29,87 @@ class Scale(NamedTuple):
     clumps: float
 
 
-_SCALES = (
+SCALES = (
     Scale(1, (1, 2), grain=2.0, clumps=1.8),
     Scale(2, (2, 4), grain=0.14, clumps=0.18),
     Scale(4, (2, 4), grain=0.022, clumps=0.19),
 )
 _STRONG_GRAIN, _STRONG_CLUMPS = 0.01, 0.09
 _SPECK = 1.5  # Times the second brightest neighbour.
+# Of the change from a pixel to a speck. If it were sudden, a device's rounding could tip it.
+_SPECK_STEEPNESS = 256
 _TINY = 1e-30
 
 
-def reach(layers: int) -> int:
-    """The margin that `denoised` takes off."""
-    return 1 + sum(scale.gap for scale in _SCALES) + layers * sum(_SCALES[-1].window)
+class Denoiser(NamedTuple):
+    bands: Sequence[Band]
+    strengths: Sequence[float]  # By layer.
+    unit: float  # The film's mean density, which the bands' noise is reckoned against.
+    has_specks: bool
+    # Levels are read this way, since they are stored in scenes and must stay as they are.
+    has_sudden_specks: bool = False
 
+    @property
+    def margin(self) -> int:
+        """The pixels that `denoised` takes off each side."""
+        return 1 + sum(scale.gap for scale in SCALES) + len(self.bands) * sum(SCALES[-1].window)
 
-def denoised(
-    layers: Planes, bands: Sequence[Band], strengths: Sequence[float], *, has_specks: bool
-) -> Planes:
-    """Strengths are by layer. The film's mean density must be 1."""
-    margin, width = reach(len(layers)), layers.shape[2] - 2
-    result = layers[:, margin:-margin, margin:-margin].copy()
-    planes = (band.of(layers) for band in bands)
-    lines = [(without_specks(x) if has_specks else x[1:-1, 1:-1]).ravel() for x in planes]
-    length = len(lines[0]) - 2 * (margin - 1) * (width + 1)
-    clean = [middle(line, length).copy() for line in lines]
+    def noise_of(self, band: Band, scale: Scale) -> float:
+        """The energy that is put down to noise, over the density."""
+        return _noise_at(scale, band) * math.sqrt(self.strengths[band.layer]) * BLUR_GAIN**2
 
-    for scale in _SCALES:
-        step = 2 * sum(scale.window) * (width + 1)  # What each band's line is shorter by.
-        contrast = np.zeros(length + len(bands) * step, np.float32)
-        for index, band in enumerate(bands):
-            noise = _noise_at(scale, band) * math.sqrt(strengths[band.layer])
-            lines[index], removed, contrast = _split(lines[index], width, scale, noise, contrast)
-            clean[index] -= middle(removed, length)
+    def bands_in(self, layer: int) -> list[int]:
+        """Names the bands that add up to a layer by their own layers, from the innermost."""
+        (inner,) = (band.inner for band in self.bands if band.layer == layer)
+        return [layer] if inner is None else [*self.bands_in(inner), layer]
 
-    by_layer = {band.layer: (band, line) for band, line in zip(bands, clean, strict=True)}
+    def denoised(self, padded: Planes) -> Planes:
+        margin, width, layers = self.margin, padded.shape[2] - 2, padded / self.unit
+        lines = [self._inside(band.of(layers)).ravel() for band in self.bands]
+        length = len(lines[0]) - 2 * (margin - 1) * (width + 1)
+        clean = {x.layer: middle(lines[n], length).copy() for n, x in enumerate(self.bands)}
 
-    def whole(layer: int) -> Line:
-        band, line = by_layer[layer]
-        line.clip(0, np.inf, out=line)
-        return line if band.inner is None else line + whole(band.inner)
+        for scale in SCALES:
+            step = 2 * sum(scale.window) * (width + 1)  # What each band's line is shorter by.
+            contrast = np.zeros(length + len(self.bands) * step, np.float32)
+            for index, band in enumerate(self.bands):
+                noise = self.noise_of(band, scale)
+                lines[index], removed, contrast = _split(
+                    lines[index], width, scale, noise, contrast
+                )
+                clean[band.layer] -= middle(removed, length)
 
-    for layer in np.flatnonzero(strengths).tolist():
-        result[layer] = as_plane(whole(layer), width, result.shape[1:])
-    return result
+        for line in clean.values():
+            line.clip(0, np.inf, out=line)
+        result = np.empty_like(layers[:, margin:-margin, margin:-margin])
+        for layer, plane in enumerate(result):
+            if self.strengths[layer]:
+                whole = reduce(np.add, (clean[band] for band in self.bands_in(layer)))
+                np.multiply(as_plane(whole, width, plane.shape), self.unit, out=plane)
+            else:
+                plane[:] = padded[layer, margin:-margin, margin:-margin]
+        return result
+
+    def denoised_whole(self, layers: Planes, *, is_mirrored: bool = False) -> Planes:
+        """Takes a whole picture, whose right half may be the mirror image of its left."""
+        picture, clean = Window(0, 0, *layers.shape[:0:-1]), np.empty_like(layers)
+        worked = picture._replace(width=-(-picture.width // 2)) if is_mirrored else picture
+
+        def fill(block: Block) -> None:
+            padded = block.with_margin(self.margin, picture)
+            clean[block.window.within(picture)] = self.denoised(padded)
+
+        blocks = [Block(x, (), lambda x: layers[x.within(picture)]) for x in worked.pieces()]
+        list(in_order(fill, blocks))
+        rest = picture.width - worked.width
+        clean[:, :, worked.width :] = clean[:, :, :rest][:, :, ::-1]
+        return clean
+
+    def _inside(self, band: Plane) -> Plane:
+        """The band without its outermost pixels, and without any specks."""
+        if self.has_specks:
+            return without_specks(band, suddenly=self.has_sudden_specks)
+        return band[1:-1, 1:-1]
 
 
 def _noise_at(scale: Scale, band: Band) -> float:
@@ -86,22 +127,23 @@ def _split(
     smooth *= 1 / BLUR_GAIN
     density = middle(smooth, len(expected))
     detail = middle(line, len(expected)) - density
-    surprise = detail - density * expected
+    surprise = np.multiply(density, expected, out=expected)
+    np.subtract(detail, surprise, out=surprise)
     energy = summed(summed(surprise * surprise, width, scale.window[0]), width, scale.window[1])
 
     density, detail, surprise = (middle(x, len(energy)) for x in (density, detail, surprise))
-    doubt = density * np.float32(noise * BLUR_GAIN**2)
+    doubt = density * np.float32(noise)
     energy += _TINY
     np.maximum(energy, doubt, out=energy)
     doubt /= energy
-    removed = doubt * surprise
+    removed = np.multiply(doubt, surprise, out=surprise)
     # Less is passed on than is kept, or this band's last noise would be a speck in all the others.
-    detail -= removed * (2 - doubt)
-    detail /= density + _TINY
+    detail -= np.multiply(removed, np.subtract(2, doubt, out=doubt), out=doubt)
+    detail /= np.add(density, _TINY, out=energy)
     return smooth, removed, detail
 
 
-def without_specks(density: Plane) -> Plane:
+def without_specks(density: Plane, *, suddenly: bool = False) -> Plane:
     """Dims lone bright pixels: rare hits by the adaptive sampler's heaviest samples."""
     height, width = density.shape[0] - 2, density.shape[1] - 2
     shifted = [density[row:, column:][:height, :width] for row in range(3) for column in range(3)]
@@ -109,4 +151,6 @@ def without_specks(density: Plane) -> Plane:
     for neighbour in shifted:
         np.maximum(second, np.minimum(first, neighbour), out=second)
         np.maximum(first, neighbour, out=first)
-    return np.where(own > _SPECK * second, second, own)
+    excess = np.maximum(own - _SPECK * second, 0)
+    dimmed = second if suddenly else np.maximum(own - _SPECK_STEEPNESS * excess, second)
+    return np.where(excess > 0, dimmed, own)

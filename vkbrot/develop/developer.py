@@ -1,60 +1,60 @@
 """A film and its scene's tone, as the rows of a picture, from the top down and on all cores."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import closing
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL.Image import Resampling
 
-from vkbrot.develop import denoise
-from vkbrot.develop.blocks import Block, blocks_of
+from vkbrot.develop.blocks import Block, blocks_of, unread_blocks_of
 from vkbrot.develop.color import Planes
+from vkbrot.develop.engine import HOST, Engine, Target, Treatment
 from vkbrot.develop.levels import levels_of
 from vkbrot.develop.negative import Negative
-from vkbrot.develop.resampling import resized
+from vkbrot.develop.resampling import Resizing, resized
+from vkbrot.develop.surroundings import Surroundings
 from vkbrot.develop.tone import ToneMap
 from vkbrot.film.stored import StoredFilm
-from vkbrot.parallel import in_order
+from vkbrot.parallel import cached, in_order
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.window import TILE, Window
 
+_TYPES = {8: np.uint8, 16: np.uint16, 32: np.float32}
+
 
 class TileRow(NamedTuple):
-    """Some whole rows of a picture, by row, column and channel. What was not asked for is empty."""
+    """Some whole rows of a picture."""
 
     top: int
-    srgb: NDArray[np.uint16]
-    light: NDArray[np.float32]  # Linear.
+    # By depth, then row, column and channel: sRGB in 8 or 16 bits, and linear light in 32.
+    pixels: dict[int, NDArray[Any]]
 
 
 class Developer:
     """With `preview`, the picture is the film's overview. A `negative` is of the same counts."""
 
     def __init__(
-        self, film: StoredFilm, *, preview: bool = False, negative: Negative | None = None
+        self,
+        film: StoredFilm,
+        engine: Engine = HOST,
+        *,
+        preview: bool = False,
+        negative: Negative | None = None,
     ) -> None:
-        self._film, self._is_preview = film, preview
+        self._film, self._engine = film, engine
         self._negative = negative or Negative(film)
         self._overview = overview = self._negative.overview
+        self._is_preview = preview
         self.reduction = film.reduction if preview else 1
         self.picture = Window(0, 0, *overview.shape[:0:-1]) if preview else film.picture
-        self._strengths = [film.scene.tone_of(index).denoise for index in range(len(overview))]
-        self._margin = denoise.reach(len(overview)) if any(self._strengths) else 0
         # Only the left half is worked out if the right is its mirror image.
-        is_symmetric = film.recipe.is_folded and film.recipe.is_transposed
-        has_same_rounds_everywhere = len(film.ledger.regions) == 1
-        self._is_mirrored = is_symmetric and has_same_rounds_everywhere and self.reduction == 1
+        self._is_mirrored = self._negative.is_mirrored and self.reduction == 1
 
-    @cached_property
+    @cached
     def levels(self) -> Levels:
         return levels_of(self._negative, self._film.scene)
-
-    @cached_property
-    def _tone_map(self) -> ToneMap:
-        return ToneMap(self._film.scene, self.levels, self._negative, self.picture.area)
 
     def ground(self, *, linear: bool) -> NDArray[Any]:
         """The colour of a pixel with no density."""
@@ -65,47 +65,58 @@ class Developer:
         """The picture, with at most this many pixels a side."""
         scale = min(1, side / max(self._overview.shape[1:]))
         width, height = (max(1, round(length * scale)) for length in self._overview.shape[:0:-1])
-        small = resized(self._overview, (width, height), Image.Resampling.BOX)
-        if any(self._strengths):
-            small = self._negative.denoised_copy(small, self._strengths)
-        whole = Window(0, 0, width, height)
-        light = self._tone_map.light(small, self._tone_map.surroundings.within(whole, whole))
-        srgb = np.dstack(list(self._tone_map.encoded(light)))
+        small = resized(self._overview, Resizing((width, height), Resampling.BOX))
+        whole, srgb = Window(0, 0, width, height), np.empty((height, width, 3), np.uint16)
+        treatment = self._treatment(whole, width)
+        for block in blocks_of(whole, treatment.margin, whole, lambda x: small[x.within(whole)]):
+            target = Target(srgb[block.window.within(whole)[1:]], block.window, False, (0, 0))
+            self._engine.develop(block, treatment, [target])
         return np.asarray((srgb + np.uint32(128)) // 257, np.uint8)
 
-    def tile_rows(
-        self, region: Window, *, srgb: bool, light: bool
-    ) -> Generator[TileRow, None, None]:
+    def tile_rows(self, region: Window, depths: Collection[int]) -> Generator[TileRow, None, None]:
         """Of a region of the picture, with the tone of the whole."""
-        picture, worked, tone_map = self.picture, self._folded(region), self._tone_map
-        surroundings = tone_map.surroundings
+        worked = self._folded(region)
+        treatment = self._treatment(self.picture, self._film.picture.width / self.reduction)
 
         def with_tile_rows() -> Iterator[tuple[Block, TileRow]]:
-            for block in blocks_of(worked, self._margin, picture, self._density):
+            for block in self._blocks(worked, treatment.margin):
                 if block.window.left == worked.left:
-                    height = block.window.height
-                    tile_row = TileRow(
-                        block.window.top,
-                        np.empty((height * srgb, region.width, 3), np.uint16),
-                        np.empty((height * light, region.width, 3), np.float32),
-                    )
+                    shape = block.window.height, region.width, 3
+                    pixels = {bits: np.empty(shape, _TYPES[bits]) for bits in depths}
+                    tile_row = TileRow(block.window.top, pixels)
                 yield block, tile_row
 
         def develop(task: tuple[Block, TileRow]) -> TileRow | None:
             """Gives the row of tiles if this is its last block."""
             block, tile_row = task
-            density = block.with_margin(self._margin, picture)
-            if self._margin:
-                density = self._negative.denoised(density, self._strengths, self.reduction)
-            lit = tone_map.light(density, surroundings.within(block.window, picture))
-            if light:
-                self._place(lit, block.window, tile_row.light, region)
-            if srgb:
-                self._place(tone_map.encoded(lit), block.window, tile_row.srgb, region)
+            targets = list(self._targets(block.window, tile_row, region))
+            self._engine.develop(block, treatment, targets)
             return tile_row if block.window.right == worked.right else None
 
         with closing(in_order(develop, with_tile_rows())) as finished:
             yield from (tile_row for tile_row in finished if tile_row is not None)
+
+    @cached
+    def _tone_map(self) -> ToneMap:
+        return ToneMap(self._film.scene, self.levels, self._negative)
+
+    @cached
+    def _surroundings(self) -> Surroundings:
+        if not self._tone_map.needs_surroundings:
+            return Surroundings()
+        return self._engine.surroundings(self._negative, self._tone_map)
+
+    def _treatment(self, picture: Window, width: float) -> Treatment:
+        """`width` is that of the film in the picture's pixels, of which the last may be a part."""
+        scene = self._film.scene
+        strengths = [scene.tone_of(index).denoise for index in range(len(scene.layers))]
+        denoiser = self._negative.denoiser(strengths, width) if any(strengths) else None
+        return Treatment(picture, denoiser, self._tone_map, self._surroundings)
+
+    def _blocks(self, region: Window, margin: int) -> Iterator[Block]:
+        if not self._is_preview and self._engine.holds_counts(self._negative):
+            return unread_blocks_of(region, self._negative.density)
+        return blocks_of(region, margin, self.picture, self._density)
 
     def _mirror_image(self, window: Window) -> Window:
         return window._replace(left=self.picture.width - window.right)
@@ -117,15 +128,14 @@ class Developer:
         nearer = min(region, self._mirror_image(region))
         return nearer._replace(width=min(nearer.right, -(-self.picture.width // 2)) - nearer.left)
 
-    def _place(
-        self, planes: NDArray[Any], window: Window, rows: NDArray[Any], region: Window
-    ) -> None:
-        target = region._replace(top=window.top, height=window.height)
-        mirrored = [(planes[:, :, ::-1], self._mirror_image(window))] * self._is_mirrored
-        for image, place in [(planes, window), *mirrored]:
-            if part := place.overlap(target):
-                for channel, plane in enumerate(image[part.within(place)]):
-                    rows[(*part.within(target)[1:], channel)] = plane
+    def _targets(self, window: Window, tile_row: TileRow, region: Window) -> Iterator[Target]:
+        rows = region._replace(top=window.top, height=window.height)
+        for is_flipped in [False, True] if self._is_mirrored else [False]:
+            if shown := (self._mirror_image(window) if is_flipped else window).overlap(rows):
+                part = self._mirror_image(shown) if is_flipped else shown
+                corner = shown.left - region.left, shown.top - region.top
+                for pixels in tile_row.pixels.values():
+                    yield Target(pixels[shown.within(rows)[1:]], part, is_flipped, corner)
 
     def _density(self, piece: Window) -> Planes:
         if self._is_preview:

@@ -12,10 +12,17 @@ from vkbrot.develop.formats.picture import Picture
 from vkbrot.develop.resampling import averaged_rows
 from vkbrot.parallel import in_order
 
-Rows = NDArray[Any]  # By row, column and channel: 16-bit sRGB, or linear light as float32.
+Rows = NDArray[Any]  # By row, column and channel: sRGB in 8 or 16 bits, or linear light as float32.
 
 _PIXELS_IN_A_STRIP = 2**19
 _FULL = 65535
+
+
+def depth_for(picture: Picture) -> int:
+    """The bits of the rows that `finished` needs. They can be 8 only if it leaves them alone."""
+    is_resized = (picture.width, picture.height) != picture.region[2:]
+    is_altered = is_resized or picture.has_alpha or picture.output.profile
+    return max(picture.output.bits, 16 if is_altered else 8)
 
 
 def finished(tile_rows: Iterable[Rows], picture: Picture) -> Iterable[Rows]:

@@ -74,11 +74,16 @@ def noise_samples(patch: Plane) -> Plane:
     return ratios
 
 
+def median_of(samples: Sequence[Plane]) -> float:
+    """The noise that a band's samples show, from all its patches."""
+    joined = np.concatenate(samples)
+    return float(np.median(joined, overwrite_input=True)) / _FINEST_DETAIL if joined.size else 0.0
+
+
 def with_noise(
-    bands: Sequence[Band], samples: Sequence[Plane], recipe: Recipe, one_point: float
+    bands: Sequence[Band], medians: Sequence[float], recipe: Recipe, one_point: float
 ) -> list[Band]:
-    """`samples` are each band's. `one_point` is the density that a point adds, or infinite."""
-    medians = [float(np.median(x)) / _FINEST_DETAIL if x.size else 0.0 for x in samples]
+    """`medians` are each band's. `one_point` is the density that a point adds, or infinite."""
     grain = min(min(filter(None, medians), default=0.0), one_point)
     # A zoom is likely to show a small copy of the figure, whose orbits clump alike.
     pixel = max(recipe.span, _WHOLE_FIGURE) / recipe.shorter_side

@@ -16,8 +16,8 @@ _LINES_ACROSS = 8
 def with_grid(tile_rows: Iterable[TileRow], recipe: Recipe, reduction: int) -> Iterator[TileRow]:
     """A preview is small, so it becomes one row of tiles."""
     listed = list(tile_rows)
-    pixels = np.vstack([tile_row.srgb for tile_row in listed])
-    yield listed[0]._replace(srgb=_drawn_on(pixels, recipe, reduction))
+    pixels = np.vstack([tile_row.pixels[16] for tile_row in listed])
+    yield listed[0]._replace(pixels={16: _drawn_on(pixels, recipe, reduction)})
 
 
 def _drawn_on(pixels: NDArray[np.uint16], recipe: Recipe, reduction: int) -> NDArray[np.uint16]:

@@ -1,6 +1,7 @@
 """The hash of a picture's image data, which its record holds. docs/films.md defines it.
 
-The record is written before the image, so it starts with a blank, which is filled in last.
+The record is written before the image, so it starts with a blank, which is filled in last. So is
+the digest, since the counts may be hashed while they are developed.
 """
 
 import hashlib
@@ -39,11 +40,16 @@ class RowHashes:
         return hashlib.sha256(b"".join(x for _, x in sorted(self._by_top.items()))).hexdigest()
 
 
-def fill_in(path: Path, kind: str, rows: RowHashes) -> None:
+def fill_in(path: Path, kind: str, rows: RowHashes, digest: str) -> None:
     """Completes a file that has just been written from these rows. `kind` is its format."""
+    _fill_in(path, kind, "digest", digest)
     value = hash_of(path, kind, BLANK) if kind in ("jpg", "pdf") else rows.hexdigest()
+    _fill_in(path, kind, KEY, value)
+
+
+def _fill_in(path: Path, kind: str, key: str, value: str) -> None:
     with path.open("r+b") as file:
-        file.seek(_place_of(file, BLANK))
+        file.seek(_place_of(file, BLANK, key))
         file.write(value.encode())
         if kind == "png":
             _mend_png_checksum(file)
@@ -61,8 +67,8 @@ def hash_of(path: Path, kind: str, recorded: str) -> str:
     return hashes.hexdigest()
 
 
-def _place_of(file: IO[bytes], value: str) -> int:
-    field = json.dumps({KEY: value}).strip("{}").encode()
+def _place_of(file: IO[bytes], value: str, key: str = KEY) -> int:
+    field = json.dumps({key: value}).strip("{}").encode()
     for start in 0, max(0, file.seek(0, 2) - _RECORD_WITHIN):
         file.seek(start)
         if (found := file.read(_RECORD_WITHIN).find(field)) >= 0:

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from vkbrot.develop.mix import Mix
 from vkbrot.develop.negative import Negative
@@ -30,9 +30,11 @@ def levels_of(negative: Negative, scene: Scene) -> Levels:
     tones = [scene.tone_of(index) for index in range(len(scene.layers))]
     meter = negative.meter
     if any(strengths := [tone.denoise for tone in tones]):
-        meter = negative.denoised_copy(meter, strengths)
+        denoiser = negative.denoiser(strengths, meter.shape[2])
+        meter = denoiser._replace(has_sudden_specks=True).denoised_whole(meter)
     area = negative.film.recipe.pixel**2
-    lit = [x[raw > 0].astype(float) / area for x, raw in zip(meter, negative.meter, strict=True)]
+    ascending = (np.sort(x[raw > 0]) for x, raw in zip(meter, negative.meter, strict=True))
+    lit = [x.astype(float) / area for x in ascending]
     pairs = given.layers or tuple(map(_black_and_white, lit, tones))
     ranks = given.ranks or tuple(map(_ranks, lit, pairs))
     level, hue = Mix(scene, Levels(pairs)).level_and_hue(meter)
@@ -46,15 +48,24 @@ def in_use(levels: Levels, scene: Scene) -> Levels:
     return Levels(levels.layers, ranks, levels.hues if scene.tone.palette else ())
 
 
+def _quantiles(ascending: NDArray[np.float64], ranks: ArrayLike) -> NDArray[np.float64]:
+    """NumPy's own would sort the values again, and takes several times as long for it."""
+    places = np.multiply(ranks, len(ascending) - 1)
+    below = places.astype(int)
+    low, high = ascending[below], ascending[np.minimum(below + 1, len(ascending) - 1)]
+    return np.asarray(low + (high - low) * (places - below))
+
+
 def _black_and_white(lit: NDArray[np.float64], tone: LayerTone) -> tuple[float, float]:
     if not lit.size:
         return 0.0, 1.0
     # A mean over neighbouring ranks, since one rank alone would make an animation flicker.
     ranks = tone.white + np.linspace(-1, 1, 33) * min(0.5, 0.7 * min(tone.white, 100 - tone.white))
-    white = max(float(np.percentile(lit, ranks).mean()), LEAST_WHITE)
+    white = max(float(_quantiles(lit, ranks / 100).mean()), LEAST_WHITE)
     if isinstance(tone.black, str):
-        return min(float(np.percentile(lit, _FOG)), _MOST_FOG * white), white
-    return min(float(np.percentile(lit, tone.black)), 0.999 * white) if tone.black else 0.0, white
+        return min(float(_quantiles(lit, _FOG / 100)), _MOST_FOG * white), white
+    black = float(_quantiles(lit, tone.black / 100)) if tone.black else 0.0
+    return min(black, 0.999 * white), white
 
 
 def _ranks(lit: NDArray[np.float64], pair: tuple[float, float]) -> Ranks:
@@ -62,7 +73,7 @@ def _ranks(lit: NDArray[np.float64], pair: tuple[float, float]) -> Ranks:
     level = (lit - pair[0]) / (pair[1] - pair[0])
     if not (between := level[(level >= 0) & (level <= 1)]).size:
         return _rounded(_RANKS)
-    return _rounded([0, *np.quantile(between, _RANKS[1:])])
+    return _rounded([0, *_quantiles(between, _RANKS[1:])])
 
 
 def _hues(hue: NDArray[np.float32], weights: NDArray[np.float32]) -> Ranks:

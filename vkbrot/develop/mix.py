@@ -24,9 +24,9 @@ class Mix:
         ]
         weights = np.minimum(np.multiply(self.scales, gains) / len(gains), _MOST_WEIGHT)
         self.weights: list[float] = weights.tolist()
-        self._black = float(weights @ blacks)
+        self.black = float(weights @ blacks)
         shown = [index for index in by_orbit_length(recipe.layers) if gains[index]]
-        self._positions = dict(zip(shown, np.linspace(0, 1, len(shown)).tolist(), strict=True))
+        self.positions = dict(zip(shown, np.linspace(0, 1, len(shown)).tolist(), strict=True))
 
     def sums(self, density: Planes) -> tuple[Plane, Plane]:
         """The layers' total, and that times their mean position, from 0 to 1 by orbit length.
@@ -34,16 +34,16 @@ class Mix:
         A lone layer has its own brightness for a position.
         """
         total, moment = np.zeros((2, *density.shape[1:]), np.float32)
-        for index, position in self._positions.items():
+        for index, position in self.positions.items():
             part = density[index] * self.weights[index]
             total += part
-            part *= position if len(self._positions) > 1 else part / (1 + part)
+            part *= position if len(self.positions) > 1 else part / (1 + part)
             moment += part
         return total, moment
 
     def level(self, total: Plane) -> Plane:
         """It is 0 at the layers' black points, and 1 at their white points."""
-        return (total - self._black).clip(0)
+        return (total - self.black).clip(0)
 
     def level_and_hue(self, density: Planes) -> tuple[Plane, Plane]:
         total, moment = self.sums(density)

@@ -8,10 +8,14 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+from PIL import Image
+
 from vkbrot import stamps
 from vkbrot.develop import image_hash, profiles
 from vkbrot.develop.developer import Developer, TileRow
-from vkbrot.develop.finishing import finished
+from vkbrot.develop.engine import HOST, Engine
+from vkbrot.develop.finishing import depth_for, finished
 from vkbrot.develop.formats import npy
 from vkbrot.develop.formats.checks import check_output
 from vkbrot.develop.formats.picture import Picture
@@ -38,6 +42,7 @@ def develop(
     film: StoredFilm,
     outputs: Sequence[Output],
     replacer: Replacer,
+    engine: Engine = HOST,
     *,
     preview: bool = False,
     grid: bool = False,
@@ -51,9 +56,9 @@ def develop(
     if outputs and not film.is_complete and not may_be_incomplete:
         fraction = film.ledger.mean_rounds / (film.scene.rounds or 1)
         log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * fraction)
-    developer = Developer(film, preview=preview, negative=negative)
+    developer = Developer(film, engine, preview=preview, negative=negative)
     facts = {"reduction": developer.reduction, "grid": grid, "seconds": round(film.seconds, 3)}
-    summary = film.summary() | facts | dict(notes or {})
+    summary = film.summary(image_hash.BLANK) | facts | dict(notes or {})
     by_region: dict[Window, list[Picture]] = {}
     for output in outputs:
         if output.format == "npy":
@@ -63,11 +68,8 @@ def develop(
             picture = _picture_for(output, film, developer, summary)
             by_region.setdefault(picture.region, []).append(picture)
 
-    def tile_rows(region: Window, pictures: list[Picture]) -> Iterator[TileRow]:
-        are_linear = [picture.output.format == "exr" for picture in pictures]
-        with closing(
-            developer.tile_rows(region, srgb=not all(are_linear), light=any(are_linear))
-        ) as developed:
+    def tile_rows(region: Window, depths: set[int]) -> Iterator[TileRow]:
+        with closing(developer.tile_rows(region, depths)) as developed:
             for tile_row in (
                 with_grid(developed, film.recipe, developer.reduction) if grid else developed
             ):
@@ -75,12 +77,23 @@ def develop(
                 yield tile_row
 
     for region, pictures in by_region.items():
-        broadcast(tile_rows(region, pictures), [partial(_write, x, replacer) for x in pictures])
+        depths = [16 if grid else depth_for(picture) for picture in pictures]
+        writers = [partial(_write, film, replacer, *x) for x in zip(pictures, depths, strict=True)]
+        broadcast(tile_rows(region, set(depths)), writers)
         progress("Developing", region.height, region.height)
     for output in outputs:
         if not reading.holds_a_scene(output.path):
-            stamps.stamp(output.path, _record(summary, output))
+            stamps.stamp(output.path, _record(summary | {"digest": film.digest}, output))
     return developer
+
+
+def image_of(film: StoredFilm, output: Output, engine: Engine = HOST) -> Image.Image:
+    """Gives the pixels that an 8-bit output would get, and writes nothing."""
+    developer = Developer(film, engine)
+    picture = _picture_for(output, film, developer, {})
+    with closing(developer.tile_rows(picture.region, [depth := depth_for(picture)])) as developed:
+        rows = finished((tile_row.pixels[depth] for tile_row in developed), picture)
+        return Image.fromarray(np.vstack(list(map(picture.as_written, picture.strips(rows)))))
 
 
 def require_developable(film: StoredFilm, outputs: Sequence[Output], *, preview: bool) -> None:
@@ -99,20 +112,24 @@ def _picture_for(
     is_on_paper = output.size and not output.size[0].in_pixels
     dpi = scene.dpi if is_on_paper else scene.dpi / developer.reduction * (width / region.width)
     record = _record(summary, output) | {"levels": developer.levels.as_json()}
-    record |= {image_hash.KEY: image_hash.BLANK} if output.format != "dzi" else {}
+    if output.format == "dzi":  # It has no place where a blank could be filled in.
+        record["digest"] = film.digest
+    else:
+        record[image_hash.KEY] = image_hash.BLANK
     trim = whole.grown(-film.recipe.bleed).overlap(region) or region
     ground = developer.ground(linear=output.format == "exr") if scene.tone.is_transparent else None
     return Picture(output, width, height, dpi, record, region, trim, ground)
 
 
-def _write(picture: Picture, replacer: Replacer, tile_rows: Iterator[TileRow]) -> None:
-    output = picture.output
-    rows = (tile_row.light if output.format == "exr" else tile_row.srgb for tile_row in tile_rows)
+def _write(
+    film: StoredFilm, replacer: Replacer, picture: Picture, depth: int, tile_rows: Iterator[TileRow]
+) -> None:
+    output, rows = picture.output, (tile_row.pixels[depth] for tile_row in tile_rows)
     try:
         with replacer.writing(output.path) as draft:
             _writer_of(output).write(draft, picture, finished(rows, picture))
             if image_hash.KEY in picture.record:
-                image_hash.fill_in(draft, output.format, picture.hashes)
+                image_hash.fill_in(draft, output.format, picture.hashes, film.digest)
     except OSError as error:
         if error.strerror:
             raise

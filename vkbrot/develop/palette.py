@@ -22,29 +22,31 @@ class Palette:
     def __init__(self, gradient: Gradient, hues: Ranks, noise: float) -> None:
         """`noise` is the variance of the layers' total in a pixel, over that total."""
         spread = max(hues[-1] - hues[0], _LEAST_SPREAD)
-        self._least, self._scale = (hues[0] + hues[-1] - spread) / 2, (_STEPS - 1) / spread
+        self.least_hue = (hues[0] + hues[-1] - spread) / 2
+        self.steps_per_hue = (_STEPS - 1) / spread
         ranks = np.linspace(0, 1, len(hues))
         reached = (np.subtract(hues, hues[0]) / spread) * (1 - _EVEN_PART) + ranks * _EVEN_PART
         places = np.interp(np.linspace(0, reached[-1], _STEPS), reached, ranks)
         self._tints = along(gradient, places)
-        self._deep = _deepened(self._tints)
-        self._paling = self._tints - self._deep
+        # By channel and step: the colour of dim light, and what bright light adds to that.
+        self.deep = _deepened(self._tints)
+        self.paling = self._tints - self.deep
         # A pixel's own points count for as much as its surroundings when their total is this.
-        self._driver_checks = min(noise * _POSITIONS_VARIANCE / (_STRAY * spread) ** 2, 1e6) + 1e-20
+        self.trust = min(noise * _POSITIONS_VARIANCE / (_STRAY * spread) ** 2, 1e6) + 1e-20
 
     def steps(self, total: Plane, moment: Plane, hue_nearby: Plane) -> NDArray[np.intp]:
         """The fewer points a pixel has, the more it takes the hue of its surroundings."""
-        hue = moment + hue_nearby * self._driver_checks
-        hue /= total + self._driver_checks
-        hue -= self._least
-        hue *= self._scale
+        hue = moment + hue_nearby * self.trust
+        hue /= total + self.trust
+        hue -= self.least_hue
+        hue *= self.steps_per_hue
         return hue.astype(np.intp)
 
     def as_light(self, steps: NDArray[np.intp], amount: Plane) -> Planes:
         """Dim light has a deeper colour, since a pale one would only look grey or muddy."""
-        light: Planes = self._paling.take(steps, axis=1, mode="clip")
+        light: Planes = self.paling.take(steps, axis=1, mode="clip")
         light *= np.minimum(amount, 1) ** 2
-        light += self._deep.take(steps, axis=1, mode="clip")
+        light += self.deep.take(steps, axis=1, mode="clip")
         light *= amount
         return light
 

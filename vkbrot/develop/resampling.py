@@ -1,60 +1,93 @@
 """Planes at other sizes, and wide blurs."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 from PIL.Image import Resampling
 
 from vkbrot.develop.color import Plane, Planes
-from vkbrot.scene.window import Window
+from vkbrot.parallel import in_order
+from vkbrot.scene.window import TILE, Window
 
 Box = tuple[float, float, float, float]  # Left, top, right and bottom.
 
 _WIDEST_BLUR = 2.0  # A wider one is made on a smaller copy.
 
 
-def resized(
-    planes: Planes, size: tuple[int, int], how: Resampling, box: Box | None = None
-) -> Planes:
-    return np.array([Image.fromarray(x).resize(size, how, box) for x in planes], np.float32)
+class Resizing(NamedTuple):
+    size: tuple[int, int]
+    how: Resampling
+    box: Box | None = None  # The part that is resized, if not the whole.
+
+    @classmethod
+    def at_most(cls, side: int, how: Resampling, box: Box) -> Self:
+        """It leaves at most this many pixels along the shorter side."""
+        lengths = np.subtract(box[2:], box[:2])
+        width, height = np.maximum(np.rint(lengths * min(1, side / lengths.min())), 1).tolist()
+        return cls((int(width), int(height)), how, box)
+
+    def changes(self, size: tuple[int, ...]) -> bool:
+        return self.size != size or self.box not in (None, (0, 0, *size))
 
 
-def shrunk(planes: Planes, side: int, how: Resampling, box: Box) -> Planes:
-    """A part of the planes, with at most this many pixels along its shorter side."""
-    lengths = np.subtract(box[2:], box[:2])
-    width, height = np.maximum(np.rint(lengths * min(1, side / lengths.min())), 1).astype(int)
-    return resized(planes, (width, height), how, box)
+def resized(planes: Planes, resizing: Resizing) -> Planes:
+    """Gives the very same planes if there is nothing to do."""
+    if not resizing.changes(planes.shape[:0:-1]):
+        return planes
+    result = np.empty((len(planes), *resizing.size[::-1]), np.float32)
+
+    def fill(index: int) -> None:
+        result[index] = np.asarray(Image.fromarray(planes[index]).resize(*resizing))
+
+    list((in_order if planes[0].size > 2 * TILE**2 else map)(fill, range(len(planes))))
+    return result
 
 
-def part_of(planes: Planes, window: Window, picture: Window) -> Planes:
-    """A window of planes that are stretched over the whole picture. Windows join with no seam."""
+def part_of(planes: Planes, window: Window, picture: Window) -> tuple[Planes, Resizing]:
+    """For a window of planes that are stretched over the whole picture: all that it needs of them,
+    and how to resize that. Windows join with no seam.
+    """
     height, width = planes.shape[1:]
     if (width, height) == picture[2:]:
-        return planes[window.within(picture)]
+        return planes[window.within(picture)], Resizing(window[2:], Resampling.BICUBIC)
     scale = np.array([width / picture.width, height / picture.height] * 2)
     box = np.minimum(scale * [*window[:2], window.right, window.bottom], [width, height] * 2)
-    # Only what the filter reaches is copied.
     slack = int(np.ceil(2 * max(1, *scale))) + 1
     left, top = np.maximum(box[:2].astype(int) - slack, 0)
     near = planes[:, top : int(box[3]) + 1 + slack, left : int(box[2]) + 1 + slack]
-    return resized(near, window[2:], Resampling.BICUBIC, tuple(box - [left, top] * 2))
+    return near, Resizing(window[2:], Resampling.BICUBIC, tuple(box - [left, top] * 2))
+
+
+class Blur(NamedTuple):
+    """A Gaussian blur, with the planes mirrored at their edges."""
+
+    size: tuple[int, int]  # Of the copy that it is made on.
+    weights: Plane  # From one end to the other.
+
+    @classmethod
+    def of(cls, sigma: float, size: tuple[int, ...]) -> Self:
+        factor, sigma = max(sigma / _WIDEST_BLUR, 1), min(sigma, _WIDEST_BLUR)
+        reach = int(3 * sigma + 1)
+        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+        width, height = (max(1, round(side / factor)) for side in size)
+        return cls((width, height), (weights / weights.sum()).astype(np.float32))
 
 
 def blurred(planes: Planes, sigma: float) -> Planes:
-    """By a Gaussian, with the planes mirrored at their edges."""
-    height, width = planes.shape[1:]
-    if (factor := sigma / _WIDEST_BLUR) > 1:
-        size = max(1, round(width / factor)), max(1, round(height / factor))
-        small = blurred(resized(planes, size, Resampling.BILINEAR), _WIDEST_BLUR)
-        return resized(small, (width, height), Resampling.BILINEAR)
-    reach = int(3 * sigma + 1)
-    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    weights = (weights / weights.sum()).astype(np.float32)
-    padded = np.pad(planes, [(0, 0), (reach, reach), (reach, reach)], mode="symmetric")
-    rows = np.asarray(sum(weight * padded[:, n : n + height] for n, weight in enumerate(weights)))
-    return np.asarray(sum(weight * rows[:, :, n : n + width] for n, weight in enumerate(weights)))
+    size = planes.shape[2], planes.shape[1]
+    (width, height), weights = Blur.of(sigma, size)
+    small, reach = (
+        resized(planes, Resizing((width, height), Resampling.BILINEAR)),
+        len(weights) // 2,
+    )
+    padded = np.pad(small, [(0, 0), (reach, reach), (reach, reach)], mode="symmetric")
+    rows = np.einsum("prcw,w->prc", sliding_window_view(padded, len(weights), axis=1), weights)
+    small = np.einsum("prwc,w->prc", sliding_window_view(rows, width, axis=2), weights)
+    return resized(small, Resizing(size, Resampling.BILINEAR))
 
 
 def averaged_rows(

@@ -10,13 +10,14 @@ import numpy as np
 from PIL.Image import Resampling
 
 from vkbrot.develop.color import Plane, Planes
-from vkbrot.develop.resampling import blurred, part_of, resized
+from vkbrot.develop.resampling import Resizing, blurred, part_of, resized
+from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
 
-_CLARITY_SIZES = (0.001, 0.003, 0.01, 0.03)
+CLARITY_SIZES = (0.001, 0.003, 0.01, 0.03)
 _MOST_CONTRAST = 0.25  # That each size adds to the logarithm. More would ring bright edges.
 _DARKNESS = 0.01  # A level below this has no contrast to bring out.
-_GLOW = {0.005: 0.3, 0.016: 0.3, 0.05: 0.2}  # The light that spills, by how far.
+GLOW = {0.005: 0.3, 0.016: 0.3, 0.05: 0.2}  # The light that spills, by how far.
 _GLOW_SIDE = 400
 _HIGHLIGHT = 0.25  # Dimmer light spills less and less,
 _MOST_SPILT = 4.0  # and brighter light no more than this does.
@@ -30,23 +31,35 @@ class Surroundings(NamedTuple):
     glow: Planes | None = None  # Light to add.
 
     def within(self, window: Window, picture: Window) -> "Surroundings":
-        return Surroundings(*(None if x is None else part_of(x, window, picture) for x in self))
+        parts = (None if x is None else resized(*part_of(x, window, picture)) for x in self)
+        return Surroundings(*parts)
 
 
 def clarity_gain(level: Plane, clarity: float) -> Planes:
     logarithm = np.log(level + np.float32(_DARKNESS))[None]
-    details = (logarithm - blurred(logarithm, size * min(level.shape)) for size in _CLARITY_SIZES)
-    lift = sum(np.tanh(detail / _MOST_CONTRAST) for detail in details)
+
+    def contrast(size: float) -> Planes:
+        detail: Planes = logarithm - blurred(logarithm, size * min(level.shape))
+        return np.asarray(np.tanh(detail / _MOST_CONTRAST))
+
+    lift = sum(in_order(contrast, CLARITY_SIZES))
     lift -= np.maximum(lift, 0) * np.tanh(level) ** 2  # Highlights would burn out.
     return np.asarray(np.exp(lift * (clarity * _MOST_CONTRAST)), np.float32)
 
 
-def glow_round(marks: Planes, glow: float) -> Planes:
+def spilt(marks: Planes) -> Planes:
     """`marks` are the light less that of the bare ground. Ink takes light away, so it bleeds."""
     peak = np.abs(marks).max(axis=0)
-    spilt = marks * (peak / (peak + _HIGHLIGHT) / np.maximum(peak / _MOST_SPILT, 1))
-    height, width = peak.shape
+    part: Plane = peak / (peak + _HIGHLIGHT) / np.maximum(peak / _MOST_SPILT, 1)
+    return marks * part
+
+
+def to_the_glow(width: int, height: int) -> Resizing:
     scale = min(1, _GLOW_SIDE / min(height, width))
-    spilt = resized(spilt, (round(width * scale), round(height * scale)), Resampling.BILINEAR)
-    side = min(spilt.shape[1:])
-    return np.asarray(sum(blurred(spilt, size * side) * (glow * x) for size, x in _GLOW.items()))
+    return Resizing((round(width * scale), round(height * scale)), Resampling.BILINEAR)
+
+
+def glow_round(spilling: Planes, glow: float) -> Planes:
+    small = resized(spilling, to_the_glow(*spilling.shape[:0:-1]))
+    side = min(small.shape[1:])
+    return np.asarray(sum(blurred(small, size * side) * (glow * x) for size, x in GLOW.items()))

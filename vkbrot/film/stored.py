@@ -166,12 +166,12 @@ class StoredFilm:
                 hashes[:, tile.top // TILE, tile.left // TILE] = blank
         return digest_of(self.shape, hashes.tobytes())
 
-    def summary(self) -> dict[str, Any]:
-        """What a picture made from this film says about itself."""
+    def summary(self, digest: str | None = None) -> dict[str, Any]:
+        """What a picture made from this film says about itself. `digest` stands in for its own."""
         return {
             "format": reading.FORMAT,
             "scene": self.scene.resolved(self.scene.rounds or 1),
-            "digest": self.digest,
+            "digest": digest or self.digest,
             "samples": self.samples,
             "complete": self.is_complete,
             "noise": self.ledger.noise,

@@ -26,7 +26,7 @@ _JPEG_PART_BYTES = 60000  # A segment holds 64 kB, and libvips allows no more th
 _APP1 = 0xE1
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _EXTENSION_HEAD = struct.Struct(">32sII")  # The whole's MD5 and length, and this part's place.
-_RECORD_START = 200  # Characters, which hold the image's hash.
+_RECORD_START = 200  # Characters, which hold the image's hash and the digest.
 
 
 def as_xmp(record: dict[str, Any]) -> bytes:
@@ -56,8 +56,8 @@ def as_jpeg_segments(record: dict[str, Any]) -> list[Segment]:
 
 
 def _as_json(record: dict[str, Any]) -> str:
-    """The image's hash comes first, so that it is in one piece however the text is cut."""
-    return json.dumps(dict(sorted(record.items(), key=lambda item: item[0] != HASH_KEY)))
+    """The hashes that are filled in last come first, so that no cut of the text parts them."""
+    return json.dumps({key: record[key] for key in (HASH_KEY, "digest") if key in record} | record)
 
 
 def _parts_of(data: bytes, size: int) -> dict[int, bytes]:

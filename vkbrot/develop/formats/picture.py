@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.develop import profiles
+from vkbrot.develop.color import dithered
 from vkbrot.develop.image_hash import RowHashes
 from vkbrot.scene.output import Output
 from vkbrot.scene.window import Window
 
 _STRIP_BYTES = 2**20
-_DITHER_SIDE = 256
 
 
 class Strip(NamedTuple):
@@ -59,10 +58,10 @@ class Picture:
     def rows_per_strip(self) -> int:
         return max(1, _STRIP_BYTES // (2 * self.channels * self.width))
 
-    def strips(self, tile_rows: Iterable[NDArray[np.uint16]]) -> Iterator[Strip]:
-        """Rows of 16 bits as strips of equal height."""
+    def strips(self, tile_rows: Iterable[NDArray[Any]]) -> Iterator[Strip]:
+        """Rows of 8 or 16 bits as strips of equal height."""
         top, rows = 0, self.rows_per_strip
-        rest = np.empty((0, self.width, self.channels), np.uint16)
+        rest = np.empty((0, self.width, self.channels), np.uint8)
         for tile_row in tile_rows:
             while len(rest) + len(tile_row) >= rows:
                 needed = rows - len(rest)
@@ -82,20 +81,10 @@ class Picture:
         return pixels
 
     def _at_depth(self, strip: Strip) -> NDArray[Any]:
-        """8 bits are rounded up or down at random in proportion, so no gradient shows steps."""
-        if self.output.bits > 8:
+        if self.output.bits == 8 * strip.pixels.itemsize:
             return strip.pixels
-        rows = np.arange(strip.top, strip.top + len(strip.pixels)) % _DITHER_SIDE
-        noise = np.tile(_dither(self.channels)[rows], (1, -(-self.width // _DITHER_SIDE), 1))
-        dithered: NDArray[np.uint32] = noise[:, : self.width] + strip.pixels
-        dithered //= 257
-        return dithered.astype(np.uint8)
-
-
-@cache
-def _dither(channels: int) -> NDArray[np.uint32]:
-    noise = np.random.default_rng(0).integers(0, 257, (_DITHER_SIDE, _DITHER_SIDE, 1), np.uint32)
-    return noise.repeat(channels, axis=2)
+        planes = dithered(np.moveaxis(strip.pixels, 2, 0), (0, strip.top))
+        return np.ascontiguousarray(np.moveaxis(planes, 0, 2))
 
 
 def ends_with(path: Path, ending: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Feeds libvips a picture row by row. It has no loader for a raw stream, so it gets a PNG."""
+"""Feeds libvips a picture. It has no loader for a raw stream, so a large one goes as a PNG."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -14,6 +14,7 @@ from vkbrot.develop.formats import png
 from vkbrot.develop.formats.picture import Picture
 from vkbrot.record.embedding import as_xmp
 
+_MOST_BYTES_AT_ONCE = 2**25
 _INTERPRETATIONS = {  # By depth and colours.
     8: {1: "b-w", 3: "srgb", 4: "cmyk"},
     16: {1: "grey16", 3: "rgb16", 4: "cmyk"},
@@ -25,7 +26,23 @@ def save_streamed(
 ) -> None:
     """`save` gets an image with its profile and record, to read once, from the top down."""
     pyvips.cache_set_max(0)  # Or libvips keeps the pipe open.
+    try:
+        if picture.raw_bytes > _MOST_BYTES_AT_ONCE:
+            _save_through_a_pipe(picture, tile_rows, save)
+        else:
+            pixels = np.vstack([picture.as_written(strip) for strip in picture.strips(tile_rows)])
+            shape = picture.width, picture.height, picture.channels
+            kind = "uchar" if picture.output.bits == 8 else "ushort"
+            save(_described(pyvips.Image.new_from_memory(pixels.data, *shape, kind), picture))
+    except pyvips.Error as error:
+        raise OSError(" ".join(str(error.detail).split()) or error.message) from None
+
+
+def _save_through_a_pipe(
+    picture: Picture, tile_rows: Iterable[NDArray[np.uint16]], save: Callable[[Any], None]
+) -> None:
     reading_end, writing_end = os.pipe()
+    options = {"access": "sequential", "fail_on": "truncated", "unlimited": True}
 
     def feed() -> None:
         # If libvips stops reading, it has its own error to tell.
@@ -38,16 +55,13 @@ def save_streamed(
             with os.fdopen(reading_end, "rb") as pipe:
                 source = pyvips.SourceCustom()  # It must be held here: the image does not hold it.
                 source.on_read(pipe.read)
-                save(_image_from(source, picture))
-        except pyvips.Error as error:
+                save(_described(pyvips.Image.pngload_source(source, **options), picture))
+        finally:
             feeding.result()  # Its failure, if any, is the cause.
-            raise OSError(" ".join(str(error.detail).split()) or error.message) from None
-        feeding.result()
 
 
-def _image_from(source: Any, picture: Picture) -> Any:
-    options = {"access": "sequential", "fail_on": "truncated", "unlimited": True}
-    image = pyvips.Image.pngload_source(source, **options).copy(
+def _described(pixels: Any, picture: Picture) -> Any:
+    image = pixels.copy(
         interpretation=_INTERPRETATIONS[picture.output.bits][picture.colors],
         xres=picture.dpi / 25.4,
         yres=picture.dpi / 25.4,
