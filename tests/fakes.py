@@ -8,6 +8,7 @@ from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.schedule.protocol import Report
 from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.tracer import Underway
 
 
 def fake_counts(recipe, rounds, window):
@@ -28,7 +29,7 @@ class FakeWorker:
     def __init__(self, seconds_per_round=0.01, memory=2**30, before_batch=lambda *_: None):
         self.seconds_per_round, self.before_batch = seconds_per_round, before_batch
         self.memory = DeviceMemory(2**40, 1, memory)
-        self.batches, self._held = [], []
+        self.batches, self._held, self.underway = [], [], Underway()
 
     def trace(self, item):
         try:
@@ -38,7 +39,7 @@ class FakeWorker:
             raise
         self.batches.append(item)
         self._held.append(item)
-        return Report(len(item.rounds) * self.seconds_per_round, {}, False, None, None)
+        return Report(len(item.rounds) * self.seconds_per_round, {}, False, None)
 
     def collect(self):
         held, self._held = self._held, []

@@ -2,7 +2,7 @@
 
 from itertools import count
 from pathlib import Path
-from threading import Barrier
+from threading import Barrier, Event
 
 import pytest
 from fakes import FakeExecutor, FakeWorker, fake_counts
@@ -16,6 +16,7 @@ from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.settings import Settings
 from vkbrot.schedule.tracing import trace_into
 from vkbrot.stopping import Stop
+from vkbrot.trace.tracer import Underway
 from vkbrot.trace.windows import memory_for
 
 
@@ -84,3 +85,24 @@ def test_a_stop_saves_the_finished_rounds_and_the_next_run_traces_only_the_other
         trace(wanted, stopping, stop=stop)
     assert trace(wanted, worker := FakeWorker(2)).is_complete
     assert [len(x.batches) for x in (stopping, worker)] == [3, 7]
+
+
+@pytest.mark.parametrize(("time", "fraction", "is_warned_of"), [(10, 0.1, True), (60, 0.05, False)])
+def test_a_slow_round_moves_the_progress_and_says_if_it_will_overrun_the_time(
+    time, fraction, is_warned_of, caplog
+):
+    told, was_told = [], Event()
+
+    def progress(stage, done, total):
+        if stage == "Tracing" and done:
+            told.append((done / total, "more than its 10 s" in caplog.text))
+            was_told.set()
+
+    def part_of_a_round(worker, _):
+        worker.underway = Underway(0.1, 3.0)
+        assert was_told.wait(60)
+
+    worker = FakeWorker(30, before_batch=part_of_a_round)
+    trace(scene(samples=None, time=time), worker, progress=progress)
+    assert told[0] == (pytest.approx(fraction), is_warned_of)
+    assert caplog.text.count("needs more than") == is_warned_of

@@ -20,6 +20,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.schedule.protocol import GivenUpError, Report, WorkItem
 from vkbrot.trace.plan import Branching, Plan
+from vkbrot.trace.tracer import Underway
 
 if TYPE_CHECKING:
     from vkbrot.cluster.executor import ClusterExecutor
@@ -35,6 +36,7 @@ class RemoteWorker:
         self.name, self.driver, self.memory, self.has_float64 = facts
         self._plan: Plan | None = None  # The one that it has been sent.
         self._layers = 0
+        self.underway = Underway()
         self._telling: dict[object, Thread] = {}
 
     def plan(self, recipe: Recipe) -> Plan:

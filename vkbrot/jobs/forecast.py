@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from vkbrot.errors import DeviceError, InputError
@@ -132,10 +132,12 @@ class _Forecaster:
             require_precision(adapter, film.recipe)
         if not self._estimators:
             return math.nan
-        if scene.time:
-            return max(0, scene.time - film.seconds) + self._estimators[0].tracing_seconds(scene, 0)
         held = max(film.ledger.mean_rounds, rounds_from_others)
         per_round = film.recipe.samples_per_round
+        if scene.time:  # A picture needs one round, however long that takes.
+            seconds_for = partial(self._estimators[0].tracing_seconds, scene)
+            least = seconds_for(max(0, 1 - held) * per_round)
+            return max(least, scene.time - film.seconds + seconds_for(0))
         if scene.rounds:
             wanted = float(len(rounds_of_shard(scene.rounds, self._settings.shard)))
         elif scene.noise and film.ledger.noise:

@@ -10,6 +10,7 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
+from vkbrot.trace.tracer import Underway
 from vkbrot.tune.choice import TuningRequest
 
 BATCH_SECONDS = 2.0  # More passes at once are more coherent, but a stop waits for one batch.
@@ -55,6 +56,10 @@ class Worker(Protocol):
         """Any thread may call this, even while another traces."""
 
     def trace(self, item: WorkItem) -> Report: ...
+
+    @property
+    def underway(self) -> Underway:
+        """How far the running call of `trace` has come. Any thread may ask, and it never waits."""
 
     def collect(self) -> Partial | None:
         """The counts of all whole rounds since the last call."""

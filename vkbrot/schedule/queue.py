@@ -1,4 +1,4 @@
-"""Hands the rounds of one window to a crew of workers, in batches that suit each one's speed."""
+"""Hands the rounds of one window to its workers, in batches that suit each one's speed."""
 
 import math
 from collections import Counter
@@ -40,14 +40,25 @@ class RoundQueue:
         self._left = work.rounds.numbers()
         self._lock = Lock()
         self._is_closed = False
-        self.crew_size = 1
-        self.traced = 0
-        self.elapsed = 0.0  # The tracing time of the worker that is furthest on.
+        self._traced = 0
+        self._elapsed = 0.0  # The tracing time of the worker that is furthest on.
+        self._in_hand: dict[Worker, tuple[int, float]] = {}  # Its rounds, and its time before them.
+        self.worker_count = 1
         self.partials: list[Partial] = []
 
     @property
     def is_open(self) -> bool:
         return len(self._left) > 0 and not self._is_closed and not self._stop.is_asked
+
+    def so_far(self) -> tuple[float, float]:
+        """The rounds that have been traced and their seconds, with the batches in hand."""
+        with self._lock:
+            rounds, seconds = float(self._traced), self._elapsed
+            for worker, (in_hand, before) in self._in_hand.items():
+                underway = worker.underway
+                rounds += in_hand * underway.fraction
+                seconds = max(seconds, before + underway.seconds)
+        return rounds, seconds
 
     def close(self) -> None:
         self._is_closed = True
@@ -67,10 +78,12 @@ class RoundQueue:
         self._collect(worker)
 
     def _trace_batches(self, worker: Worker) -> None:
-        elapsed = self.elapsed
+        elapsed = self._elapsed
         while rounds := self._take(worker, self._seconds - elapsed):
             ahead = self._seconds_ahead(worker, len(rounds), elapsed)
             item = replace(self._work, rounds=rounds, seconds_ahead=ahead)
+            with self._lock:
+                self._in_hand[worker] = len(rounds), elapsed
             report = worker.trace(self._exchange.with_tuning(worker, item))
             self._exchange.hear(worker, item.recipe, report.learned_tuning)
             elapsed += report.seconds
@@ -81,8 +94,8 @@ class RoundQueue:
                 self._pace.last_batch[worker] = len(rounds)
                 self._pace.reports[worker] = report
                 self._pace.batches[worker] += 1
-                self.traced += len(rounds)
-                self.elapsed = max(self.elapsed, elapsed)
+                self._traced += self._in_hand.pop(worker)[0]
+                self._elapsed = max(self._elapsed, elapsed)
             if report.wants_checkpoint:
                 self.close()
             # Less than half a round, or a scrap of a batch, is not worth starting.
@@ -101,7 +114,7 @@ class RoundQueue:
                 count = max(1, min(in_time, fair, _MOST_GROWTH * self._pace.last_batch[worker]))
             elif worker in (likely := self._pace.likely_rounds_per_second):
                 in_time = int(likely[worker] * min(_FIRST_BATCH_SECONDS, seconds_left / 10))
-                count = max(1, min(in_time, len(self._left) // self.crew_size))
+                count = max(1, min(in_time, len(self._left) // self.worker_count))
             batch, self._left = self._left[:count], self._left[count:]
         return Rounds.of(batch)
 

@@ -35,6 +35,7 @@ class Scheduler:
         self.cannot_start = False
         self.has_several_jobs = False
         self.workers_seen = 0  # At the last look.
+        self.overrunning: set[str] = set()  # The scenes that need more than their `time`.
         self.roster, self.exchange = Roster(stop), TuningExchange()
         self._start = start
         self._executor: Executor | None = None
@@ -114,7 +115,7 @@ class Scheduler:
         work: WorkItem,
         seconds: float,
         pace: Pace,
-        on_progress: Callable[[int, float], None],
+        on_progress: Callable[[float, float], None],
         deliver: Callable[[Partial], None],
     ) -> None:
         """Traces the lowest of the rounds for about this long, and delivers all that were finished.
@@ -128,14 +129,14 @@ class Scheduler:
             while not running or not all(future.done() for future in running.values()):
                 for worker in (workers := _now(reserved) if queue.is_open else []):
                     if worker not in running:  # One may join at any time.
-                        queue.crew_size = len(workers)
+                        queue.worker_count = len(workers)
                         running[worker] = self._threads.submit(queue.keep_busy, worker)
                 if not running:
                     return
                 wait(running.values(), _POLL_SECONDS)
                 if self.stop.is_overdue:
                     _give_up(running)
-                on_progress(queue.traced, queue.elapsed)
+                on_progress(*queue.so_far())
         except BaseException:
             queue.close()
             while wait(running.values(), _POLL_SECONDS).not_done:

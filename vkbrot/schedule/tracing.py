@@ -33,6 +33,7 @@ _RETRIES = 3  # In a row, with no checkpoint between them.
 _TRACING_PER_SAVING = 30
 _QUICK_SAVE_SECONDS = 1.0
 _SECONDS_FOR_WINDOWS_TO_START = 0.2
+_SECONDS_TO_KNOW_THE_PACE, _OVERRUN_WORTH_TELLING = 2.0, 1.25
 
 
 class Traced(NamedTuple):
@@ -66,7 +67,8 @@ class _Tracing:
         self._recipe = writer.saved.recipe
         self._last_second = writer.saved.seconds + most_seconds
         self._paces: dict[Window, Pace] = {}
-        self._unsaved: dict[Window, int] = {}  # The rounds that workers hold.
+        self._unsaved: dict[Window, float] = {}  # The rounds that workers hold.
+        self._told = 0.0
         self._failures: list[BaseException] = []  # Of one window, which end the others.
 
     def run(self) -> Traced:
@@ -213,7 +215,7 @@ class _Tracing:
         usual = max(least, _TRACING_PER_SAVING * writer.seconds_per_save)
         return min(self._settings.checkpoint or usual, self._last_second - writer.expected.seconds)
 
-    def _tell(self, target: Target, window: Window, rounds: int, seconds: float) -> None:
+    def _tell(self, target: Target, window: Window, rounds: float, seconds: float) -> None:
         """Turns the scheduler's count of rounds in one window into the progress of the film."""
         self._writer.raise_if_failed()
         if self._failures:
@@ -223,11 +225,25 @@ class _Tracing:
         unsaved = sum(held * part.area for part, held in list(self._unsaved.items()))
         total = float(len(range(index - 1, target.round_limit, count)))
         done = min(total, film.ledger.mean_rounds + unsaved / film.picture.area)
-        if self._scene.time and target.round_limit > target.required_rounds:
+        self._told = done = max(done, min(self._told, total))  # A bar should not go back.
+        if time := self._scene.time:
             spent = film.seconds + seconds
-            total = done * max(1, self._scene.time / spent) if done and spent else 1
+            if target.round_limit > target.required_rounds:
+                total = max(math.floor(done) + 1, done * time / spent if spent else 0)
+            if 0 < done < 1 and spent > min(_SECONDS_TO_KNOW_THE_PACE, time / 2):
+                self._warn_if_one_round_is_too_slow(time, spent / done)
         samples = self._recipe.samples_per_round
         self._settings.progress("Tracing", done * samples, total * samples)
+
+    def _warn_if_one_round_is_too_slow(self, time: float, round_seconds: float) -> None:
+        name, overrunning = self._scene.name, self._scheduler.overrunning
+        if round_seconds > _OVERRUN_WORTH_TELLING * time + 1 and name not in overrunning:
+            overrunning.add(name)
+            log.warning(
+                "%s needs more than its %g s, since a picture takes at least one whole round of "
+                "samples. A smaller `size` is quicker.",
+                *(name, time),
+            )
 
     def _save_a_film_with_no_rounds(self) -> None:
         """A shard with no rounds of its own still writes a film, so that `merge` finds it."""

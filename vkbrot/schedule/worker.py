@@ -23,6 +23,7 @@ from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import Program
 from vkbrot.trace.samplers import make_plan, new_samples
 from vkbrot.trace.samples import Samples
+from vkbrot.trace.tracer import Underway
 from vkbrot.tune.choice import TuningChooser, TuningRequest
 from vkbrot.tune.in_a_render import SelfTuning
 
@@ -137,6 +138,11 @@ class DeviceWorker:
                 wants_checkpoint=is_slow and not accumulator.secure(),
                 learned_tuning=self.learned(item.recipe) if item.tuning.uses_cache else None,
             )
+
+    @property
+    def underway(self) -> Underway:
+        accumulator = (device := self._device) and device.accumulator
+        return accumulator.underway if accumulator else Underway()
 
     def learned(self, recipe: Recipe) -> dict[str, int] | None:
         return self._chooser.cached(recipe)

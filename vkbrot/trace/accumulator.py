@@ -19,7 +19,7 @@ from vkbrot.trace.config import KernelConfig, resolve
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.samplers import new_tracer, start_building
 from vkbrot.trace.samples import Samples
-from vkbrot.trace.tracer import Tracer
+from vkbrot.trace.tracer import Tracer, Underway
 from vkbrot.trace.windows import memory_for
 
 _LEAST_SECONDS_WORTH_SECURING = 0.3
@@ -46,6 +46,7 @@ class Accumulator(Owner):
         self._tracer: Tracer | None = None
         self._working: _Counted | None = None
         self._secured: _Counted | None = None
+        self._batch_started: float | None = None
         self._seconds = 0.0  # Of tracing, since the last hand-over.
         self._unsecured_seconds = self._securing_seconds = 0.0
         self._owned.callback(self.drop_secured)
@@ -63,13 +64,23 @@ class Accumulator(Owner):
         self._tracer = self._tracer or new_tracer(self.samples, self.config, self.seed)
         for pipeline in pipelines:
             pipeline.wait_until_built()
-        started = time.perf_counter()
-        self._tracer.trace(rounds, working.histogram)
+        self._batch_started = started = time.perf_counter()
+        try:
+            self._tracer.trace(rounds, working.histogram)
+        finally:
+            self._batch_started = None
         seconds = time.perf_counter() - started
         working.rounds |= Rounds.of(rounds)
         self._seconds += seconds
         self._unsecured_seconds += seconds
         return seconds
+
+    @property
+    def underway(self) -> Underway:
+        """How far `trace` has come. Any thread may ask."""
+        if (started := self._batch_started) and (tracer := self._tracer):
+            return Underway(tracer.fraction_traced, time.perf_counter() - started)
+        return Underway()
 
     def retune(self, tuning: Tuning) -> None:
         """Another tuning for the next batch. The cells and the counts stay as they are."""

@@ -98,6 +98,7 @@ class Chains(Owner):
         self._module = module = self._pipelines[0].module
         adapter = stream.device.adapter
         self._pacer = Pacer(16 if adapter.is_cpu else 64)
+        self.fraction_plotted = 0.0  # Of the seeds, while `plot` runs.
         self.seconds = 0.0  # The device's, so far.
         self.capacity = _queue_capacity(adapter.cores)
         self.tally: dict[str, Any] = module.unpack("Tally", bytes(module.size_of("Tally")))
@@ -172,6 +173,8 @@ class Chains(Owner):
         self._restart(None, queued=self.tally["finished"])
         while self.tally["taken"] < self.tally["queued"]:
             self._submit(_NO_DRAWS, 0, into)
+            self.fraction_plotted = min(1, self.tally["taken"] / self.tally["queued"])
+        self.fraction_plotted = 0.0
 
     def drain(self, into: Histogram) -> None:
         self._restart(None, queued=0)

@@ -34,7 +34,8 @@ class DirectKernel:
         self._samples, self._knobs = samples, config.knobs
         adapter = samples.context.adapter
         self._pacer = Pacer(2**18 if adapter.is_cpu else 2**19 * adapter.cores)
-        self.seconds = 0.0  # The device's, so far.
+        self.seconds = 0.0  # The device's, so far,
+        self.samples = 0  # and the samples that it has traced in them.
         self.pipeline = direct_pipeline(samples.program, config)
 
     def trace(self, batch: Batch) -> None:
@@ -76,4 +77,5 @@ class DirectKernel:
 
     def _pace(self, samples: int, seconds: float, status: bytes) -> None:
         self.seconds += seconds
+        self.samples += samples
         self._pacer.record(samples, seconds)

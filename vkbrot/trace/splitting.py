@@ -34,6 +34,7 @@ class SplittingTracer(Tracer):
         super().__init__(config)
         self._samples, self._key = samples, key_of(seed)
         self._undrained: Histogram | None = None
+        self._draws_traced = self._draws_wanted = self._draws_in_hand = 0
         context, program = samples.context, samples.program
         with ExitStack() as owned:
             size = program.module("splitting").size_of("Histogram")
@@ -47,11 +48,17 @@ class SplittingTracer(Tracer):
     def times(self) -> Seconds:
         return Seconds(0.0, self.chains.seconds, self.chains.seconds)
 
+    @property
+    def fraction_traced(self) -> float:
+        in_hand = self._draws_in_hand * self.chains.fraction_plotted
+        return min(1, (self._draws_traced + in_hand) / max(1, self._draws_wanted))
+
     def trace(self, rounds: Sequence[int], into: Histogram, cells: Slice = ALL_CELLS) -> None:
         if self._undrained is not into:
             self.drain()
         into.begin_adding(self.config.counters)
         self._undrained, per_round = into, self._samples.plan.draws
+        self._draws_traced, self._draws_wanted = 0, len(rounds) * per_round // cells.of
         at_once = min(MOST_ROUNDS, _MOST_DRAWS_AT_ONCE // per_round)
         for first in range(0, len(rounds), at_once):
             self.chains.set_rounds(some := rounds[first : first + at_once])
@@ -70,7 +77,9 @@ class SplittingTracer(Tracer):
         while left:
             fitting = max(1, int(_WANTED_FULLNESS * chains.capacity / samples.seeds_per_draw))
             count = -(-len(left) // -(-len(left) // fitting))  # So that the last is no scrap.
+            self._draws_in_hand = count
             fullness = self._trace_portion(draws._replace(numbers=left[:count]), 0, into)
+            self._draws_in_hand, self._draws_traced = 0, self._draws_traced + count
             seen = fullness * chains.capacity / count
             samples.seeds_per_draw = max(seen, samples.seeds_per_draw / 2)
             left = left[count:]

@@ -16,6 +16,7 @@ from vkbrot.trace.samples import ClassifiedCells
 from vkbrot.trace.two_pass import TwoPassKernel
 
 MOST_ROUNDS_AT_ONCE = 1024
+_DIRECT_SAMPLES_PER_TWO_PASS = 16  # That take about as long.
 
 
 class Seconds(NamedTuple):
@@ -38,6 +39,13 @@ class Seconds(NamedTuple):
         return self.direct + self.busy
 
 
+class Underway(NamedTuple):
+    """How far the batch in hand has come."""
+
+    fraction: float = 0.0
+    seconds: float = 0.0
+
+
 class Tracer(Owner, ABC):
     """It owns neither samples nor counts, so another may take its place after any `drain`."""
 
@@ -52,6 +60,11 @@ class Tracer(Owner, ABC):
     @property
     def seconds(self) -> float:
         return self.times.total
+
+    @property
+    @abstractmethod
+    def fraction_traced(self) -> float:
+        """A rough measure of how far the running call of `trace` is. Any thread may ask."""
 
     def time_finely(self) -> None:
         """Makes `times.busy` exact enough to tune by, at a small cost."""
@@ -73,6 +86,7 @@ class CellTracer(Tracer):
         self._key = key_of(seed)
         self._stream = samples.context.stream
         self._undrained: Batch | None = None
+        self._samples, self._work_before, self._work_wanted = samples, 0, 0
         self.direct = DirectKernel(samples, config)
         with ExitStack() as owned:
             size = MOST_ROUNDS_AT_ONCE * PASSES_PER_ROUND * SHIFT_BYTES
@@ -84,6 +98,15 @@ class CellTracer(Tracer):
     def times(self) -> Seconds:
         return Seconds(self.direct.seconds, self.two_pass.seconds, self.two_pass.busy_seconds)
 
+    @property
+    def fraction_traced(self) -> float:
+        done = self._work(self.direct.samples, self.two_pass.samples) - self._work_before
+        return min(1, done / max(1, self._work_wanted))
+
+    @staticmethod
+    def _work(direct: int, two_pass: int) -> int:
+        return direct + _DIRECT_SAMPLES_PER_TWO_PASS * two_pass
+
     def time_finely(self) -> None:
         self.two_pass.most_dispatches_at_once = 1
 
@@ -91,6 +114,10 @@ class CellTracer(Tracer):
         if self._undrained and self._undrained.into is not into:
             self.drain()
         into.begin_adding(self.config.counters)
+        two_pass_cells = self._samples.two_pass_cells * len(self.config.first_segments)
+        per_pass = self._work(self._samples.direct_cells, two_pass_cells) // cells.of
+        self._work_before = self._work(self.direct.samples, self.two_pass.samples)
+        self._work_wanted = per_pass * PASSES_PER_ROUND * len(rounds)
         for first in range(0, len(rounds), MOST_ROUNDS_AT_ONCE):
             table = along_a_curve(shifts(rounds[first : first + MOST_ROUNDS_AT_ONCE]))
             self._stream.upload(self._shifts, table)

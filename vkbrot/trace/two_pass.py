@@ -54,6 +54,7 @@ class TwoPassKernel(Owner):
         self._pacer = Pacer(32 if samples.context.adapter.is_cpu else 128)
         self.seconds = 0.0  # The device's, so far,
         self.busy_seconds = 0.0  # and the same without the wait for a batch's last few orbits.
+        self.samples = 0  # Those that have been drawn so far.
         self.most_dispatches_at_once = 64  # With 1, `busy_seconds` is exact enough to tune by.
         program, knobs, adapter = samples.program, config.knobs, samples.context.adapter
         self.pipeline = two_pass_pipeline(program, config)
@@ -100,9 +101,10 @@ class TwoPassKernel(Owner):
         self._stream.finish()
         with self._stream.submission() as commands:
             self._zero(commands, "drawn")
-        self.status["drawn"] = 0
-        while self.status["drawn"] < cell_count * batch.passes:
+        self.status["drawn"], before, wanted = 0, self.samples, cell_count * batch.passes
+        while self.status["drawn"] < wanted:
             self._submit(self._pacer, batch, cell_count, first_segment)
+            self.samples = before + min(self.status["drawn"], wanted)
 
     def drain(self, batch: Batch) -> None:
         self._stream.finish()
