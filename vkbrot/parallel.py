@@ -13,8 +13,9 @@ from vkbrot.progress import Progress, silent
 A = TypeVar("A")
 B = TypeVar("B")
 
+CORES = os.cpu_count() or 1
 # For each stage, of which several run at once. More would mostly queue for Python's lock.
-THREADS = min(os.cpu_count() or 1, 8)
+THREADS = min(CORES, 8)
 MOST_THREADS = 4096  # For pools whose threads mostly wait, and are started only at need.
 
 
@@ -76,11 +77,15 @@ def as_room_allows(
 
 
 def in_parallel(
-    work: Callable[[A], B], items: Iterable[A], progress: Progress = silent, stage: str = ""
+    work: Callable[[A], B],
+    items: Iterable[A],
+    progress: Progress = silent,
+    stage: str = "",
+    threads: int = 0,
 ) -> Iterator[tuple[A, B]]:
     """Each item with its result, in order, telling the progress."""
     listed = list(items)
-    with closing(in_order(work, listed)) as results:
+    with closing(in_order(work, listed, threads)) as results:
         for done, item in enumerate(listed, 1):
             yield item, next(results)
             progress(stage, done, len(listed))

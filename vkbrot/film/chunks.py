@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_BLOSC: dict[str, Any] = {"cname": "zstd", "clevel": 1}
+_BLOSC: dict[str, Any] = {"cname": "zstd", "clevel": 1, "blocksize": 2**19}
 
 
 def encode(array: NDArray[Any]) -> bytes:
@@ -55,7 +55,7 @@ def little_endian(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def array_metadata(shape: tuple[int, ...], chunk: tuple[int, ...], dtype: str) -> bytes:
-    blosc = _BLOSC | {"shuffle": "shuffle", "typesize": np.dtype(dtype).itemsize, "blocksize": 0}
+    blosc = _BLOSC | {"shuffle": "shuffle", "typesize": np.dtype(dtype).itemsize}
     array = {
         "zarr_format": 3,
         "node_type": "array",

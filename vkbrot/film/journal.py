@@ -65,8 +65,9 @@ class Journal:
             raise InputError(f"{self.folder} holds a link to another place, so it is not written.")
         if (self._pending / FILM_MANIFEST).exists():
             for array in self._arrays():
-                target = self.folder / array.name
-                target.mkdir(exist_ok=True)
+                if not (target := self.folder / array.name).exists():
+                    array.rename(target)
+                    continue
                 for path in array.iterdir():
                     path.replace(target / path.name)
                 sync(target)

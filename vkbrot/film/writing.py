@@ -19,11 +19,15 @@ from vkbrot.film.noise import block_sums, squared_noise
 from vkbrot.film.partial import Counts, Partial
 from vkbrot.film.placing import new_film
 from vkbrot.film.stored import StoredFilm, checksum_of, sha256
-from vkbrot.parallel import in_parallel
+from vkbrot.parallel import CORES, in_parallel
 from vkbrot.progress import Progress, silent
 from vkbrot.record.reading import FILM_MANIFEST
 from vkbrot.replacing import Conflict
 from vkbrot.scene.window import TILE, Window
+
+# Saving waits for the disk, and hardly for Python's lock, so it takes more threads than there are
+# cores. This bounds their memory.
+_MOST_PLANES_AT_ONCE = 160
 
 
 class _Tile(NamedTuple):
@@ -125,9 +129,11 @@ def add(
     hashes, overview, side = film.hashes.copy(), film.overview.copy(), film.reduction
     variance, pixels = np.zeros(film.shape[0]), 0
 
+    threads = max(2, min(2 * CORES, _MOST_PLANES_AT_ONCE // film.shape[0]))
+
     with film.journal.change():
         work = functools.partial(_add_piece, film, partial, mean)
-        for piece, tile in in_parallel(work, partial.window.pieces(), progress, "Saving"):
+        for piece, tile in in_parallel(work, partial.window.pieces(), progress, "Saving", threads):
             row, column = piece.top // TILE, piece.left // TILE
             hashes[:, row, column] = [np.frombuffer(value, np.uint8) for value in tile.hashes]
             top, left, (_, height, width) = (
