@@ -18,6 +18,8 @@ from helpers import (
 from PIL import Image
 
 import vkbrot
+from vkbrot.gpu.adapter import choose
+from vkbrot.gpu.context import take_context
 from vkbrot.gpu.device import Device
 from vkbrot.trace.samples import Samples
 
@@ -58,7 +60,8 @@ def test_a_killed_batch_does_only_what_is_missing():
     assert [x["digest"] for x in results] == [x["digest"] for x in unbroken]
 
 
-def test_a_batch_opens_one_device_classifies_once_and_leaks_nothing(monkeypatch):
+def test_calls_share_one_device_and_a_batch_classifies_once_and_leaks_nothing(monkeypatch):
+    take_context(choose()[0]).close()
     made = {Device: [], Samples: []}
     for kind, instances in made.items():
 
@@ -68,7 +71,10 @@ def test_a_batch_opens_one_device_classifies_once_and_leaks_nothing(monkeypatch)
 
         monkeypatch.setattr(kind, "__init__", note)
     vkbrot.run([scene(seed=n, samples=1).named(f"job{n}") for n in range(6)])
-    assert len(made[Device]) == len(made[Samples]) == 1 and made[Device][0].live_objects == 0
+    assert len(made[Samples]) == 1
+    vkbrot.render(scene())
+    take_context(choose()[0]).close()
+    assert [device.live_objects for device in made[Device]] == [0]
 
 
 @pytest.mark.parametrize("stage", ["Saving", "Developing"])

@@ -74,5 +74,6 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Each Vulkan call lets go of the GIL, and may wait this long to get it back.
     sys.setswitchinterval(0.0002)
+    gc.set_threshold(50_000)  # Imports make no garbage, and searching for it slows the start.
     atexit.register(gc.freeze)  # A last search for garbage would only delay the end.
     app(prog_name="vkbrot")

@@ -1,6 +1,6 @@
 """The commands that make and read films and pictures."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,7 +47,7 @@ def render(
 ) -> None:
     """Render scenes. Run again, it does only what is missing."""
     if not cluster:
-        Thread(target=_wake_the_driver).start()
+        Thread(target=_wake_the_driver, args=[device or ()]).start()
     with console.progress() as progress:
         results = vkbrot.run(
             scenes,
@@ -83,12 +83,11 @@ def render(
         raise typer.Exit(1)
 
 
-def _wake_the_driver() -> None:
+def _wake_the_driver(wishes: Sequence[str]) -> None:
     """A GPU's driver is slow to start, so it does that while the rest is imported."""
-    from vkbrot.gpu.adapter import adapters
+    from vkbrot.gpu.context import open_ahead
 
-    with suppress(vkbrot.DeviceError):  # It is raised again if a device is needed.
-        adapters()
+    open_ahead(wishes)
 
 
 def _status(result: "Result") -> str:

@@ -1,10 +1,12 @@
 """What a thread needs to compute on a device, from one job to the next."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from queue import LifoQueue
+from threading import Lock
 
-from vkbrot.gpu.adapter import Adapter
+from vkbrot.errors import DeviceError
+from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.gpu.device import Device, Owner
 from vkbrot.gpu.memory import BufferPool
 from vkbrot.gpu.stream import Stream
@@ -38,3 +40,34 @@ class Context(Owner):
             if stream:
                 stream.abandon()
             self._side_streams.put(stream)
+
+
+# Opening a device and building its pipelines takes longer than a small job. So a device that no one
+# is using stays open, with none of its large buffers, until the process ends.
+_idle: dict[int, Context] = {}  # By the adapter's index.
+_opening = Lock()
+
+
+def take_context(adapter: Adapter) -> Context:
+    """Gives a context that is the caller's own, to close or to pass to `keep_context`."""
+    with _opening:
+        context = _idle.pop(adapter.index, None)
+        if context and context.adapter is adapter:
+            return context
+        if context:
+            context.close()
+        return Context(adapter)
+
+
+def keep_context(context: Context) -> None:
+    context.stream.abandon()
+    context.buffers.free_the_spare()
+    if _idle.setdefault(context.adapter.index, context) is not context:
+        context.close()
+
+
+def open_ahead(wishes: Sequence[str | int]) -> None:
+    """Opens the devices that a render will want. Any error comes again when it needs them."""
+    with suppress(DeviceError), _opening:
+        for adapter in choose(wishes):
+            _idle[adapter.index] = _idle.get(adapter.index) or Context(adapter)

@@ -59,7 +59,7 @@ class BufferPool(Owner):
         self._device = device
         self._spare: list[Buffer] = []
         self._lending = Lock()
-        self._owned.callback(self._free_the_spare)
+        self._owned.callback(self.free_the_spare)
 
     @contextmanager
     def lend(self, size: int) -> Iterator[Buffer]:
@@ -69,7 +69,7 @@ class BufferPool(Owner):
             if buffer:
                 self._spare.remove(buffer)
             else:
-                self._free_the_spare()  # So that keeping them never costs memory.
+                self.free_the_spare()  # So that keeping them never costs memory.
                 buffer = Buffer(self._device, size)
         try:
             yield buffer
@@ -77,7 +77,7 @@ class BufferPool(Owner):
             with self._lending:
                 self._spare.append(buffer)
 
-    def _free_the_spare(self) -> None:
+    def free_the_spare(self) -> None:
         while self._spare:
             self._spare.pop().close()
 

@@ -2,10 +2,15 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from enum import IntEnum
+from functools import cache
+from itertools import takewhile
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 _HEADER_WORDS = 5
 _SUBGROUP_CAPABILITIES = range(61, 69)
@@ -88,14 +93,18 @@ class Module:
     def __init__(self, code: bytes) -> None:
         words = struct.unpack(f"<{len(code) // 4}I", code)
         self.header = words[:_HEADER_WORDS]
-        self.instructions = list(_instructions_in(words))
+        # Only a rewriter reads the functions, which are most of the module.
+        self._declarations = _before_the_functions(_instructions_in(words[_HEADER_WORDS:]))
+        start = _HEADER_WORDS + sum(1 + len(operands) for _, operands in self._declarations)
+        self._functions = words[start:]
+        self._size, self._layout = cache(self._find_size), cache(self._find_layout)
         self._names: dict[int, str] = {}
         self._types: dict[int, Instruction] = {}
         self._members: dict[int, dict[str, int]] = defaultdict(dict)
         self._decorations: dict[tuple[int, ...], int] = {}
         self._values: dict[int, int] = {}
         self._derived_from: dict[int, tuple[int, ...]] = {}
-        for instruction in self.instructions:
+        for instruction in self._declarations:
             self._note(instruction)
 
         self._constants = {
@@ -132,8 +141,7 @@ class Module:
 
     def _find_used_ids(self) -> set[int]:
         """Those that the code or an array's length depends on. A literal may pass for one too."""
-        start = next(n for n, (op, _) in enumerate(self.instructions) if op == Op.FUNCTION)
-        used = {word for _, operands in self.instructions[start:] for word in operands}
+        used = set(self._functions)
         used |= {operands[1] for op, operands in self._types.values() if op == Op.TYPE_ARRAY}
         for target, sources in reversed(self._derived_from.items()):
             if target in used:
@@ -158,8 +166,12 @@ class Module:
     # The code.
 
     @property
+    def instructions(self) -> list[Instruction]:
+        return [*self._declarations, *_instructions_in(self._functions)]
+
+    @property
     def uses_subgroups(self) -> bool:
-        capabilities = (operands[0] for op, operands in self.instructions if op == Op.CAPABILITY)
+        capabilities = (operands[0] for op, operands in self._declarations if op == Op.CAPABILITY)
         return any(capability in _SUBGROUP_CAPABILITIES for capability in capabilities)
 
     def id_of_function(self, name: str) -> int | None:
@@ -171,7 +183,8 @@ class Module:
     def with_code(self, header: Sequence[int], instructions: Sequence[Instruction]) -> "Module":
         """They must have the same constants and structs."""
         changed = copy(self)
-        changed.header, changed.instructions = tuple(header), list(instructions)
+        changed.header, changed._declarations = tuple(header), _before_the_functions(instructions)
+        changed._functions = tuple(_words_in(instructions[len(changed._declarations) :]))
         return changed
 
     def code(
@@ -196,14 +209,15 @@ class Module:
             modes.append((_MAXIMALLY_RECONVERGES,))
 
         instructions = capabilities
-        for instruction in self.instructions:
+        for instruction in self._declarations:
             if instruction.op == Op.EXT_INST_IMPORT:
                 instructions += extensions
             instructions.append(instruction)
             if instruction.op == Op.ENTRY_POINT:
                 entry = instruction.operands[1]
                 instructions += [Instruction(Op.EXECUTION_MODE, (entry, *mode)) for mode in modes]
-        return assemble(self.header, instructions)
+        words = [*self.header, *_words_in(instructions), *self._functions]
+        return struct.pack(f"<{len(words)}I", *words)
 
     # Structs and blocks.
 
@@ -228,7 +242,17 @@ class Module:
         members: dict[str, Any] = self._read(data, 0, self._structs[name])
         return members
 
-    def _layout(self, struct_type: int) -> dict[str, tuple[int, int]]:
+    def unpack_all(self, name: str, data: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """Reads an array of structs whose members are all vectors, and gives each as a table."""
+        structs, tables = data.reshape(-1, self.size_of(name)), {}
+        for member, (offset, vector) in self._layout(self._structs[name]).items():
+            length, stride, scalar = self._items(vector)
+            tables[member] = structs[:, offset : offset + length * stride].view(
+                self._format(scalar)
+            )
+        return tables
+
+    def _find_layout(self, struct_type: int) -> dict[str, tuple[int, int]]:
         """Each member's offset and type."""
         member_types = self._types[struct_type].operands
         return {
@@ -252,7 +276,7 @@ class Module:
             return "<i" if operands[1] else "<I"
         return "<Q"  # An address.
 
-    def _size(self, kind: int) -> int:
+    def _find_size(self, kind: int) -> int:
         op = self._types[kind].op
         if op in (Op.TYPE_ARRAY, Op.TYPE_VECTOR):
             length, stride, _ = self._items(kind)
@@ -291,16 +315,16 @@ class Module:
         return struct.unpack_from(self._format(kind), data, start)[0]
 
 
-def assemble(header: Sequence[int], instructions: Sequence[Instruction]) -> bytes:
-    words = list(header)
-    for op, operands in instructions:
-        words.append(((1 + len(operands)) << 16) | op)
-        words += operands
-    return struct.pack(f"<{len(words)}I", *words)
+def _before_the_functions(instructions: Iterable[Instruction]) -> list[Instruction]:
+    return list(takewhile(lambda instruction: instruction.op != Op.FUNCTION, instructions))
+
+
+def _words_in(instructions: Iterable[Instruction]) -> list[int]:
+    return [x for op, operands in instructions for x in ((1 + len(operands)) << 16 | op, *operands)]
 
 
 def _instructions_in(words: tuple[int, ...]) -> Iterator[Instruction]:
-    position = _HEADER_WORDS
+    position = 0
     while position < len(words):
         length, op = divmod(words[position], 1 << 16)
         yield Instruction(op, words[position + 1 : position + length])

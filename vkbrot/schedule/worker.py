@@ -8,7 +8,7 @@ from threading import Lock
 from vkbrot.errors import DeviceLostError
 from vkbrot.film.partial import Partial
 from vkbrot.gpu.adapter import Adapter
-from vkbrot.gpu.context import Context
+from vkbrot.gpu.context import Context, keep_context, take_context
 from vkbrot.gpu.device import Owner
 from vkbrot.knobs import Tuning
 from vkbrot.scene.recipe import Recipe
@@ -33,7 +33,7 @@ class _OpenDevice(Owner):
 
     def __init__(self, adapter: Adapter) -> None:
         super().__init__()
-        self.context = self._owned.enter_context(Context(adapter))
+        self.context = take_context(adapter)
         self.memory = WeightedSemaphore()
         self.accumulator: Accumulator | None = None
         self._samples: Samples | None = None
@@ -177,14 +177,15 @@ class DeviceWorker:
         self._times_given_up += 1
 
     def close(self) -> None:
-        self._close(self._device)
+        self._close(self._device, keep_context)
 
-    def _close(self, device: _OpenDevice | None) -> None:
+    def _close(self, device: _OpenDevice | None, let_go: Callable[[Context], None]) -> None:
         with self._opening:
             if not device or device is not self._device:
                 return  # Another thread has seen to it.
             self._device = None
         device.close()
+        let_go(device.context)
 
     def _new_check_in(self) -> Callable[[], None]:
         before = self._times_given_up
@@ -206,7 +207,7 @@ class DeviceWorker:
             finally:
                 device.calls.release()
         except DeviceLostError:
-            self._close(device)
+            self._close(device, Context.close)
             raise
 
     @contextmanager

@@ -3,7 +3,7 @@
 import hashlib
 import platform
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
 from threading import Lock
@@ -13,7 +13,7 @@ from vkbrot.errors import DeviceError
 from vkbrot.files import cache_folder
 from vkbrot.formula.routines import Compiled
 from vkbrot.gpu.adapter import Adapter
-from vkbrot.gpu.context import Context
+from vkbrot.gpu.context import keep_context, take_context
 from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.config import KernelConfig
@@ -84,8 +84,11 @@ class DriverChecks:
         )
 
     def _run_formula(self, recipe: Recipe) -> str:
-        with Context(self._adapter) as context:
+        with ExitStack() as on_failure:
+            context = on_failure.enter_context(take_context(self._adapter))
             if evaluates_correctly(context, recipe):
+                on_failure.pop_all()
+                keep_context(context)  # A batch may have many formulas.
                 return _RIGHT
         raise DeviceError(
             f"{self._adapter.name} ({self._adapter.driver}) fails the digest check: it works out "

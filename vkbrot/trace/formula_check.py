@@ -39,7 +39,7 @@ def _cases(recipe: Recipe) -> Reals:
     return cases.astype(np.float64 if recipe.precision == "double" else np.float32)
 
 
-def _outcomes(context: Context, recipe: Recipe, cases: Reals) -> list[dict[str, Any]]:
+def _outcomes(context: Context, recipe: Recipe, cases: Reals) -> dict[str, Reals]:
     """The start's and the step's, for each case in turn."""
     program, stream = Program(context.device, recipe), context.stream
     pipeline = program.pipeline("evaluate", WORKGROUP_SIZE=64)
@@ -57,18 +57,18 @@ def _outcomes(context: Context, recipe: Recipe, cases: Reals) -> list[dict[str, 
             commands.bind(scene)
             addresses = {"formula": formula.address, "cases": given.address}
             commands.spread(pipeline, _CASES, **addresses, outcomes=outcomes.address, **_OFFSETS)
-        data = stream.download(outcomes, 2 * _CASES * size).reshape(-1, size)
-    return [module.unpack("Outcome", row.tobytes()) for row in data]
+        data = stream.download(outcomes, 2 * _CASES * size)
+    return module.unpack_all("Outcome", data)
 
 
-def _agreements(recipe: Recipe, cases: Reals, outcomes: list[dict[str, Any]]) -> Iterator[bool]:
+def _agreements(recipe: Recipe, cases: Reals, outcomes: dict[str, Reals]) -> Iterator[bool]:
     formula, (z, c, dz) = recipe.formula, cases.transpose(1, 2, 0)
     routines = formula.compiled(recipe.precision)._asdict()
     parameters = [value for _, value in formula.parameters]
     for first, (stage, start) in enumerate([("start", formula.start_number), ("step", z)]):
         inputs = {"z": start, "c": c, "dz": dz, "parameters": parameters, **_OFFSETS}
-        for part in (x for x in outcomes[0] if f"{stage}_{x}" in routines):
-            found = np.array([outcome[part] for outcome in outcomes[first::2]])
+        for part in (x for x in outcomes if f"{stage}_{x}" in routines):
+            found = outcomes[part][first::2]
             routine, tolerance = routines[f"{stage}_{part}"], 0.0
             if part == "value" and recipe.precision == "extended":
                 routine = formula.compiled_to_fixed_point()[first]
