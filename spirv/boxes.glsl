@@ -57,7 +57,7 @@ real steepness(Slope slope) { return max(norm(slope.along_re), norm(slope.along_
 // Past this steepness, neighbouring values of c have unrelated orbits, and the slope stays as it is.
 const real STEEPEST = 1.0 / (1048576.0 * POINT_SPACING * POINT_SPACING);
 
-Arguments for_slope(real2 z, real2 c, real2 dz) { return Arguments(z, c, dz, 1.0, 0.0, scene.parameters); }
+Arguments for_slope(real2 z, real2 c, real2 dz) { return arguments(first_state(z), c, first_state(dz), 1.0); }
 
 Slope with_right_angle(real2 along_re) { return Slope(along_re, real2(-along_re.y, along_re.x)); }
 
@@ -96,7 +96,7 @@ struct Runner {
 };
 
 void take_step(inout Runner runner, point c) {
-    runner.z = next_point(runner.z, c, numbers);
+    runner.z = next_point(runner.z, point(0), c, numbers);
     runner.step++;
 }
 

@@ -61,28 +61,45 @@ bool may_plot(uvec2 cell, real2 z, real2 c, real radius) {
 // Where the orbits of a cell are after some steps. That of c + dc, for dc up to the cell's spread,
 // is within `error` of z + dz_dc * dc. Keeping that linear part apart lets it cancel, as it does in
 // the orbits themselves, so the bound stays tight for longer.
-struct Bound {
+struct Disc {
     real2 z, dz_dc;
     real error;
 };
 
-real radius_of(Bound bound, real spread) { return length(bound.dz_dc) * spread * SAFETY + bound.error; }
+struct Bound {
+    Disc now, previous;
+};
+
+const Disc AT_ZERO = Disc(real2(0.0), real2(0.0), 0.0), NO_DISC = Disc(real2(0.0), real2(0.0), -1.0);
+
+real radius_of(Disc disc, real spread) { return length(disc.dz_dc) * spread * SAFETY + disc.error; }
 
 Bound first_bound(real2 c, real spread) {
-    real3 first = start_bound(arguments(scene.start, c, real2(0.0), spread, 0.0));
-    return Bound(start_of(c), first.xy, first.z);
+    real3 first = start_bound(arguments(first_state(scene.start), in_source(c), NO_OFFSET, spread));
+    return Bound(Disc(start_of(c).z, first.xy, first.z), AT_ZERO);
 }
 
 Bound advanced(Bound bound, real2 c, real spread) {
-    real3 next = step_bound(arguments(bound.z, c, bound.dz_dc, spread, bound.error));
-    return Bound(advance(bound.z, c), next.xy, next.z);
+    State state = State(bound.now.z, bound.previous.z);
+    Arguments given = arguments(state, in_source(c), State(bound.now.dz_dc, bound.previous.dz_dc), spread);
+    given.error = bound.now.error;
+    given.previous_error = bound.previous.error;
+    real3 next = step_bound(given);
+    return Bound(Disc(advance(state, c).z, next.xy, next.z), bound.now);
 }
 
 // Whether, for each c, the one's disc lies inside the other's.
-bool is_inside(Bound inner, Bound outer, real spread) {
+bool is_inside(Disc inner, Disc outer, real spread) {
     real apart = distance(inner.z, outer.z) + distance(inner.dz_dc, outer.dz_dc) * spread;
     return (apart + inner.error) * SAFETY < outer.error;
 }
+
+bool is_inside(Bound inner, Bound outer, real spread) {
+    return is_inside(inner.now, outer.now, spread) && (!HAS_PREVIOUS || is_inside(inner.previous, outer.previous, spread));
+}
+
+// With room for a later disc to fall inside it.
+Disc widened(Disc disc, real spread) { return Disc(disc.z, disc.dz_dc, disc.error + 0.25 * radius_of(disc, spread)); }
 
 uint verdict_on(uvec2 cell) {
     real2 c = middle_of(cell);
@@ -91,19 +108,19 @@ uint verdict_on(uvec2 cell) {
     if (scene.trapped_segment == DONE && is_all_in_bulbs(in_source(c), spread)) return CULLED;
 
     Bound bound = first_bound(c, spread);
-    Bound earlier = Bound(real2(0.0), real2(0.0), -1.0); // Falling inside it again proves a trap.
+    Bound earlier = Bound(NO_DISC, NO_DISC); // Falling inside it again proves a trap.
     real bailout = sqrt(scene.bailout_squared);
     uint segment = FIRST_SEGMENT;
     uint first_escape_segment = DONE; // The first on which any of the orbits may escape.
     bool plots = false;
     for (uint step = 1; step <= push.steps; step++) {
         bound = advanced(bound, c, spread);
-        real size = length(bound.z), radius = radius_of(bound, spread);
+        real size = length(bound.now.z), radius = radius_of(bound.now, spread);
         bool says_something = radius < bailout + size && size < 1e15;
         if (!says_something) return TWO_PASS;
         // Not from first_point on: once a trap is proved, these discs stand for all later steps too.
         if (!plots && step >= min(scene.first_point, 2)) {
-            plots = may_plot(cell, bound.z, c, PROJECTED ? (radius + spread) : radius);
+            plots = may_plot(cell, bound.now.z, c, PROJECTED ? (radius + spread) : radius);
         }
 
         bool may_have_escaped = (size + radius) * SAFETY > bailout;
@@ -124,8 +141,7 @@ uint verdict_on(uvec2 cell) {
             return (plots && is_wanted) ? TWO_PASS : CULLED;
         }
         if (step >= 32 && passes_power_of_two(step - 1, step)) {
-            bound.error += 0.25 * radius; // Room for a later disc to fall inside this one.
-            earlier = bound;
+            earlier = bound = Bound(widened(bound.now, spread), widened(bound.previous, spread));
         }
     }
     return TWO_PASS;

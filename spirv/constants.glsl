@@ -23,6 +23,7 @@ layout(constant_id = 23) const bool MIRRORED = false;    // A sample stands for 
 layout(constant_id = 24) const bool MAY_RETURN = true;   // An orbit that has escaped can come back.
 layout(constant_id = 25) const bool FINDS_CYCLES = true;
 layout(constant_id = 26) const int AXIS_MARGIN_BITS = 0; // For the lean step; 0 if it holds for every c.
+layout(constant_id = 27) const bool HAS_PREVIOUS = false; // A step reads the z of one step before.
 
 // The view.
 layout(constant_id = 30) const bool FOLDED = false;      // A point and its mirror image have one counter.

@@ -1,13 +1,18 @@
 // How fast neighbouring orbits part. It decides counts, so it is exact like the orbit itself.
 
 // `dz_dc` is how far the orbit of c + spacing is from that of c.
-real2 first_dz_dc(real2 c, real spacing) {
-    return start_derivative(arguments(scene.start, c, real2(0.0), scaled_to_source(spacing), 0.0));
+State first_dz_dc(real2 c, real spacing) {
+    Arguments given = arguments(first_state(scene.start), in_source(c), NO_OFFSET, scaled_to_source(spacing));
+    return first_state(start_derivative(given));
 }
 
-// Takes it one step on from z.
-real2 next_dz_dc(real2 dz_dc, real2 z, real2 c, real spacing) {
-    precise real2 next = step_derivative(arguments(z, c, dz_dc, scaled_to_source(spacing), 0.0));
-    if (norm(next) > 1e8) next *= 1.0 / 256.0; // Far enough apart; more could overflow.
-    return next;
+// Takes it one step on from this state.
+State next_dz_dc(State dz_dc, State state, real2 c, real spacing) {
+    precise real2 next = step_derivative(arguments(state, in_source(c), dz_dc, scaled_to_source(spacing)));
+    precise real2 previous = dz_dc.z;
+    if (norm(next) > 1e8) { // Far enough apart; more could overflow.
+        next *= 1.0 / 256.0;
+        previous *= 1.0 / 256.0;
+    }
+    return state_of(next, previous);
 }

@@ -58,23 +58,24 @@ void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
 
 // VECTOR_WIDTH orbits of one cell, side by side.
 void trace_together(uvec2 cell, uvec4 jitter, Segment segment, uint first_pass) {
-    real2 c[VECTOR_WIDTH], z[VECTOR_WIDTH];
+    real2 c[VECTOR_WIDTH];
+    State now[VECTOR_WIDTH];
     bool is_alive[VECTOR_WIDTH];
     [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
         uint pass = first_pass + (v << push.lane_bits);
         is_alive[v] = pass < push.passes;
         c[v] = sample_in(cell, jitter, push.shifts.at[min(pass, push.passes - 1)]);
-        z[v] = start_of(c[v]);
+        now[v] = start_of(c[v]);
     }
 
     for (uint step = 1;; step++) {
         bool is_any_alive = false;
         [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
-            z[v] = advance_leanly(z[v], c[v]); // No direct cell is at an axis.
+            now[v] = advance_leanly(now[v], c[v]); // No direct cell is at an axis.
             if (both(is_alive[v], is_wanted(step, segment))) {
-                plot_point(z[v], c[v], Deposit(segment.planes, weight_of(cell)));
+                plot_point(now[v].z, c[v], Deposit(segment.planes, weight_of(cell)));
             }
-            if (both(is_alive[v], has_escaped(z[v]))) {
+            if (both(is_alive[v], has_escaped(now[v].z))) {
                 is_alive[v] = false;
                 meter_steps(push.status, step);
             }

@@ -4,7 +4,7 @@
 #include "orbit.glsl"
 #include "point.glsl"
 
-struct Case { real2 z, c, dz; };
+struct Case { real2 z, previous, c, dz, d_previous; };
 
 // Of the start, or of a step.
 struct Outcome {
@@ -22,7 +22,7 @@ layout(push_constant) uniform Push {
     Numbers formula;
     Cases cases;       // One for each thread,
     Outcomes outcomes; // and two.
-    real dc, error;
+    real dc, error, previous_error;
 } push;
 
 void main() {
@@ -31,13 +31,16 @@ void main() {
     FormulaNumbers numbers = push.formula.numbers;
     point c = point_of(given.c);
 
-    Arguments first = Arguments(scene.start, given.c, given.dz, push.dc, push.error, scene.parameters);
+    Arguments later = Arguments(
+        given.z, given.previous, given.c, given.dz, given.d_previous, push.dc, push.error, push.previous_error,
+        scene.parameters);
+    Arguments first = later;
+    first.z = scene.start;
     push.outcomes.at[2 * n] = Outcome(
         first_point(c, numbers), start_derivative(first), start_derivative_along_im(first), start_bound(first),
         real2(0.0));
 
-    Arguments later = Arguments(given.z, given.c, given.dz, push.dc, push.error, scene.parameters);
     push.outcomes.at[2 * n + 1] = Outcome(
-        next_point(point_of(given.z), c, numbers), step_derivative(later), step_derivative_along_im(later), step_bound(later),
-        step_lean_value(later));
+        next_point(point_of(given.z), point_of(given.previous), c, numbers), step_derivative(later),
+        step_derivative_along_im(later), step_bound(later), step_lean_value(later));
 }

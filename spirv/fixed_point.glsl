@@ -74,7 +74,7 @@ struct FormulaNumbers {
 };
 
 struct FixedArguments {
-    point z, c;
+    point z, previous, c;
     point parameters[MAX_PARAMETERS];
 };
 
@@ -86,9 +86,9 @@ point fixed_step(const FixedArguments given) {
 }
 
 point first_point(point c, FormulaNumbers numbers) {
-    return fixed_start(FixedArguments(numbers.start, c, numbers.parameters));
+    return fixed_start(FixedArguments(numbers.start, point(0), c, numbers.parameters));
 }
 
-point next_point(point z, point c, FormulaNumbers numbers) {
-    return fixed_step(FixedArguments(z, c, numbers.parameters));
+point next_point(point z, point previous, point c, FormulaNumbers numbers) {
+    return fixed_step(FixedArguments(z, previous, c, numbers.parameters));
 }

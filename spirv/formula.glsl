@@ -15,9 +15,24 @@ real scaled_to_source(real distance) {
     return scaled;
 }
 
+// All that an orbit's later points depend on, beside c. It also holds offsets in those two numbers.
+struct State {
+    real2 z, previous;
+};
+
+// The constant lets the compiler drop `previous` from a formula that does not read it.
+State state_of(real2 z, real2 previous) { return State(z, HAS_PREVIOUS ? previous : real2(0.0)); }
+
+State first_state(real2 z) { return state_of(z, real2(0.0)); }
+
+State followed_by(State state, real2 next) { return state_of(next, state.z); }
+
+bool is_same(State a, State b) { return both(a.z == b.z, !HAS_PREVIOUS || a.previous == b.previous); }
+
 struct Arguments {
-    real2 z, c, dz;
-    real dc, error;
+    real2 z, previous, c;
+    real2 dz, d_previous;
+    real dc, error, previous_error;
     real2 parameters[MAX_PARAMETERS];
 };
 
@@ -32,16 +47,20 @@ real2 step_derivative_along_im(const Arguments given) { return given.z; }
 real3 step_bound(const Arguments given) { return given.z.xyy; }
 real2 step_lean_value(const Arguments given) { return given.z; }
 
-Arguments arguments(real2 z, real2 c, real2 dz, real dc, real error) {
-    return Arguments(z, in_source(c), dz, dc, error, scene.parameters);
+Arguments arguments(State state, real2 number, State offset, real dc) {
+    return Arguments(state.z, state.previous, number, offset.z, offset.previous, dc, 0.0, 0.0, scene.parameters);
 }
 
-real2 start_of(real2 c) { return start_value(arguments(scene.start, c, real2(0.0), 0.0, 0.0)); }
+const State NO_OFFSET = State(real2(0.0), real2(0.0));
 
-real2 advance(real2 z, real2 c) { return step_value(arguments(z, c, real2(0.0), 0.0, 0.0)); }
+Arguments arguments(State state, real2 c) { return arguments(state, in_source(c), NO_OFFSET, 0.0); }
+
+State start_of(real2 c) { return first_state(start_value(arguments(first_state(scene.start), c))); }
+
+State advance(State state, real2 c) { return followed_by(state, step_value(arguments(state, c))); }
 
 // The same step in fewer operations, unless c is at an axis. formula/lean.py has the proof.
-real2 advance_leanly(real2 z, real2 c) { return step_lean_value(arguments(z, c, real2(0.0), 0.0, 0.0)); }
+State advance_leanly(State state, real2 c) { return followed_by(state, step_lean_value(arguments(state, c))); }
 
 // Whether any number within `spread` of c's is.
 bool is_at_an_axis(real2 c, real spread) {

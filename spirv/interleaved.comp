@@ -50,8 +50,8 @@ void test_until_refill(uint threshold) {
 
     bool has_work;
     do {
-        real2 ahead[ORBITS_UNDER_TEST];
-        [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) ahead[v] = tested[v].z;
+        State ahead[ORBITS_UNDER_TEST];
+        [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) ahead[v] = tested[v].now;
         if (AXIS_MARGIN_BITS == 0 || may_be_lean) {
             // The orbits' steps alternate, so that one can run while another waits for its result.
             [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
@@ -69,7 +69,7 @@ void test_until_refill(uint threshold) {
         [[unroll]] for (uint v = 0; v < ORBITS_UNDER_TEST; v++) {
             if (tested[v].step + STEPS_BETWEEN_TESTS <= ends[v]) {
                 has_cycled[v] = take_block(tested[v], ahead[v], STEPS_BETWEEN_TESTS);
-                if (either(has_cycled[v], has_escaped(ahead[v]))) ends[v] = 0;
+                if (either(has_cycled[v], has_escaped(ahead[v].z))) ends[v] = 0;
             }
             has_work = either(has_work, tested[v].step + STEPS_BETWEEN_TESTS <= ends[v]);
         }

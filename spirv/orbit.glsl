@@ -2,8 +2,9 @@
 #include "formula.glsl"
 
 struct Orbit {
-    real2 c, z;
-    real2 cycle_point;  // An earlier z. Meeting it again proves a cycle.
+    real2 c;
+    State now;
+    State cycle_point;  // An earlier state. Meeting it again proves a cycle.
     uint step;          // The number of z.
     uint segment;       // Where it is in the schedule: DONE, testing, plotting or DEFERRED.
     uint weight;
@@ -12,7 +13,7 @@ struct Orbit {
     uint laps;          // and how many laps of its cycle each point stands for.
 };
 
-const real2 NO_POINT = real2(1e30);
+const State NO_POINT = State(real2(1e30), real2(0.0));
 
 // The constants let the compiler drop the members that a scene has no use for.
 Orbit new_orbit(real2 c, uint segment, uint weight, bool splits_weight) {
@@ -32,16 +33,16 @@ bool is_plotting(Orbit orbit) { return both(is_past_testing(orbit), !is_deferred
 // Also true of an orbit that has overflowed.
 bool has_escaped(real2 z) { return !(norm(z) <= scene.bailout_squared); }
 
-bool goes_on(Orbit orbit, uint last_step) { return both(orbit.step < last_step, !has_escaped(orbit.z)); }
+bool goes_on(Orbit orbit, uint last_step) { return both(orbit.step < last_step, !has_escaped(orbit.now.z)); }
 
 // Its own segment, unless it has escaped or come to the end of that.
 uint next_segment(Orbit orbit, Segment segment) {
-    if (has_escaped(orbit.z)) return segment.on_escape;
+    if (has_escaped(orbit.now.z)) return segment.on_escape;
     return (orbit.step == segment.last_step) ? segment.on_end : orbit.segment;
 }
 
 void take_step(inout Orbit orbit) {
-    orbit.z = advance(orbit.z, orbit.c);
+    orbit.now = advance(orbit.now, orbit.c);
     orbit.step++;
 }
 
@@ -52,16 +53,19 @@ void test_each_step(inout Orbit orbit, uint last_step) {
 
 // A block has an escape test only at its end. An orbit that might come back by then is held where it
 // escapes. The first step of a block is always taken.
-real2 unless_held(real2 next, real2 z, bool is_first) {
-    return (MAY_RETURN && !is_first) ? mix(next, z, bvec2(has_escaped(z))) : next;
+State unless_held(State next, State state, bool is_first) {
+    if (MAY_RETURN && !is_first) next.z = mix(next.z, state.z, bvec2(has_escaped(state.z)));
+    return next;
 }
 
-real2 lean_step_in_block(real2 z, real2 c, bool is_first) { return unless_held(advance_leanly(z, c), z, is_first); }
+State lean_step_in_block(State state, real2 c, bool is_first) {
+    return unless_held(advance_leanly(state, c), state, is_first);
+}
 
 // For any c. The kernels write out their lean blocks, and take this for the few orbits at an axis.
-real2 after_block(real2 z, real2 c, uint steps) {
-    [[dont_unroll]] for (uint k = 0; k < steps; k++) z = unless_held(advance(z, c), z, k == 0);
-    return z;
+State after_block(State state, real2 c, uint steps) {
+    [[dont_unroll]] for (uint k = 0; k < steps; k++) state = unless_held(advance(state, c), state, k == 0);
+    return state;
 }
 
 // A classic orbit with a large c can come back too, but it escapes so soon that it needs no blocks.
@@ -72,10 +76,10 @@ bool may_take_blocks(real2 c) { return !CLASSIC || norm(in_source(c)) < 3.99; }
 bool passes_power_of_two(uint before, uint after) { return (before ^ after) > before; }
 
 // Moves the orbit to `ahead`, which is a block of steps further on. Tells whether that closes a cycle.
-bool take_block(inout Orbit orbit, real2 ahead, uint steps) {
-    bool has_cycled = FINDS_CYCLES && ahead == orbit.cycle_point;
+bool take_block(inout Orbit orbit, State ahead, uint steps) {
+    bool has_cycled = FINDS_CYCLES && is_same(ahead, orbit.cycle_point);
     if (passes_power_of_two(orbit.step, orbit.step + steps)) orbit.cycle_point = ahead;
-    orbit.z = ahead;
+    orbit.now = ahead;
     orbit.step += steps;
     return has_cycled;
 }

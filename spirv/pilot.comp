@@ -40,9 +40,9 @@ Tested test(real2 c) {
     Orbit orbit = new_orbit(c, FIRST_SEGMENT, 0, false);
     bool is_trapped = in_bulbs(c);
     while (!is_trapped && orbit.step < push.longest) {
-        real2 ahead = orbit.z;
+        State ahead = orbit.now;
         for (uint k = 0; k < BLOCK; k++) ahead = unless_held(advance(ahead, c), ahead, k == 0);
-        if (has_escaped(ahead)) break;
+        if (has_escaped(ahead.z)) break;
         is_trapped = take_block(orbit, ahead, BLOCK);
     }
     if (is_trapped || orbit.step >= push.longest) {
@@ -82,14 +82,15 @@ void main() {
     Tested tested = test(c);
 
     real spacing = side_of(cell) * power_of_two(-(findMSB(push.passes) / 2)); // Between the passes.
-    real2 z = start_of(c), dz_dc = first_dz_dc(c, spacing);
+    State now = start_of(c), dz_dc = first_dz_dc(c, spacing);
     uint hits = 0, sixteenths = 0;
     precise float near_misses = 0.0;
     for (uint step = 1; step <= tested.points; step++) {
-        dz_dc = next_dz_dc(dz_dc, z, c, spacing);
-        z = advance(z, c);
+        dz_dc = next_dz_dc(dz_dc, now, c, spacing);
+        now = advance(now, c);
         if (step < scene.first_point) continue;
-        real footprint = norm(dz_dc);
+        real2 z = now.z;
+        real footprint = norm(dz_dc.z);
         uint images_seen = uint(in_window(on_canvas(z, c)));
         near_misses += near_miss(z, c, footprint);
         if (MIRRORED && !FOLDED) {

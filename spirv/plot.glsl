@@ -41,7 +41,7 @@ bool is_wanted(uint step, Segment segment) {
 // In floating point a trapped orbit soon repeats exactly. The rest of its segment is then whole laps
 // of one cycle, so it skips all but the last of them, and plots that with the weight of all.
 void skip_laps(inout Orbit orbit, Segment segment) {
-    if (orbit.z == orbit.cycle_point) {
+    if (is_same(orbit.now, orbit.cycle_point)) {
         uint period = orbit.step - orbit.cycle_step;
         bool is_all_wanted = orbit.step >= scene.first_point;
         uint most_laps = is_all_wanted ? ((1u << 30) / orbit.weight) : 1; // A deposit must fit a word.
@@ -49,7 +49,7 @@ void skip_laps(inout Orbit orbit, Segment segment) {
         orbit.step += (orbit.laps - 1) * period;
         orbit.cycle_step = orbit.step;
     } else if (orbit.laps == 1 && orbit.step > orbit.cycle_step + orbit.cycle_step / 8 + 3) {
-        orbit.cycle_point = orbit.z; // More often than by Brent's method, since a step costs an add.
+        orbit.cycle_point = orbit.now; // More often than by Brent's method, since a step costs an add.
         orbit.cycle_step = orbit.step;
     }
 }
@@ -59,8 +59,8 @@ bool plot_step(inout Orbit orbit, Segment segment) {
     take_step(orbit);
     if (is_wanted(orbit.step, segment)) {
         if (!orbit.splits_weight) {
-            plot_point(orbit.z, orbit.c, Deposit(segment.planes, orbit.weight * orbit.laps));
-        } else if (is_near_view(orbit.z)) {
+            plot_point(orbit.now.z, orbit.c, Deposit(segment.planes, orbit.weight * orbit.laps));
+        } else if (is_near_view(orbit.now.z)) {
             orbit.segment = DEFERRED;
         }
     }

@@ -47,13 +47,13 @@ bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, S
     bool has_room = orbit.step + ZOOM_STRIDE <= end_of_blocks(orbit, segment);
     bool may_go = all(bvec3(stays, is_wanted_in_time, has_room));
 
-    real2 z[ZOOM_STRIDE + 1];
+    State ahead[ZOOM_STRIDE + 1];
     bool is_hit[ZOOM_STRIDE + 1];
     uint count = 0;
-    z[0] = orbit.z;
+    ahead[0] = orbit.now;
     [[unroll]] for (uint k = 1; k <= ZOOM_STRIDE; k++) {
-        z[k] = advance(z[k - 1], orbit.c);
-        is_hit[k] = both(is_near_view(z[k]), k > 1 || orbit.step + 1 >= scene.first_point);
+        ahead[k] = advance(ahead[k - 1], orbit.c);
+        is_hit[k] = both(is_near_view(ahead[k].z), k > 1 || orbit.step + 1 >= scene.first_point);
         count += uint(is_hit[k]);
     }
 
@@ -62,11 +62,11 @@ bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, S
     bool goes = both(may_go, reserve_hit_slots(subgroup, hits_plotted, has_hits_to_plot ? count : 0, slot));
     if (both(goes, has_hits_to_plot)) {
         [[unroll]] for (uint k = 1; k <= ZOOM_STRIDE; k++) {
-            if (is_hit[k]) hits[slot++] = Hit(z[k], segment.planes, orbit.weight);
+            if (is_hit[k]) hits[slot++] = Hit(ahead[k].z, segment.planes, orbit.weight);
         }
     }
     if (goes) {
-        orbit.z = z[ZOOM_STRIDE];
+        orbit.now = ahead[ZOOM_STRIDE];
         orbit.step += ZOOM_STRIDE;
         if (both(orbit.splits_weight, count > 0)) orbit.segment = DEFERRED;
     }

@@ -36,12 +36,18 @@ struct FormulaNumbers {
     point parameters[MAX_PARAMETERS];
 };
 
-point first_point(point c, FormulaNumbers numbers) {
-    return start_value(Arguments(numbers.start, c, real2(0.0), 0.0, 0.0, numbers.parameters));
+Arguments for_value(point z, point previous, point c, FormulaNumbers numbers) {
+    Arguments given = arguments(State(z, previous), c, NO_OFFSET, 0.0);
+    given.parameters = numbers.parameters;
+    return given;
 }
 
-point next_point(point z, point c, FormulaNumbers numbers) {
-    return step_value(Arguments(z, c, real2(0.0), 0.0, 0.0, numbers.parameters));
+point first_point(point c, FormulaNumbers numbers) {
+    return start_value(for_value(numbers.start, real2(0.0), c, numbers));
+}
+
+point next_point(point z, point previous, point c, FormulaNumbers numbers) {
+    return step_value(for_value(z, previous, c, numbers));
 }
 
 #endif

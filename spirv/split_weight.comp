@@ -35,20 +35,20 @@ Orbit tested(real2 c) {
         test_each_step(orbit, min(segment.last_step, LAST_STEP));
         orbit.segment = next_segment(orbit, segment);
     }
-    if (!has_escaped(orbit.z)) orbit.segment = DONE;
+    if (!has_escaped(orbit.now.z)) orbit.segment = DONE;
     return orbit;
 }
 
 // The step of an orbit's lattice is 2^level finest ones, by dz/dc at its first point in view.
 int level_of(Orbit escaped, int highest) {
     if (escaped.step > LATEST_SPLIT_ESCAPE) return ALONE;
-    real2 dz_dc = first_dz_dc(escaped.c, power_of_two(FINEST_EXPONENT));
+    State dz_dc = first_dz_dc(escaped.c, power_of_two(FINEST_EXPONENT));
     for (Orbit orbit = restarted(escaped); !is_done(orbit);) {
         Segment segment = segments[orbit.segment];
-        dz_dc = next_dz_dc(dz_dc, orbit.z, orbit.c, power_of_two(FINEST_EXPONENT));
+        dz_dc = next_dz_dc(dz_dc, orbit.now, orbit.c, power_of_two(FINEST_EXPONENT));
         take_step(orbit);
-        if (is_wanted(orbit.step, segment) && is_near_view(orbit.z)) {
-            int level = (exponent_of(push.squared_spread) - exponent_of(norm(dz_dc))) >> 1;
+        if (is_wanted(orbit.step, segment) && is_near_view(orbit.now.z)) {
+            int level = (exponent_of(push.squared_spread) - exponent_of(norm(dz_dc.z))) >> 1;
             return clamp(level, 0, highest);
         }
         orbit.segment = next_segment(orbit, segment);

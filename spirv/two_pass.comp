@@ -21,7 +21,7 @@ void test_some_steps(inout Orbit orbit) {
     Segment segment = segments[orbit.segment];
     bool has_cycled = false;
     if (orbit.step + STEPS_BETWEEN_TESTS <= end_of_blocks(orbit, segment)) {
-        real2 ahead = orbit.z;
+        State ahead = orbit.now;
         if (is_at_an_axis(orbit.c, 0.0)) ahead = after_block(ahead, orbit.c, STEPS_BETWEEN_TESTS);
         else [[unroll]] for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) ahead = lean_step_in_block(ahead, orbit.c, k == 0);
         has_cycled = take_block(orbit, ahead, STEPS_BETWEEN_TESTS);

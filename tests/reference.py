@@ -47,10 +47,18 @@ def in_source(scene, cx, cy):
     return [np.where(abs(part) < 2.0**-50, real(2.0**-50), part) for part in parts]
 
 
+def followed_by(scene, state, z):
+    """A state is z, and then the z of one step before if the formula reads that."""
+    has_previous = (typed := typed_formula(scene)) and typed.has_previous
+    return np.array([*z, *state[:2]] if has_previous else z)
+
+
 def start_of(scene, cx, cy):
     if typed := typed_formula(scene):
-        return run(typed, "start_value", typed.start_number, in_source(scene, cx, cy))
-    return [np.full(len(cx), part, cx.dtype) for part in scene.start]
+        z = run(typed, "start_value", typed.start_number, in_source(scene, cx, cy))
+    else:
+        z = [np.full(len(cx), part, cx.dtype) for part in scene.start]
+    return followed_by(scene, np.zeros_like(z), z)
 
 
 def uniform_cells(scene, mirrored):
@@ -107,26 +115,27 @@ def raised(scene, x, y, power):
     return u, v
 
 
-def advance(scene, x, y, cx, cy):
+def advance(scene, state, cx, cy):
     cx, cy = in_source(scene, cx, cy)
     if typed := typed_formula(scene):
-        return run(typed, "step_value", (x, y), (cx, cy))
-    u, v = raised(scene, x, y, scene.power)
-    return u + cx, v + cy
+        z = run(typed, "step_value", state[:2], (cx, cy), previous=state[2:])
+        return followed_by(scene, state, z)
+    u, v = raised(scene, *state, scene.power)
+    return np.array([u + cx, v + cy])
 
 
 def orbits(scene, cx, cy, last_steps):
-    """Yields each step's number, orbits, points and escapes, until all have ended."""
+    """Yields each step's number, orbits, states and escapes, until all have ended."""
     real, alive = cx.dtype.type, np.arange(len(cx))
-    x, y = start_of(scene, cx, cy)
-    step = 0
+    state, step = start_of(scene, cx, cy), 0
     while len(alive):
         step += 1
-        x, y = advance(scene, x, y, cx, cy)
+        x, y, *_ = state = advance(scene, state, cx, cy)
         escaped = ~(x * x + y * y <= real(scene.bailout * scene.bailout))
-        yield step, alive, x, y, escaped
+        yield step, alive, state, escaped
         if not (keep := ~escaped & (last_steps > step)).all():
-            alive, x, y, cx, cy, last_steps = (a[keep] for a in (alive, x, y, cx, cy, last_steps))
+            alive, cx, cy, last_steps = (a[keep] for a in (alive, cx, cy, last_steps))
+            state = state.compress(keep, axis=1)
 
 
 def in_bulbs(scene, cx, cy):
@@ -140,7 +149,7 @@ def in_bulbs(scene, cx, cy):
 def escape_steps(scene, cx, cy, limit):
     steps, candidates = np.full(len(cx), 2**40), np.flatnonzero(~in_bulbs(scene, cx, cy))
     limits = np.full(len(candidates), limit)
-    for step, alive, _, _, escaped in orbits(scene, cx[candidates], cy[candidates], limits):
+    for step, alive, _, escaped in orbits(scene, cx[candidates], cy[candidates], limits):
         steps[candidates[alive[escaped]]] = step
     return steps
 
@@ -213,16 +222,19 @@ def first_dz_dc(scene, cx, cy, spacing):
     if not (typed := typed_formula(scene)):
         return np.zeros((2, len(cx)), cx.dtype)
     dc, c = spacing * cx.dtype.type(scene.source.span / 4), in_source(scene, cx, cy)
-    return np.array(run(typed, "start_derivative", typed.start_number, c, dz=(0, 0), dc=dc))
+    dz = run(typed, "start_derivative", typed.start_number, c, dz=(0, 0), dc=dc)
+    return followed_by(scene, np.zeros_like(dz), dz)
 
 
-def next_dz_dc(scene, u, v, x, y, cx, cy, spacing):
+def next_dz_dc(scene, offsets, state, cx, cy, spacing):
     dc = spacing * cx.dtype.type(scene.source.span / 4)
     if typed := typed_formula(scene):
-        p, q = run(typed, "step_derivative", (x, y), in_source(scene, cx, cy), dz=(u, v), dc=dc)
+        more = {"previous": state[2:], "dz": offsets[:2], "d_previous": offsets[2:], "dc": dc}
+        p, q = run(typed, "step_derivative", state[:2], in_source(scene, cx, cy), **more)
     else:
-        p, q = classic_derivative(scene, u, v, x, y, dc)
-    return np.where(p * p + q * q > 1e8, [p / 256, q / 256], [p, q])
+        p, q = classic_derivative(scene, *offsets, *state, dc)
+    offsets = followed_by(scene, offsets, (p, q))
+    return np.where(p * p + q * q > 1e8, offsets / 256, offsets)
 
 
 def classic_derivative(scene, u, v, x, y, spacing):
@@ -239,24 +251,20 @@ def lattice_levels(scene, cx, cy, lattice_points, highest):
     real, span = cx.dtype.type, scene.view.span
     steps = escape_steps(scene, cx, cy, min(longest_orbit(scene), 2048))
     levels, spacing = np.full(len(cx), -1), np.finfo(real).eps
-    u, v = first_dz_dc(scene, cx, cy, spacing)
+    offsets = first_dz_dc(scene, cx, cy, spacing)
     before = start_of(scene, cx, cy)
     soon = np.flatnonzero(steps <= 2048)
-    for step, alive, x, y, _ in orbits(scene, cx[soon], cy[soon], steps[soon]):
+    for step, alive, state, _ in orbits(scene, cx[soon], cy[soon], steps[soon]):
         i = soon[alive]
-        u[i], v[i] = next_dz_dc(
-            scene, u[i], v[i], before[0][i], before[1][i], cx[i], cy[i], spacing
-        )
-        before[0][i], before[1][i] = x, y
+        offsets[:, i] = next_dz_dc(scene, offsets[:, i], before[:, i], cx[i], cy[i], spacing)
+        before[:, i] = state
         wanted = [
             (low <= steps[i]) & (steps[i] <= high) & (first <= step <= last)
             for low, high, first, last in selections(scene)
         ]
-        i = i[is_near_view(scene, x, y) & np.any(wanted, axis=0) & (levels[i] < 0)]
-        level = (
-            exponent(real(span * span / (64 * lattice_points))) - exponent(u[i] ** 2 + v[i] ** 2)
-            >> 1
-        )
+        i = i[is_near_view(scene, *state[:2]) & np.any(wanted, axis=0) & (levels[i] < 0)]
+        u, v = offsets[:2, i]
+        level = exponent(real(span * span / (64 * lattice_points))) - exponent(u * u + v * v) >> 1
         levels[i] = np.clip(level, 0, highest[i])
     return levels
 
@@ -328,7 +336,7 @@ def counts(
         for plane, (low, high, first, last) in zip(film, selections(scene), strict=True):
             mine = np.flatnonzero((low <= steps) & (steps <= high))
             lasts = np.full(len(mine), last)
-            for step, alive, x, y, _ in orbits(scene, cx[mine], cy[mine], lasts):
+            for step, alive, (x, y, *_), _ in orbits(scene, cx[mine], cy[mine], lasts):
                 which = mine[alive]
                 for column, row in images(x, y, cx[which], cy[which]) if step >= first else ():
                     column, row = column - left, row - top

@@ -22,20 +22,20 @@ from reference import (
 
 def outcomes(scene, cx, cy, longest):
     """The steps that the test takes, in blocks of 16, and whether each orbit escaped."""
-    x, y = start_of(scene, cx, cy)
-    earlier = np.full((2, len(cx)), 1e30, cx.dtype)
+    x, y, *_ = state = start_of(scene, cx, cy)
+    earlier = np.full_like(state, 1e30)
     steps, cycled = np.zeros(len(cx), int), in_bulbs(scene, cx, cy)
     escaped = np.zeros(len(cx), bool)
     for done in range(16, longest + 16, 16):
         running = ~cycled & ~escaped
         for step in range(16):  # Only a classic orbit can come back unnoticed.
             is_held = (x * x + y * y > scene.bailout**2) & bool(step and typed_formula(scene))
-            x, y = np.where(is_held, [x, y], advance(scene, x, y, cx, cy))
+            x, y, *_ = state = np.where(is_held, state, advance(scene, state, cx, cy))
         steps[running] = done
         escaped |= running & ~(x * x + y * y <= scene.bailout**2)
-        cycled |= running & ~escaped & (x == earlier[0]) & (y == earlier[1])
+        cycled |= running & ~escaped & (state == earlier).all(axis=0)
         if done.bit_count() == 1:
-            earlier = np.array([x, y])
+            earlier = state
     steps[escaped] = escape_steps(scene, cx[escaped], cy[escaped], longest + 16)
     return steps, escaped
 
@@ -67,13 +67,12 @@ def findings(scene, cells, passes, precision):
     spacing = np.repeat(2 * half / 2 ** ((passes.bit_length() - 1) // 2), passes).astype(real)
     camera = Camera(scene, real, is_mirrored(scene))
     signs = (1, -1) if is_mirrored(scene) and camera.folded_axis is None else (1,)
-    x, y = start_of(scene, cx, cy)
-    u, v = first_dz_dc(scene, cx, cy, spacing)
+    state, offsets = start_of(scene, cx, cy), first_dz_dc(scene, cx, cy, spacing)
     hits, sixteenths, near = *np.zeros((2, len(cx)), int), np.zeros(len(cx), np.float32)
     with np.errstate(all="ignore"):
         for step in range(1, points.max() + 1):
-            u, v = next_dz_dc(scene, u, v, x, y, cx, cy, spacing)
-            x, y = advance(scene, x, y, cx, cy)
+            u, v, *_ = offsets = next_dz_dc(scene, offsets, state, cx, cy, spacing)
+            x, y, *_ = state = advance(scene, state, cx, cy)
             counts = (step <= points) & (step >= min(first for _, _, first, _ in layers))
             extent = np.minimum(u * u + v * v, 1) + view_area
             nearness = 2.0 ** np.maximum(exponent(view_area) - exponent(extent), -32)

@@ -1,15 +1,16 @@
-"""Bounds where a formula takes a disc of z and a disc of c, rounding included.
+"""Bounds where a formula takes discs of z, of the previous z and of c, rounding included.
 
 Each part of the formula is bounded by its value at the discs' centres, plus a term that is linear
 in the offsets from them, plus a rest. Keeping the linear term apart lets it cancel, as it does in
 the orbits themselves. The bound only saves work, so it need not be exact, only never too small.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from vkbrot.formula.line import HUGE, Real
 from vkbrot.formula.slopes import slope_of
-from vkbrot.formula.tree import FOLDS, Point
+from vkbrot.formula.tree import FOLDS, PREVIOUS, Point
 from vkbrot.formula.values import Complex, Values
 
 _ROUNDING = {"single": 1e-6, "double": 1e-14}  # Well above the relative error of a product.
@@ -19,10 +20,16 @@ _LARGEST = HUGE / 32  # Nearer to where numbers are clamped, nothing is claimed.
 
 class Disc(NamedTuple):
     center: Complex
-    by_z: Complex  # The linear term's factors.
-    by_c: Complex
+    slopes: Mapping[str, Complex]  # The linear term's factors, by the variables that it has.
     rest: Real
     varies: Real  # 1, or 0 if all orbits have this very value, and so round it alike.
+
+
+class Offset(NamedTuple):
+    """A variable is within `error` of its centre plus `by_c` times c's offset."""
+
+    by_c: Complex
+    error: Real
 
 
 def size(a: Complex) -> Real:
@@ -31,41 +38,48 @@ def size(a: Complex) -> Real:
     return (a.x * a.x + a.y * a.y).inexact_root()
 
 
+def _times(slopes: Mapping[str, Complex], factor: Complex) -> dict[str, Complex]:
+    return {name: slope * factor for name, slope in slopes.items()}
+
+
 class Discs:
-    """z is within `error` of its centre plus dz_dc times c's offset, which is at most `spread`."""
+    """The offset of c is at most `spread`."""
 
-    def __init__(self, values: Values, dz_dc: Complex, error: Real, spread: Real) -> None:
-        self._values, self._dz_dc, self._error, self._spread = values, dz_dc, error, spread
-        self._radius = size(dz_dc) * spread + error
-        self._rounding = _ROUNDING[values.line.precision]
+    def __init__(self, values: Values, z: Offset, previous: Offset, spread: Real) -> None:
+        self._values, self._rounding = values, _ROUNDING[values.line.precision]
         self._zero = self._doubt = values.line.constant(0)  # With any doubt, the bound is void.
+        self._offsets = {"z": z, PREVIOUS: previous, "c": Offset(values.one, self._zero)}
+        self._radii = {name: size(x.by_c) * spread + x.error for name, x in self._offsets.items()}
 
-    def result(self, disc: Disc) -> tuple[Complex, Real]:
-        """The next dz_dc and error."""
-        error = (size(disc.by_z) * self._error + disc.rest) * _SAFETY
+    def result(self, disc: Disc) -> Offset:
+        """That of the next z."""
+        by_c, error = self._values.zero, disc.rest
+        for name, slope in disc.slopes.items():
+            by_c += slope * self._offsets[name].by_c
+            error += size(slope) * self._offsets[name].error
+        error *= _SAFETY
         error = error.if_less(HUGE, error, HUGE)  # Also in place of an overflow.
-        return disc.by_z * self._dz_dc + disc.by_c, self._zero.if_less(self._doubt, HUGE, error)
+        return Offset(by_c, self._zero.if_less(self._doubt, HUGE, error))
 
     def number(self, value: Point) -> Disc:
-        zero = self._values.zero
-        return Disc(self._values.number(value), zero, zero, self._zero, self._zero)
+        return Disc(self._values.number(value), {}, self._zero, self._zero)
 
     def name(self, name: str) -> Disc:
-        one, fixed = self._values.one, self.number((0, 0))._replace(center=self._values.name(name))
-        if name == "z":
-            return fixed._replace(by_z=one, varies=self._zero.if_less(self._radius, 1, 0))
-        return fixed._replace(by_c=one, varies=one.x) if name == "c" else fixed
+        center, one = self._values.name(name), self._values.one
+        if name not in self._radii:
+            return Disc(center, {}, self._zero, self._zero)
+        varies = one.x if name == "c" else self._zero.if_less(self._radii[name], 1, 0)
+        return Disc(center, {name: one}, self._zero, varies)
 
     def add(self, a: Disc, b: Disc) -> Disc:
-        varies = a.varies.at_least(b.varies)
-        total = Disc(a.center + b.center, a.by_z + b.by_z, a.by_c + b.by_c, a.rest + b.rest, varies)
+        slopes, varies = self._sum(a.slopes, b.slopes), a.varies.at_least(b.varies)
+        total = Disc(a.center + b.center, slopes, a.rest + b.rest, varies)
         return self._rounded(total, self._farthest(a) + self._farthest(b))
 
     def multiply(self, a: Disc, b: Disc) -> Disc:
         product = Disc(
             center=a.center * b.center,
-            by_z=a.by_z * b.center + a.center * b.by_z,
-            by_c=a.by_c * b.center + a.center * b.by_c,
+            slopes=self._sum(_times(a.slopes, b.center), _times(b.slopes, a.center)),
             rest=size(a.center) * b.rest
             + size(b.center) * a.rest
             + self._reach(a) * self._reach(b),
@@ -86,7 +100,7 @@ class Discs:
         values, reach = self._values, self._reach(a)
         center = values.apply(function, a.center)
         if function in FOLDS:  # None of them moves two points further apart.
-            folded = Disc(center, values.zero, values.zero, reach, a.varies)
+            folded = Disc(center, {}, reach, a.varies)
             return self._rounded(folded, self._farthest(a) * 2) if function == "cabs" else folded
         slope = slope_of(function, a.center, values)
         if function == "neg":
@@ -108,13 +122,17 @@ class Discs:
         squared = (reach * slope) * (reach * slope)
         return squared if function == "log" else squared * slope * 2
 
+    def _sum(self, a: Mapping[str, Complex], b: Mapping[str, Complex]) -> dict[str, Complex]:
+        zero = self._values.zero
+        return {name: a.get(name, zero) + b.get(name, zero) for name in sorted({*a, *b})}
+
     def _mapped(self, a: Disc, center: Complex, slope: Complex, bend: Real) -> Disc:
-        return Disc(center, slope * a.by_z, slope * a.by_c, size(slope) * a.rest + bend, a.varies)
+        return Disc(center, _times(a.slopes, slope), size(slope) * a.rest + bend, a.varies)
 
     def _rounded(self, disc: Disc, magnitude: Real) -> Disc:
         """The small floor covers what taming sets to 0."""
         if self._values.line.tames:
-            largest = magnitude + size(disc.by_z) + size(disc.by_c)
+            largest = sum(map(size, disc.slopes.values()), magnitude)
             self._require(self._zero.if_less(disc.varies, largest, 0), at_most=_LARGEST)
         rounding = (magnitude + 0.01) * self._rounding
         return disc._replace(rest=disc.rest + self._zero.if_less(disc.varies, rounding, 0))
@@ -123,7 +141,7 @@ class Discs:
         self._doubt = (self._zero + at_most).if_less(value, 1, self._doubt)
 
     def _reach(self, a: Disc) -> Real:
-        return (size(a.by_z) * self._radius + size(a.by_c) * self._spread + a.rest) * _SAFETY
+        return sum((size(x) * self._radii[name] for name, x in a.slopes.items()), a.rest) * _SAFETY
 
     def _farthest(self, a: Disc) -> Real:
         return size(a.center) + self._reach(a)

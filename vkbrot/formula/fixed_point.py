@@ -6,8 +6,8 @@ from math import hypot, ldexp
 from typing import NamedTuple
 
 from vkbrot.formula.line import Routine
-from vkbrot.formula.routines import Parameter, Routines
-from vkbrot.formula.tree import Node, Point, evaluate
+from vkbrot.formula.routines import Expression, Parameter, Routines
+from vkbrot.formula.tree import PREVIOUS, Node, Point, evaluate
 
 FRACTION_BITS = 52
 LARGEST = 2000.0  # Of any value on the way. The format ends at 2048.
@@ -35,7 +35,7 @@ def is_polynomial(node: Node) -> bool:
 @lru_cache(64)
 def compile_fixed(start: Node, step: Node, names: tuple[str, ...]) -> FixedRoutines:
     parameters = tuple(map(Parameter, names))
-    lines = (Routines(node, parameters, "double", False, LARGEST) for node in (start, step))
+    lines = (Routines(Expression(node, parameters, "double", False, LARGEST)) for node in (start, step))
     return FixedRoutines(*(line.value for line in lines))
 
 
@@ -46,7 +46,7 @@ class Sizes:
         self._names, self.largest = dict(names), 0.0
 
     def of(self, node: Node, z: float) -> float:
-        self._names["z"] = z
+        self._names["z"] = self._names[PREVIOUS] = z
         return evaluate(node, self)
 
     def _noted(self, size: float) -> float:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.formula import fixed_point, growth, symmetry, tree
-from vkbrot.formula.line import TINY
+from vkbrot.formula.line import TINY, Routine
 from vkbrot.formula.named import NAMED, classic_steps, name_of
-from vkbrot.formula.routines import Compiled, Parameter, compile_formula
+from vkbrot.formula.routines import Compiled, Expression, Parameter, compile_formula, compile_value
 from vkbrot.formula.tree import Node, Point
 
 SHORTCUTS = ("mirror", "bulbs")  # Those that change counts.
@@ -90,6 +90,10 @@ class Formula:
         return self.step in classic_steps()
 
     @property
+    def has_previous(self) -> bool:
+        return tree.PREVIOUS in self.step.names
+
+    @property
     def is_holomorphic(self) -> bool:
         return (self.step.kinds | self.start.kinds).isdisjoint(tree.FOLDS)
 
@@ -111,7 +115,11 @@ class Formula:
 
     def compiled(self, precision: str) -> Compiled:
         """The routines. Any source, any plain start and most parameters give the same ones."""
-        return self._compiled(precision)[0]
+        return compile_formula(*self._expressions(precision))
+
+    def step_value(self, precision: str) -> Routine:
+        """That of `compiled`, without the time that its other routines take to make."""
+        return compile_value(self._expressions(precision)[1]).routine
 
     def compiled_to_fixed_point(self) -> fixed_point.FixedRoutines:
         names = tuple(name for name, _ in self.parameters)
@@ -126,29 +134,41 @@ class Formula:
         """Whether an escaped orbit might come back. A classic one can only if |c| > 2."""
         if self.is_classic:
             return False
-        _, clamps = self._compiled(precision)
+        starts_inside = self.start.kind == "number" and math.hypot(*self.start.value) < self.bailout
+        if self.has_previous and not starts_inside:
+            return True
+        clamps = compile_value(self._expressions(precision)[1]).clamps
         parameters, largest_c = dict(self.parameters), 1.1 * self.source.largest_c
         return clamps or not growth.only_grows(self.step, parameters, self.bailout, largest_c)
 
-    def _compiled(self, precision: str) -> tuple[Compiled, bool]:
-        """In extended precision, these serve the derivatives, which are single."""
-        start, known = self._start_routine, tuple(Parameter.of(*x) for x in self.parameters)
+    def _expressions(self, precision: str) -> tuple[Expression, Expression]:
+        """The start and the step. In extended precision they serve derivatives, in single."""
+        known = tuple(Parameter.of(*x) for x in self.parameters)
         precision = "single" if precision == "extended" else precision
         largest_z = max(self.bailout, *map(abs, self.start_number))
-        return compile_formula(start, self.step, known, precision, not self.is_classic, largest_z)
+        start = Expression(self._start_routine, known, precision, True, largest_z)
+        largest_z = max(largest_z, compile_value(start).largest)
+        return start, Expression(self.step, known, precision, not self.is_classic, largest_z)
 
-    # With NumPy, in the precision of c.
+    # With NumPy, in the precision of c. A state is z, and then the previous z if the step reads it.
 
     def first(self, c: Points) -> Points:
-        return self._run("start_value", self.start_number, c)
+        z = self._run(self._expressions(_precision_of(c))[0], {"z": self.start_number}, c)
+        return z + [np.zeros_like(part) for part in c] if self.has_previous else z
 
-    def next(self, z: Points, c: Points) -> Points:
-        return self._run("step_value", z, c)
+    def next(self, state: Points, c: Points) -> Points:
+        inputs = {"z": state[:2], "previous": state[2:]}
+        z = self._run(self._expressions(_precision_of(c))[1], inputs, c)
+        return z + state[:2] if self.has_previous else z
 
-    def _run(self, name: str, z: Points | Point, c: Points) -> Points:
-        routine = getattr(self.compiled("single" if c[0].dtype == np.float32 else "double"), name)
-        inputs = {"z": z, "c": c, "parameters": [value for _, value in self.parameters]}
-        return [np.broadcast_to(part, c[0].shape) for part in routine.run(inputs)]
+    def _run(self, expression: Expression, inputs: dict[str, Any], c: Points) -> Points:
+        inputs = inputs | {"c": c, "parameters": [value for _, value in self.parameters]}
+        parts = compile_value(expression).routine.run(inputs)
+        return [np.broadcast_to(part, c[0].shape) for part in parts]
+
+
+def _precision_of(points: Points) -> str:
+    return "single" if points[0].dtype == np.float32 else "double"
 
 
 def _tamed(point: Point) -> Point:
@@ -175,7 +195,7 @@ def _mirrors_the_witnesses(formula: Formula) -> bool:
     z = formula.first(c)
     for _ in range(_WITNESSED_STEPS):
         z = formula.next([np.clip(part, -formula.bailout, formula.bailout) for part in z], c)
-        (x, mirrored_x), (y, mirrored_y) = (part.reshape(2, -1) for part in z)
+        (x, mirrored_x), (y, mirrored_y) = (part.reshape(2, -1) for part in z[:2])
         if not np.allclose([x, y], [mirrored_x, -mirrored_y], rtol=1e-6, atol=1e-9):
             return False
     return True

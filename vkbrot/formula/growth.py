@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import hypot
 from typing import NamedTuple
 
-from vkbrot.formula.tree import Node, Point, evaluate
+from vkbrot.formula.tree import PREVIOUS, Node, Point, evaluate
 
 _SMALLEST_FACTOR = 1e-9  # Far above what taming sets to 0.
 
@@ -25,6 +25,7 @@ class _Growths:
     def __init__(self, parameters: Mapping[str, Point], bailout: float, largest_c: float) -> None:
         self._names = {name: self.number(value) for name, value in parameters.items()}
         self._names |= {"z": _Growth(1, bailout, bailout), "c": _Growth(0, 0, largest_c)}
+        self._names[PREVIOUS] = _Growth(1, 0, bailout)  # It is no larger than z.
 
     def number(self, value: Point) -> _Growth:
         return _checked(0, hypot(*value), hypot(*value))
@@ -55,6 +56,7 @@ def _checked(degree: int, least: float, most: float) -> _Growth:
 def only_grows(
     step: Node, parameters: Mapping[str, Point], bailout: float, largest_c: float
 ) -> bool:
+    """If the step reads the previous z, the start must be inside the bailout."""
     try:
         degree, least, most = evaluate(step, _Growths(parameters, bailout, largest_c))
     except (_NotProvedError, OverflowError):

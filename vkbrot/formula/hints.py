@@ -17,7 +17,7 @@ SIGN_HINTS = {
     **dict.fromkeys(["~", "\u0304", "\u0305", "\u00af", "\u2020"], _CONJUGATE),
 }
 _WORD_HINTS = {
-    "z": "A start is an expression in c",
+    **dict.fromkeys(["z", "previous"], "A start is an expression in c"),
     "x": "Write real(z) for the real part of z, or * for a product",
     "y": "Write imag(z) for the imaginary part of z",
     "n": "Write a step as z_n or z_{n-1}. Only if it is a number, set it in `parameters`",
@@ -80,7 +80,9 @@ def _advice(word: str, names: Collection[str], is_called: bool) -> str:
         return f"Did you mean {meant}?"
     if found := re.fullmatch(r"([zc])([2-9]|[1-9]\d)", word):
         return f"Write {found[1]}^{found[2]} for a power"
-    if re.fullmatch(r"z(n|_?\d|_\w+|_?(prev|old|last)\w*)?_?", word):
+    if re.fullmatch(r"z?_?(prev|old|last)\w*", word):
+        return "The z of one step before is called previous"
+    if re.fullmatch(r"z(n|_?\d|_\w+)?_?", word):
         return "Write z, or a step as z_n or z_{n-1}"
     if found := re.fullmatch(f"({_A_FUNCTION})([zc])", word):
         return f"Write {found[1]}({found[2]})"

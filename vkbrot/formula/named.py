@@ -5,10 +5,10 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from vkbrot.formula.syntax import parse
-from vkbrot.formula.tree import Node, Point, with_numbers
+from vkbrot.formula.tree import PREVIOUS, Node, Point, with_numbers
 
 LOWEST_POWER, HIGHEST_POWER = 1, 8
-VARIABLES = frozenset({"z", "c", "power"})
+VARIABLES = frozenset({"z", PREVIOUS, "c", "power"})
 
 
 class Named(NamedTuple):
@@ -40,6 +40,8 @@ NAMED = {
     "sine": Named("c*sin(z)", (0, 0, 7.5, 0), 50, "pi/2", (0, 0, 9)),
     "cosine": Named("cos(z) + c", (1.2, 0, 7, 90), 50, source=(0, 0, 8)),
     "julia": Named("z^2 + a", (0, 0, 2.8, 0), 2, "c", parameters={"a": (-0.4, 0.6)}),
+    "phoenix": Named("z^2 + c + a*previous", (-0.4, 0, 3, 90), 4, source=(-1.25, 0, 5),
+                     parameters={"a": (-0.5, 0.0)}),
 }
 # fmt: on
 # With whole powers these are not tamed: adding c absorbs every denormal, and an overflow escapes.

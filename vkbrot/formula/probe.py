@@ -42,7 +42,7 @@ def probe(formula: Formula) -> Probe:
             is_inside = z[0] * z[0] + z[1] * z[1] <= formula.bailout * formula.bailout
             escapes[orbits[~is_inside]] = step
             orbits, z, c = orbits[is_inside], [x[is_inside] for x in z], [x[is_inside] for x in c]
-            points.append((*z, np.full(len(orbits), step), orbits))
+            points.append((*z[:2], np.full(len(orbits), step), orbits))
     re, im, steps, owners = map(np.concatenate, zip(*points, strict=True))
     is_at_the_edge = np.minimum(places, _SIDE - 1 - places).min(axis=0) < _EDGE
     return Probe(re, im, steps, escapes[owners], is_at_the_edge[owners])

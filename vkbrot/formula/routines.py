@@ -6,11 +6,11 @@ Their inputs are the members of Arguments in spirv/formula.glsl.
 from functools import lru_cache
 from typing import NamedTuple
 
-from vkbrot.formula.discs import Discs
+from vkbrot.formula.discs import Discs, Offset
 from vkbrot.formula.lean import AXIS_MARGIN_BITS, Range, lean
 from vkbrot.formula.line import HUGE, Line, Place, Routine
 from vkbrot.formula.slopes import Slopes
-from vkbrot.formula.tree import Node, Point, evaluate
+from vkbrot.formula.tree import PREVIOUS, Node, Point, evaluate
 from vkbrot.formula.values import Complex, Values
 
 MAX_PARAMETERS = 8
@@ -34,23 +34,26 @@ class Parameter(NamedTuple):
         return cls(name, not value[1], tuple(ranges))
 
 
-class Routines:
-    """Of one expression. `largest_z` only tells which clamps can be left out."""
+class Expression(NamedTuple):
+    """All that routines are made from. In a start, z stands for a plain number."""
 
-    def __init__(
-        self,
-        node: Node,
-        parameters: tuple[Parameter, ...],
-        precision: str,
-        tames: bool,
-        largest_z: float,
-    ) -> None:
+    node: Node
+    parameters: tuple[Parameter, ...]
+    precision: str
+    tames: bool
+    largest_z: float  # It only tells which clamps and flushes can be left out.
+
+
+class Routines:
+    def __init__(self, expression: Expression) -> None:
+        node, parameters, precision, tames, largest_z = expression
         self._node, self._line = node, Line(precision, tames=tames)
         self._parameters, self._largest_z = parameters, largest_z
         self._values = Values(
             self._line,
             {
                 "z": self._input("z", most=largest_z),
+                PREVIOUS: self._input("previous", most=largest_z),
                 "c": self._input("c", most=2 * LARGEST_SOURCE),
                 **{x.name: self._parameter(number, x) for number, x in enumerate(parameters)},
             },
@@ -64,22 +67,27 @@ class Routines:
         """The same value in fewer operations, for a c that keeps its margin from both axes."""
         of_c = 2.0 ** -AXIS_MARGIN_BITS[self._line.precision], 2 * LARGEST_SOURCE
         ranges: dict[Place, Range] = {("c", 0): of_c, ("c", 1): of_c}
+        ranges |= {("previous", n): (0.0, self._largest_z) for n in (0, 1)}
         for number, parameter in enumerate(self._parameters):
             ranges |= {("parameters", number, n): x for n, x in enumerate(parameter.ranges)}
         return lean(self.value, self._largest_z, ranges)
 
     def derivative(self, *, along_im: bool = False) -> Routine:
-        """The offset in the value, from the offsets dz and dc. That of c is along one axis."""
+        """The offset in the value, from those in its variables. That of c is along one axis."""
         length, zero = self._line.input("dc", most=HUGE, is_tame=False), self._values.zero.y
         dc = Complex(zero, length) if along_im else Complex(length, zero)
-        slopes = Slopes(self._values, {"z": self._dz(), "c": dc.tamed()})
+        offsets = {"z": self._offset("dz"), PREVIOUS: self._offset("d_previous"), "c": dc.tamed()}
+        slopes = Slopes(self._values, offsets)
         offset = evaluate(self._node, slopes).offset.tamed()
         return self._line.finish(offset.x, offset.y)
 
     def bound(self) -> Routine:
         """The next dz_dc and error of a disc, for c within dc of its centre."""
-        error, spread = (self._line.input(x, most=HUGE, is_tame=False) for x in ("error", "dc"))
-        discs = Discs(self._values, self._dz(), error, spread)
+        error, previous_error, spread = (
+            self._line.input(x, most=HUGE, is_tame=False) for x in ("error", "previous_error", "dc")
+        )
+        z = Offset(self._offset("dz"), error)
+        discs = Discs(self._values, z, Offset(self._offset("d_previous"), previous_error), spread)
         dz_dc, error = discs.result(evaluate(self._node, discs))
         return self._line.finish(dz_dc.x, dz_dc.y, error)
 
@@ -87,8 +95,8 @@ class Routines:
         given = self._input("parameters", number, most=LARGEST_PARAMETER)
         return Complex(given.x, self._line.constant(0)) if parameter.is_real else given
 
-    def _dz(self) -> Complex:
-        return self._input("dz", most=HUGE, is_tame=False).tamed()
+    def _offset(self, member: str) -> Complex:
+        return self._input(member, most=HUGE, is_tame=False).tamed()
 
     def _input(self, *place: str | int, most: float, is_tame: bool = True) -> Complex:
         return Complex(*(self._line.input(*place, n, most=most, is_tame=is_tame) for n in (0, 1)))
@@ -112,21 +120,26 @@ class Compiled(NamedTuple):
         return self.step_lean_value != self.step_value
 
 
+class Value(NamedTuple):
+    """An expression's value alone, which is far quicker to make than all its routines."""
+
+    routine: Routine
+    largest: float
+    clamps: bool
+
+
+@lru_cache(256)
+def compile_value(expression: Expression) -> Value:
+    routines = Routines(expression)
+    return Value(routines.value, routines.largest_value, routines.clamps)
+
+
 @lru_cache(64)
-def compile_formula(
-    start: Node,
-    step: Node,
-    parameters: tuple[Parameter, ...],
-    precision: str,
-    tames: bool,
-    largest_z: float,
-) -> tuple[Compiled, bool]:
-    """Also tells whether the step clamps. In `start`, z stands for a plain number."""
-    first = Routines(start, parameters, precision, True, largest_z)
-    later = Routines(step, parameters, precision, tames, max(largest_z, first.largest_value))
+def compile_formula(start: Expression, step: Expression) -> Compiled:
+    first, later = Routines(start), Routines(step)
     routines = [
         y
         for x in (first, later)
         for y in (x.value, x.derivative(), x.derivative(along_im=True), x.bound())
     ]
-    return Compiled._make([*routines, later.lean_value()]), later.clamps
+    return Compiled._make([*routines, later.lean_value()])

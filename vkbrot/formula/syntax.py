@@ -123,6 +123,8 @@ def _names_in(word: str, index: int, text: str, names: Collection[str]) -> list[
         return [_Token("name", word, index)]
     if all(letter in names or letter == "i" for letter in word):
         return [_Token("name", letter, index + n) for n, letter in enumerate(word)]
+    if word == "previous" and tree.PREVIOUS in names:
+        return [_Token("name", tree.PREVIOUS, index)]
     is_called = text[index + len(word) :].lstrip()[:1] in _BRACKETS
     raise FormulaError(text, index, hint_for(word, names, is_called=is_called))
 

@@ -12,6 +12,8 @@ Point = tuple[float, float]
 
 FOLDS = ("abs", "cabs", "conj", "real", "imag")  # They have no complex derivative.
 FUNCTIONS = (*FOLDS, "sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+# The z of one step before. Users write `previous`, but a parameter may have that name too.
+PREVIOUS = "z[n-1]"
 LARGEST_WHOLE_EXPONENT = 64  # Up to this, a power is worked out by squaring.
 LARGEST_NUMBER = 1e12
 

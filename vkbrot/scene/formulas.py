@@ -129,13 +129,13 @@ class Step(NamedTuple):
 @lru_cache(256)
 def read_step(formula: str, power: float, parameters: frozenset[str]) -> Step:
     named = NAMED.get(formula)
-    names = VARIABLES.union(parameters, named.parameters if named else ())
+    names = VARIABLES.union(named.parameters if named else parameters)
     try:
         typed = parse(named.expression if named else formula, names)
         node = tree.with_numbers(typed, {"power": (power, 0)})
     except ValueError as error:
         raise KeyedError("formula", str(error)) from None
-    if "z" not in node.names:
+    if node.names.isdisjoint(["z", tree.PREVIOUS]):
         raise KeyedError(
             "formula", "it has no z, so no orbit would move. Write one such as z^2 + c."
         )

@@ -38,7 +38,7 @@ def _for_the_scene(recipe: Recipe) -> dict[str, int]:
 
 def _for_a_costly_formula(recipe: Recipe, tuning: dict[str, int]) -> dict[str, int]:
     """A block's steps are written out, which would take long to compile and gain nothing."""
-    cost = max(1, recipe.formula.compiled(recipe.precision).step_value.cost)
+    cost = max(1, recipe.formula.step_value(recipe.precision).cost)
     is_unrolled = recipe.sampler != "splitting" and not recipe.formula.is_classic
     if not is_unrolled or cost * tuning["steps_between_tests"] <= _OPERATIONS_IN_A_BLOCK:
         return {}

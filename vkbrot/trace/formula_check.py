@@ -17,7 +17,8 @@ from vkbrot.trace.program import Program
 from vkbrot.trace.samples import scene_block
 
 _CASES = 1024
-_OFFSETS = {"dc": 2.0**-12, "error": 2.0**-20}
+_OFFSETS = {"dc": 2.0**-12, "error": 2.0**-20, "previous_error": 2.0**-19}
+_MEMBERS = ("z", "previous", "c", "dz", "d_previous")  # Of a case.
 _FIXED_POINT_TOLERANCE = 2.0**-32  # Against float64. A wrong carry would be far more.
 
 Reals = NDArray[Any]
@@ -31,11 +32,11 @@ def evaluates_correctly(context: Context, recipe: Recipe) -> bool:
 
 
 def _cases(recipe: Recipe) -> Reals:
-    """By case, then z, c or dz, then re or im. Every z is inside the bailout."""
+    """By case, then member, then re or im. Every z is inside the bailout."""
     source = recipe.formula.source
-    cases = np.random.default_rng(0).uniform(-1, 1, (_CASES, 3, 2))
-    cases[:, 0] *= np.geomspace(2.0**-6, 0.7 * recipe.formula.bailout, _CASES)[:, None]
-    cases[:, 1] = source.center + cases[:, 1] * source.span / 2
+    cases = np.random.default_rng(0).uniform(-1, 1, (_CASES, len(_MEMBERS), 2))
+    cases[:, :2] *= np.geomspace(2.0**-6, 0.7 * recipe.formula.bailout, _CASES)[:, None, None]
+    cases[:, 2] = source.center + cases[:, 2] * source.span / 2
     return cases.astype(np.float64 if recipe.precision == "double" else np.float32)
 
 
@@ -62,11 +63,11 @@ def _outcomes(context: Context, recipe: Recipe, cases: Reals) -> dict[str, Reals
 
 
 def _agreements(recipe: Recipe, cases: Reals, outcomes: dict[str, Reals]) -> Iterator[bool]:
-    formula, (z, c, dz) = recipe.formula, cases.transpose(1, 2, 0)
+    formula, given = recipe.formula, dict(zip(_MEMBERS, cases.transpose(1, 2, 0), strict=True))
     routines = formula.compiled(recipe.precision)._asdict()
     parameters = [value for _, value in formula.parameters]
-    for first, (stage, start) in enumerate([("start", formula.start_number), ("step", z)]):
-        inputs = {"z": start, "c": c, "dz": dz, "parameters": parameters, **_OFFSETS}
+    for first, (stage, z) in enumerate([("start", formula.start_number), ("step", given["z"])]):
+        inputs = given | {"z": z, "parameters": parameters, **_OFFSETS}
         for part in (x for x in outcomes if f"{stage}_{x}" in routines):
             found = outcomes[part][first::2]
             routine, tolerance = routines[f"{stage}_{part}"], 0.0

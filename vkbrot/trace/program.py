@@ -61,6 +61,7 @@ class Program:
         self._constants = {
             "CLASSIC": formula.is_classic,
             "HAS_SOURCE": formula.source != Source(),
+            "HAS_PREVIOUS": formula.has_previous,
             "HAS_BULBS": formula.has_bulbs,
             "MIRRORED": formula.is_mirrored,
             "MAY_RETURN": formula.may_return(recipe.precision),
