@@ -41,6 +41,8 @@ layout(constant_id = 42) const bool BANDED = true;       // A point belongs to o
 layout(constant_id = 43) const bool PLOTS_TRAPPED = false;
 layout(constant_id = 44) const uint PASSES_TOGETHER = 32; // Of one cell, for neighbouring lanes.
 layout(constant_id = 45) const bool METERED = false;      // Steps are counted, for the benchmark.
+layout(constant_id = 46) const bool HAS_SECTORS = false;  // Some layers choose by the angle of c,
+layout(constant_id = 47) const uint WEDGE_EDGES = 0;      // at this many edges in the upper half-plane.
 
 // Facts that the host needs too. They are specialization constants only so that it can read them
 // from a compiled module. It never sets them.

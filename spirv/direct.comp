@@ -60,12 +60,14 @@ void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
 void trace_together(uvec2 cell, uvec4 jitter, Segment segment, uint first_pass) {
     real2 c[VECTOR_WIDTH];
     State now[VECTOR_WIDTH];
+    uint layers[VECTOR_WIDTH];
     bool is_alive[VECTOR_WIDTH];
     [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
         uint pass = first_pass + (v << push.lane_bits);
         is_alive[v] = pass < push.passes;
         c[v] = sample_in(cell, jitter, push.shifts.at[min(pass, push.passes - 1)]);
         now[v] = start_of(c[v]);
+        layers[v] = layers_by_angle(c[v]);
     }
 
     for (uint step = 1;; step++) {
@@ -73,7 +75,7 @@ void trace_together(uvec2 cell, uvec4 jitter, Segment segment, uint first_pass) 
         [[unroll]] for (uint v = 0; v < VECTOR_WIDTH; v++) {
             now[v] = advance_leanly(now[v], c[v]); // No direct cell is at an axis.
             if (both(is_alive[v], is_wanted(step, segment))) {
-                plot_point(now[v].z, c[v], Deposit(segment.planes, weight_of(cell)));
+                plot_point(now[v].z, c[v], Deposit(planes_of(segment, layers[v]), weight_of(cell)));
             }
             if (both(is_alive[v], has_escaped(now[v].z))) {
                 is_alive[v] = false;

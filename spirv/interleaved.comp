@@ -83,12 +83,13 @@ void test_until_refill(uint threshold) {
 
 void plot_until_refill(uint threshold) {
     Segment segment = segments[plotted.segment];
+    uint planes = planes_of(segment, plotted);
     bool stays = plotted.step < segment.last_step;
     do {
-        if (ZOOM_STRIDE > 0 && plot_block(subgroup, hits_plotted, plotted, segment, stays)) {
+        if (ZOOM_STRIDE > 0 && plot_block(subgroup, hits_plotted, plotted, segment, planes, stays)) {
             stays = both(goes_on(plotted, segment.last_step), !is_deferred(plotted));
         } else {
-            for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(plotted, segment);
+            for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(plotted, segment, planes);
         }
     } while (is_worth_going_on(stays, threshold));
     conclude_plotting(plotted, segment);

@@ -1,12 +1,15 @@
 // From the points of an orbit to adds in the histogram.
 #include "view.glsl"
 #include "histogram.glsl"
+#include "wedges.glsl"
 
 // What a point leaves in the histogram.
 struct Deposit {
-    uint planes; // As in a Segment.
+    uint planes; // From `planes_of`.
     uint weight;
 };
+
+Deposit of_the_image(Deposit deposit) { return Deposit(sets_of_the_image(deposit.planes), deposit.weight); }
 
 // Adds to memory are what limits a GPU, and each kernel has its own way to make fewer.
 void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit);
@@ -18,15 +21,16 @@ void plot_at(real2 place, Deposit deposit) {
         add_to_pixel(pixel, deposit.planes - 1, deposit);
         return;
     }
-    for (uint planes = deposit.planes; planes != 0; planes &= planes - 1) {
+    for (uint planes = own_set(deposit.planes); planes != 0; planes &= planes - 1) {
         add_to_pixel(pixel, findLSB(planes), deposit);
     }
 }
 
 void plot_with_mirror_image(real2 z, real2 c, Deposit deposit) {
+    if (HAS_SECTORS && either(OFF_AXIS && (z.y < 0.0) != BELOW_AXIS, is_past_the_fold(z, c))) deposit = of_the_image(deposit);
     if (OFF_AXIS) z.y = BELOW_AXIS ? -abs(z.y) : abs(z.y); // The one of the two that can be in view.
     plot_at(on_canvas(z, c), deposit);
-    if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), deposit);
+    if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), of_the_image(deposit));
 }
 
 void plot_point(real2 z, real2 c, Deposit deposit) {
@@ -54,12 +58,14 @@ void skip_laps(inout Orbit orbit, Segment segment) {
     }
 }
 
+uint planes_of(Segment segment, Orbit orbit) { return planes_of(segment, layers_by_angle(orbit.c)); }
+
 // Takes a step along a plot segment. Tells whether the orbit stays on it.
-bool plot_step(inout Orbit orbit, Segment segment) {
+bool plot_step(inout Orbit orbit, Segment segment, uint planes) {
     take_step(orbit);
     if (is_wanted(orbit.step, segment)) {
         if (!orbit.splits_weight) {
-            plot_point(orbit.now.z, orbit.c, Deposit(segment.planes, orbit.weight * orbit.laps));
+            plot_point(orbit.now.z, orbit.c, Deposit(planes, orbit.weight * orbit.laps));
         } else if (is_near_view(orbit.now.z)) {
             orbit.segment = DEFERRED;
         }

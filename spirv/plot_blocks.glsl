@@ -41,7 +41,7 @@ void plot_gathered_hits(Subgroup subgroup, inout uint hits_plotted) {
 // Takes a block of steps if the orbit may, and if its hits fit. Tells whether it did. A zoom inside
 // the bailout cannot see an orbit that has escaped, so the steps need no escape test between them.
 // The host turns this off for a formula whose orbits may return.
-bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, Segment segment, bool stays) {
+bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, Segment segment, uint planes, bool stays) {
     // Only the first point of a block may be one that no layer wants.
     bool is_wanted_in_time = is_wanted(orbit.step + 2, segment);
     bool has_room = orbit.step + ZOOM_STRIDE <= end_of_blocks(orbit, segment);
@@ -62,7 +62,7 @@ bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, S
     bool goes = both(may_go, reserve_hit_slots(subgroup, hits_plotted, has_hits_to_plot ? count : 0, slot));
     if (both(goes, has_hits_to_plot)) {
         [[unroll]] for (uint k = 1; k <= ZOOM_STRIDE; k++) {
-            if (is_hit[k]) hits[slot++] = Hit(ahead[k].z, segment.planes, orbit.weight);
+            if (is_hit[k]) hits[slot++] = Hit(ahead[k].z, planes, orbit.weight);
         }
     }
     if (goes) {

@@ -14,6 +14,7 @@ struct Segment {
     uint on_escape; // The segment that follows an escape.
 };
 const uint MAX_PARAMETERS = 8;
+const uint MAX_WEDGE_EDGES = 16;
 const uint MAX_SEGMENTS = 328;
 const uint DEFERRED = MAX_SEGMENTS; // An empty segment, for an orbit that waits for split_weight.comp.
 
@@ -39,6 +40,8 @@ struct SceneValues {
 layout(set = 0, binding = 0, std140) uniform Scene {
     SceneValues scene_values;
     Segment segments[MAX_SEGMENTS + 1];
+    real2 wedge_edges[MAX_WEDGE_EDGES]; // See wedges.glsl.
+    uint wedge_layers[MAX_WEDGE_EDGES + 1];
 };
 
 // A copy that is never changed. Inside a branch, lavapipe would fetch a uniform for each lane apart.

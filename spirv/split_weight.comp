@@ -57,9 +57,10 @@ int level_of(Orbit escaped, int highest) {
 }
 
 void plot_orbit(Orbit orbit) {
+    uint layers = layers_by_angle(orbit.c);
     while (!is_done(orbit)) {
         Segment segment = segments[orbit.segment];
-        plot_step(orbit, segment);
+        plot_step(orbit, segment, planes_of(segment, layers));
         orbit.segment = next_segment(orbit, segment);
     }
 }

@@ -33,8 +33,9 @@ void test_some_steps(inout Orbit orbit) {
 // Takes an orbit that is being plotted up to STEPS_BETWEEN_VOTES steps further.
 void plot_some_steps(inout Orbit orbit) {
     Segment segment = segments[orbit.segment];
+    uint planes = planes_of(segment, orbit);
     bool stays = true;
-    for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(orbit, segment);
+    for (uint k = 0; both(stays, k < STEPS_BETWEEN_VOTES); k++) stays = plot_step(orbit, segment, planes);
     conclude_plotting(orbit, segment);
 }
 

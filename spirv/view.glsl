@@ -23,6 +23,12 @@ real2 on_canvas(real2 z, real2 c) {
     return place;
 }
 
+// Whether the canvas holds the point's mirror image in its place.
+bool is_past_the_fold(real2 z, real2 c) {
+    precise real row = from_center(z, c).y * scene.to_row.y;
+    return FOLDED && row < 0.0;
+}
+
 bool is_within(real2 place, real2 low, real2 high) {
     return all(bvec4(greaterThanEqual(place, low), lessThan(place, high)));
 }

@@ -173,6 +173,10 @@ class Camera:
         self.matrix = matrix[:2].astype(real)
         self.folded_axis = None
         separate = not (matrix[0, 1::2].any() or matrix[1, ::2].any())
+        layers = [
+            (x, y.selection.angle) for x, y in zip(selections(scene), scene.layers, strict=True)
+        ]
+        separate &= all((steps, sector and sector.mirrored) in layers for steps, sector in layers)
         if mirrored and separate and scene.view.center[1] == 0 and scene.view.rotate % 90 == 0:
             self.folded_axis = 0 if scene.view.rotate % 180 else 1
 
@@ -186,7 +190,7 @@ class Camera:
         for axis, (a, b) in enumerate([(cos, sin), (sin, -cos)]):
             offset = dx * real(a * self.scale) + dy * real(b * self.scale)
             if axis == self.folded_axis:
-                offset = abs(offset)
+                self.is_past_the_fold, offset = offset < 0, abs(offset)
             side = self.size[axis]
             yield np.floor(offset + real(side % 2 / 2)).astype(np.float64) + side // 2
 
@@ -198,6 +202,20 @@ def selections(scene):
         end = layer.trapped or high
         first, last = layer.points or (2, end)
         yield low, high, first, min(last, end)
+
+
+def is_in_sector(angle, cx, cy, of_the_image=False):
+    """Of places in the square. An image on an edge falls on the side that its sample does."""
+    if angle is None or angle[1] - angle[0] == 360:
+        return np.full(len(cx), True)
+    start, end = (round(x % 360, 9) for x in ((-angle[1], -angle[0]) if of_the_image else angle))
+
+    def is_at_or_past(edge):
+        cos, sin = map(cx.dtype.type, cos_and_sin(edge))
+        return np.where((cy < 0) == (edge >= 180), cos * cy >= sin * cx, cy < 0)
+
+    is_after, is_before = is_at_or_past(start), ~is_at_or_past(end)
+    return is_after & is_before if start < end else is_after | is_before
 
 
 def exponent(x):
@@ -317,13 +335,16 @@ def counts(
     film = np.zeros((len(scene.layers), height, width), U64)
 
     def images(x, y, cx, cy):
+        """Columns, rows, and whether the points there are those of the mirror image."""
         place = list(camera.pixels(x, y, cx, cy))
-        yield tuple(place)
         if (axis := camera.folded_axis) is not None:
+            yield *place, camera.is_past_the_fold
             place[axis] = camera.size[axis] - 1 - place[axis]
-            yield tuple(place)
-        elif mirrored:
-            yield tuple(camera.pixels(x, -y, cx, -cy))
+            yield *place, ~camera.is_past_the_fold
+        else:
+            yield *place, False
+            if mirrored:
+                yield *camera.pixels(x, -y, cx, -cy), True
 
     with np.errstate(all="ignore"):
         if (splits := np.repeat(cells[:, 1] & 1024 != 0, 32 * len(rounds))).any():
@@ -333,14 +354,19 @@ def counts(
             others = cx[~splits], cy[~splits], weights[~splits]
             cx, cy, weights = map(np.concatenate, zip(others, *parts, strict=True))
         steps = escape_steps(scene, cx, cy, longest_orbit(scene))
-        for plane, (low, high, first, last) in zip(film, selections(scene), strict=True):
-            mine = np.flatnonzero((low <= steps) & (steps <= high))
+        for plane, layer, selection in zip(film, scene.layers, selections(scene), strict=True):
+            low, high, first, last = selection
+            is_wanted, is_image_wanted = (is_in_sector(layer.angle, cx, cy, x) for x in (0, 1))
+            mine = np.flatnonzero((low <= steps) & (steps <= high) & (is_wanted | is_image_wanted))
             lasts = np.full(len(mine), last)
             for step, alive, (x, y, *_), _ in orbits(scene, cx[mine], cy[mine], lasts):
                 which = mine[alive]
-                for column, row in images(x, y, cx[which], cy[which]) if step >= first else ():
+                for column, row, is_image in (
+                    images(x, y, cx[which], cy[which]) if step >= first else ()
+                ):
                     column, row = column - left, row - top
                     seen = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+                    seen &= np.where(is_image, is_image_wanted[which], is_wanted[which])
                     at = row[seen].astype(int), column[seen].astype(int)
                     np.add.at(plane, at, weights[which[seen]])
     return film

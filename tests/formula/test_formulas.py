@@ -1,6 +1,5 @@
 """A formula's routines against mpmath, and the kernels that they are written into against NumPy."""
 
-import random
 import shutil
 import subprocess
 
@@ -8,7 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 import reference
-from formulas import PRECISIONS, WIDE, formula_of, joined, parts, random_formula, random_points
+from formulas import PRECISIONS, WIDE, formula_of, joined, parts, random_formulas, random_points
 from helpers import scene
 from tracing import expected, trace
 
@@ -32,6 +31,7 @@ EXPRESSIONS = {f"{name}(z)": function for name, function in MATHEMATICS.items()}
     "z^2.5": lambda z: z**2.5,
     "z^(1+0.5i)": lambda z: z ** (1 + 0.5j),
 }
+WITH_PREVIOUS = ["z*previous", "z^2 + sin(previous)"]
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
@@ -65,11 +65,10 @@ def test_no_denormal_infinity_or_nan_ever_arises(precision):
     z, c, dz = (parts(chance.choice(sizes, (2000, 2)) @ [1, 1j], precision) for _ in range(3))
     z, c = ([x * chance.choice([1, -1], 2000).astype(x.dtype) for x in pair] for pair in (z, c))
     texts = [f"{name}(z/c)*{name}(z*c)^3 + 1/{name}(z - c)" for name in FUNCTIONS]
-    for keys in [{"formula": x} for x in texts] + [
-        random_formula(random.Random(n)) for n in range(40)
-    ]:
+    for keys in [{"formula": x} for x in texts] + random_formulas(42):
         formula = scene(**WIDE | keys).to_recipe().formula
         inputs = {"z": z, "c": c, "dz": dz, "dc": 2.0**-23}
+        inputs |= {"previous": [x[::-1] for x in z], "d_previous": [x[::-1] for x in dz]}
         inputs["parameters"] = [value for _, value in formula.parameters]
         compiled = formula.compiled(precision)
         for routine in compiled.step_value, compiled.step_derivative:
@@ -81,35 +80,46 @@ def test_no_denormal_infinity_or_nan_ever_arises(precision):
                 routine.run(inputs)
 
 
-@pytest.mark.parametrize("text", [*EXPRESSIONS, "z*c", "(z^2 + c)/(z - c)"])
+@pytest.mark.parametrize("text", [*EXPRESSIONS, "z*c", "(z^2 + c)/(z - c)", *WITH_PREVIOUS])
 def test_the_derivative_is_the_slope_of_the_step(text):
     formula, chance = formula_of(f"{text} + c"), np.random.default_rng(2)
-    z, c, dz = (random_points(chance, 100, -0.5, 0.1) for _ in range(3))
-    ahead, behind = (
-        joined(formula.next(parts(z + h * dz, "double"), parts(c + h * 0.5, "double")))
-        for h in (1e-7, -1e-7)
-    )
-    z, c, dz = (parts(x, "double") for x in (z, c, dz))
-    found = joined(reference.run(formula, "step_derivative", z, c, dz=dz, dc=0.5))
-    assert found == pytest.approx((ahead - behind) / 2e-7, rel=1e-6, abs=1e-6)
+    z, p, c, dz, dp = (random_points(chance, 100, -0.5, 0.1) for _ in range(5))
+
+    def step(h):
+        state = parts(z + h * dz, "double") + parts(p + h * dp, "double")
+        return joined(formula.next(state, parts(c + h * 0.5, "double")))
+
+    slope = (step(1e-7) - step(-1e-7)) / 2e-7
+    z, p, c, dz, dp = (parts(x, "double") for x in (z, p, c, dz, dp))
+    more = {"previous": p, "dz": dz, "d_previous": dp, "dc": 0.5}
+    found = joined(reference.run(formula, "step_derivative", z, c, **more))
+    assert found == pytest.approx(slope, rel=1e-6, abs=1e-6)
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_the_bound_holds_every_orbit_of_its_discs(precision):
     chance, count, useful = np.random.default_rng(3), 3000, []
-    listed = [{"formula": f"{text} + c"} for text in EXPRESSIONS] + [{"formula": x} for x in NAMED]
-    for keys in listed + [random_formula(random.Random(n)) for n in range(30)]:
-        formula = scene(**WIDE | keys).to_recipe().formula
-        z, c, dz_dc = (parts(random_points(chance, count, -2, 0.7), precision) for _ in range(3))
-        near_c = parts(joined(c) + random_points(chance, count, -8, -0.5), precision)
-        dc = joined(near_c) - joined(c)
+
+    def disc(dc, widest=-0.5):
+        """Its centre, its dz_dc, its error, and a point in it."""
+        z, dz_dc = (parts(random_points(chance, count, -2, 0.7), precision) for _ in range(2))
         linear = joined(z) + joined(dz_dc) * dc
-        near_z = parts(linear + random_points(chance, count, -8, -0.5), precision)
-        discs = {"dz": dz_dc, "dc": abs(dc), "error": abs(joined(near_z) - linear)}
+        near = parts(linear + random_points(chance, count, -8, widest), precision)
+        return z, dz_dc, abs(joined(near) - linear), near
+
+    listed = [{"formula": f"{text} + c"} for text in (*EXPRESSIONS, *WITH_PREVIOUS)]
+    listed += [{"formula": x} for x in NAMED]
+    for keys in listed + random_formulas(30):
+        formula = scene(**WIDE | keys).to_recipe().formula
+        c, *_, near_c = disc(0)
+        dc = joined(near_c) - joined(c)
+        (z, dz, error, near_z), (p, dp, previous_error, near_p) = disc(dc), disc(dc, widest=-2)
+        discs = {"dz": dz, "dc": abs(dc), "error": error}
+        discs |= {"previous": p, "d_previous": dp, "previous_error": previous_error}
         with np.errstate(all="ignore"):
             *next_dz_dc, error = reference.run(formula, "step_bound", z, c, **discs)
-        middle = joined(formula.next(z, c)) + joined(next_dz_dc) * dc
-        apart = abs(joined(formula.next(near_z, near_c)) - middle)
+        middle = joined(formula.next(z + p, c)) + joined(next_dz_dc) * dc
+        apart = abs(joined(formula.next(near_z + near_p, near_c)) - middle)
         assert ((apart <= error) | (error == HUGE)).all(), keys
         useful.append(np.mean(error < 10 * apart + 1e-3))
     assert min(useful[: len(listed)]) > 0.5
@@ -145,9 +155,7 @@ CASES = {
 
 @pytest.mark.parametrize("name", [*CASES, *range(6)])
 def test_the_kernels_give_the_counts_of_numpy(context, name):
-    keys = CASES.get(name) or random_formula(random.Random(name)) | {
-        "precision": PRECISIONS[name % 2]
-    }
+    keys = CASES.get(name) or random_formulas(6)[name] | {"precision": PRECISIONS[name % 2]}
     picture = scene(**WIDE | {"size": 24, "layers": [{"escape": 70}, {"trapped": 20}]} | keys)
     cells = grid(picture.to_recipe(), 6)[::5]
     wanted = reference.counts(picture, [0], precision=picture.to_recipe().precision, cells=cells)

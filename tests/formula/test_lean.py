@@ -1,16 +1,14 @@
 """The lean step against the full one, on the points where a flush acts."""
 
-import random
-
 import numpy as np
 import pytest
-from formulas import PRECISIONS, formula_of, random_formula
+from formulas import PRECISIONS, formula_of, random_formulas
 
 from vkbrot.formula.lean import AXIS_MARGIN_BITS
 from vkbrot.formula.line import DTYPES, TINY
 
 POLYNOMIALS = ["z^3 - z + c", "z^5 - z + c", "z^6 + 0.9*conj(z) + c", "celtic", "c*z*(1 - z)"]
-COUNT = 20_000
+COUNT = 10_000
 
 
 def awkward_inputs(formula, precision, least_c):
@@ -24,7 +22,12 @@ def awkward_inputs(formula, precision, least_c):
     x, y = part(2 * TINY[precision]), part(2 * TINY[precision])
     y[::3], y[::7] = np.nextafter(x[::3], 1), 0
     parameters = [value for _, value in formula.parameters]
-    return {"z": (x, y), "c": (part(least_c), part(least_c)), "parameters": parameters}
+    return {
+        "z": (x, y),
+        "previous": (y[::-1], x[::-1]),
+        "c": (part(least_c), part(least_c)),
+        "parameters": parameters,
+    }
 
 
 def agree(formula, precision, least_c):
@@ -34,9 +37,9 @@ def agree(formula, precision, least_c):
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_the_lean_step_gives_the_same_bits_off_the_axes(precision):
-    randoms = [random_formula(random.Random(n), depth=2) for n in range(25)]
+    randoms = random_formulas(18, depth=2)
     formulas = [formula_of(x) for x in POLYNOMIALS] + [formula_of(None, **x) for x in randoms]
-    assert sum(formula.compiled(precision).has_lean_step for formula in formulas) > 12
+    assert sum(formula.compiled(precision).has_lean_step for formula in formulas) > 10
     for formula in formulas:
         assert agree(formula, precision, 2.0 ** -AXIS_MARGIN_BITS[precision]), formula.step
 

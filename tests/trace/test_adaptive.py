@@ -36,8 +36,9 @@ def test_the_plan_tiles_the_half_plane_whatever_the_seed_and_the_budget(context)
             "layers": [{"trapped": 50, "points": [4, 50]}],
         },
         {"formula": "z^2/(z - 1.5) + c", "start": "c/3", "source": {"span": 3}, "bailout": 3},
+        {"formula": "phoenix", "view": {"center": -1, "span": 0.5}, "layers": [{"escape": 80}]},
     ],
-    ids=["mirrored", "folded, double", "ship, trapped", "typed"],
+    ids=["mirrored", "folded, double", "ship, trapped", "typed", "previous"],
 )
 def test_the_pilot_finds_what_its_reference_finds(context, keys):
     picture = scene(**ZOOM | keys)

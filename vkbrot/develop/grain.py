@@ -57,6 +57,7 @@ def _steps(layer: Selection) -> tuple[int, int]:
 def _includes(outer: Selection, inner: Selection) -> bool:
     ranges = (_steps(outer), _steps(inner)), (outer.points, inner.points)
     is_inside = all(a[0] <= b[0] and b[1] <= a[1] for a, b in ranges)
+    is_inside &= not outer.angle or bool(inner.angle and outer.angle.includes(inner.angle))
     return is_inside and outer != inner and outer.trapped == inner.trapped
 
 

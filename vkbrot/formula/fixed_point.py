@@ -35,7 +35,9 @@ def is_polynomial(node: Node) -> bool:
 @lru_cache(64)
 def compile_fixed(start: Node, step: Node, names: tuple[str, ...]) -> FixedRoutines:
     parameters = tuple(map(Parameter, names))
-    lines = (Routines(Expression(node, parameters, "double", False, LARGEST)) for node in (start, step))
+    lines = (
+        Routines(Expression(node, parameters, "double", False, LARGEST)) for node in (start, step)
+    )
     return FixedRoutines(*(line.value for line in lines))
 
 

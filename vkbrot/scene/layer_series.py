@@ -1,16 +1,43 @@
-"""A layer with a `count`, as that many layers that share out its orbits by their length."""
+"""A layer with a `count`, as that many layers that share out its orbits by length or by angle."""
 
 from bisect import bisect_right
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from vkbrot.scene.colors import hex_of
 
 _SPECTRUM = [(32, 48, 255), (0, 160, 200), (60, 190, 50), (255, 160, 0), (255, 32, 16)]
+_WHEEL = [
+    (255, 60, 40),
+    (255, 180, 20),
+    (70, 210, 80),
+    (0, 190, 230),
+    (70, 90, 255),
+    (230, 60, 220),
+]
 _LAYERS_IN_WHITE = 3  # More are dimmed, so that all together are no brighter.
 
+Series = list[tuple[dict[str, Any], str]]  # Each layer's own key, and its colour.
 
-def escape_ranges(least: int, most: int, count: int, first_point: int) -> list[tuple[int, int]]:
+
+def by_escape(least: int, most: int, count: int, first_point: int) -> Series:
+    """From blue for the shortest orbits to red for the longest."""
+    ranges = _escape_ranges(least, most, count, first_point)
+    colors = _colors(_SPECTRUM, count, ends_at_the_last=True)
+    return list(zip([{"escape": x} for x in ranges], colors, strict=True))
+
+
+def by_angle(start: float, end: float, count: int) -> Series:
+    """Equal sectors, in the colours of a wheel."""
+    width = (end - start) % 360 or 360
+    edges = [start + width * number / count for number in range(count + 1)]
+    colors = _colors([*_WHEEL, _WHEEL[0]], count, ends_at_the_last=False)
+    return list(zip([{"angle": x} for x in pairwise(edges)], colors, strict=True))
+
+
+def _escape_ranges(least: int, most: int, count: int, first_point: int) -> list[tuple[int, int]]:
     """Their edges decide counts, so they come from integers alone. Each range plots something."""
     if most - max(least, first_point) < count - 1:
         raise ValueError(f"escape steps {least} to {most} are too few for {count} layers.")
@@ -24,10 +51,10 @@ def escape_ranges(least: int, most: int, count: int, first_point: int) -> list[t
     return ranges
 
 
-def spectrum(count: int) -> list[str]:
-    """From blue for the shortest orbits to red for the longest."""
+def _colors(stops: list[tuple[int, int, int]], count: int, *, ends_at_the_last: bool) -> list[str]:
     if count == 1:
         return ["#ffffff"]
-    places, dimming = np.linspace(0, len(_SPECTRUM) - 1, count), min(1, _LAYERS_IN_WHITE / count)
-    channels = [np.interp(places, range(len(_SPECTRUM)), x) for x in np.transpose(_SPECTRUM)]
+    places = np.linspace(0, len(stops) - 1, count, endpoint=ends_at_the_last)
+    dimming = min(1, _LAYERS_IN_WHITE / count)
+    channels = [np.interp(places, range(len(stops)), x) for x in np.transpose(stops)]
     return [hex_of(color * dimming**0.45) for color in np.transpose(channels)]

@@ -21,7 +21,7 @@ from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.reach import require_a_sampler_that_can_serve
-from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
+from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe
 from vkbrot.scene.sections import MAX_LAYERS, Animation, Hinting, Layer, View, expanded
 from vkbrot.scene.tone import LayerTone, Tone
 from vkbrot.scene.tuning import SearchSettings, TuningField
@@ -165,7 +165,7 @@ class Scene(Hinting):
             span=view.span,
             rotate=view.rotate % 360,
             projection=tuple(angle % 360 for _, angle in view.projection),
-            layers=tuple(Selection(x.escape_range, x.trapped, x.point_range) for x in self.layers),
+            layers=tuple(layer.selection for layer in self.layers),
             formula=self._formula_with(self.parameters),
             precision=self.precision,
             sampler=self.sampler,

@@ -16,8 +16,8 @@ def require_a_sampler_that_can_serve(recipe: Recipe, asked_version: int) -> None
             "sampler" if splits else "precision",
             "the splitting sampler, and so extended precision, serve no projection. Write auto.",
         )
-    if splits and recipe.formula.has_previous:
-        raise KeyedError("sampler", "splitting serves no formula with previous. Write adaptive.")
+    if splits and (recipe.formula.has_previous or recipe.has_sectors):
+        raise KeyedError("sampler", "splitting serves neither previous nor angle. Write adaptive.")
     if is_extended and not splits:
         raise KeyedError("precision", "extended is for the splitting sampler. Set sampler: auto.")
     if is_extended and not recipe.formula.fits_fixed_point:

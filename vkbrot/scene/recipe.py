@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vkbrot.formula.formula import Formula
+from vkbrot.scene.sectors import Sector
 from vkbrot.scene.window import Window
 
 RECIPE_VERSION = 2  # It adds the splitting sampler, and extended precision.
@@ -44,6 +45,14 @@ class Selection(NamedTuple):
     escape: tuple[int, int] | None
     trapped: int | None
     points: tuple[int, int]
+    angle: Sector | None = None
+
+    def __repr__(self) -> str:
+        """Fingerprints hash it, so it names `angle` only where there is one."""
+        angle = f", angle={self.angle}" if self.angle else ""
+        return (
+            f"Selection(escape={self.escape}, trapped={self.trapped}, points={self.points}{angle})"
+        )
 
 
 @dataclass(frozen=True)
@@ -197,11 +206,21 @@ class Recipe:
 
     @property
     def is_folded(self) -> bool:
-        """Whether the picture is its own mirror image, about its middle row or column."""
+        """Whether one half of the picture mirrors the other, in the `mirror_layers`."""
         re, im = self.shown
         keeps_parts_apart = not any((re[1], re[3], im[0], im[2]))
         is_centered = self.center[1] == 0 and self.rotate % 90 == 0
-        return self.formula.is_mirrored and is_centered and keeps_parts_apart
+        is_mirrored = self.formula.is_mirrored and self.mirror_layers is not None
+        return is_mirrored and is_centered and keeps_parts_apart
+
+    @property
+    def mirror_layers(self) -> list[int] | None:
+        """For each layer, the one that counts its mirror image, if all have one.
+
+        That is the layer itself, or its like, unless it has a sector.
+        """
+        images = [x._replace(angle=x.angle and x.angle.mirrored) for x in self.layers]
+        return [*map(self.layers.index, images)] if {*images} <= {*self.layers} else None
 
     # The samples. A cell of depth d is one of 4^d in the square of c.
 
@@ -212,6 +231,10 @@ class Recipe:
     @property
     def has_trapped_layer(self) -> bool:
         return any(layer.trapped for layer in self.layers)
+
+    @property
+    def has_sectors(self) -> bool:
+        return any(layer.angle for layer in self.layers)
 
     @property
     def longest_orbit(self) -> int:

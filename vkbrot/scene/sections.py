@@ -8,14 +8,16 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from vkbrot.scene import colors, formulas, layer_series, pairs, units
-from vkbrot.scene.fields import KeyedError, Read, Section, between, listed
-from vkbrot.scene.recipe import MAX_STEPS
+from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
+from vkbrot.scene.recipe import MAX_STEPS, Selection
+from vkbrot.scene.sectors import Sector
 from vkbrot.scene.tone import LayerTone, Tone
 
 MAX_LAYERS = 8
 
 _steps = between(1, MAX_STEPS, units.count)
-Angle = Annotated[float, between(-1e6, 1e6, units.degrees)]
+_degrees = between(-1e6, 1e6, units.degrees)
+Angle = Annotated[float, _degrees]
 
 
 def _step_range(first: int) -> Read:
@@ -34,6 +36,21 @@ def _step_range(first: int) -> Read:
         return low, high
 
     return Read(read, type=["array", "string", "number"])
+
+
+def _read_angles(value: object) -> tuple[float, float]:
+    if isinstance(value, str):
+        value = pairs.range_in(value)
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("expected [from, to], in degrees anticlockwise, such as [0, 45].")
+    start, end = map(_degrees.reader, value)
+    if abs(end - start) > 360:
+        raise ValueError(
+            f"{start:g} to {end:g} is more than a turn. Write [0, 360] for all angles."
+        )
+    if not Sector.of(start, end) and end - start < 180:
+        raise ValueError(f"{start:g} to {end:g} is empty. Write [0, 360] for all angles.")
+    return start, end
 
 
 def _hint_from_other_programs(key: str, value: object) -> str | None:
@@ -95,10 +112,14 @@ class Layer(Hinting):
     escape: Annotated[tuple[int, int] | None, _step_range(first=1)] = None
     trapped: Annotated[int | None, _steps] = None
     points: Annotated[tuple[int, int] | None, _step_range(first=2)] = None
+    angle: Annotated[tuple[float, float] | None, Read(_read_angles, type=["array", "string"])] = (
+        None
+    )
     color: Annotated[str | None, Read(colors.color, type="string")] = None
     gain: Annotated[float, between(0, 1e6)] = 1.0
     tone: LayerTone | None = None
     count: Annotated[int | None, between(1, MAX_LAYERS, units.count)] = None
+    by: Annotated[str | None, one_of("escape", "angle", length="escape")] = None
 
     @property
     def escape_range(self) -> tuple[int, int] | None:
@@ -109,23 +130,30 @@ class Layer(Hinting):
         first, last = self.points or (2, MAX_STEPS)
         return first, min(last, self.trapped or (self.escape_range or (0, 0))[1])
 
+    @property
+    def selection(self) -> Selection:
+        sector = self.angle and Sector.of(*self.angle)
+        return Selection(self.escape_range, self.trapped, self.point_range, sector)
+
     def series(self) -> list["Layer"]:
         """The layers that its `count` stands for."""
         if not self.count:
             return [self]
-        if not self.escape_range:
-            raise KeyedError("count", "only a layer with `escape` can be split by `count`.")
-        ranges = layer_series.escape_ranges(*self.escape_range, self.count, self.point_range[0])
-        shared = {key: value for key, value in self.given().items() if key != "count"}
-        return [
-            Layer.model_validate({"color": color} | shared | {"escape": escape})
-            for escape, color in zip(ranges, layer_series.spectrum(self.count), strict=True)
-        ]
+        if self.by == "angle":
+            parts = layer_series.by_angle(*self.angle or (0, 360), self.count)
+        elif self.escape_range:
+            parts = layer_series.by_escape(*self.escape_range, self.count, self.point_range[0])
+        else:
+            raise KeyedError("count", "a `trapped` layer can only be split with by: angle.")
+        shared = {key: value for key, value in self.given().items() if key not in ("count", "by")}
+        return [Layer.model_validate({"color": color} | shared | keys) for keys, color in parts]
 
     @model_validator(mode="after")
     def _counts_something(self) -> Self:
         if self.escape and self.trapped:
             raise KeyedError("trapped", "a layer takes escape or trapped. Remove one of them.")
+        if self.by and not self.count:
+            raise KeyedError("by", "it says how `count` splits a layer. Add one, such as count: 8.")
         first, last = self.point_range
         if first > last:
             raise KeyedError(

@@ -1,7 +1,7 @@
 """How a window of the picture lies in the device's memory.
 
 The canvas is the picture with im along its columns' direction, so transposed when `rotate` is 90
-or 270, and folded if the picture is its own mirror image. Its coordinates run from the
+or 270, and folded if one half of the picture mirrors the other. Its coordinates run from the
 picture's centre.
 """
 
@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.trace.schedule import Schedule
+from vkbrot.trace.wedges import Wedges
 
 T = TypeVar("T")
 
@@ -77,4 +78,10 @@ class Canvas:
             "first_plot_segment": schedule.first_plot_segment,
             "trapped_segment": schedule.trapped_segment,
         }
-        return {"scene_values": values, "segments": [x._asdict() for x in schedule.segments]}
+        wedges = Wedges.of(recipe.layers)
+        return {
+            "scene_values": values,
+            "segments": [x._asdict() for x in schedule.segments],
+            "wedge_edges": wedges.edges,
+            "wedge_layers": wedges.layers,
+        }

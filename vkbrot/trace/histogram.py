@@ -177,6 +177,7 @@ class Histogram(Owner):
 
     def _read_piece(self, stream: Stream, piece: Window) -> NDArray[np.uint64]:
         canvas, planes_of_layers = self._canvas, self._schedule.planes_of_layers
+        mirror_layers = canvas.recipe.mirror_layers or range(len(planes_of_layers))
         size = 8 * piece.area * len(planes_of_layers)
         staging = stream.staging(size)
         with stream.submission() as commands:
@@ -190,6 +191,7 @@ class Histogram(Owner):
                     origin=(self._extent.left, self._extent.top),
                     size=(piece.width, piece.height),
                     planes=planes,
+                    image_planes=planes_of_layers[mirror_layers[layer]],
                     is_transposed=canvas.is_transposed,
                     is_folded=canvas.recipe.is_folded,
                     has_middle_row=canvas.recipe.is_folded and canvas.has_middle_row,

@@ -10,6 +10,7 @@ from dataclasses import replace
 from vkbrot.knobs import Knobs
 from vkbrot.trace.program import Program
 from vkbrot.trace.samples import LATEST_DIRECT_ESCAPE
+from vkbrot.trace.wedges import Wedges
 
 _MOST_TRIPS = 56_000  # The rest is for the loops of the cache, and of resuming and suspending.
 _STEPS_TO_A_POINT = 8  # As in spirv/splitting.comp.
@@ -24,8 +25,9 @@ def within_loop_limit(
     per_add = 0 if knobs.counter_bits == 32 else 32 // knobs.counter_bits + 1
     per_image = per_add if schedule.is_banded else 1 + schedule.planes * (1 + per_add)
     per_point = 1 + images * per_image
+    per_angle = len(Wedges.of(recipe.layers).edges)
 
-    per_direct_sample = (LATEST_DIRECT_ESCAPE + 3) * (2 + width * per_point)
+    per_direct_sample = (LATEST_DIRECT_ESCAPE + 3) * (2 + width * per_point) + width * per_angle
     samples_per_thread = min(knobs.samples_per_thread, _MOST_TRIPS // per_direct_sample)
 
     per_test = (block + 10) * (2 * knobs.orbits_under_test + 2)
@@ -35,6 +37,6 @@ def within_loop_limit(
     if recipe.sampler == "splitting":
         per_test = 2 * (block + 1) + 3 * (schedule.first_plot_segment // 3 + 4)
         per_plot = (knobs.steps_between_votes + 1) * (per_point + _STEPS_TO_A_POINT + 1)
-    most_iterations = _MOST_TRIPS // (per_test + per_plot) - 5
+    most_iterations = _MOST_TRIPS // (per_test + per_plot + per_angle) - 5
     lowered = replace(knobs, samples_per_thread=samples_per_thread)
     return lowered, min(iterations, most_iterations)

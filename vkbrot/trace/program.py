@@ -12,6 +12,7 @@ from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
 from vkbrot.trace.kernels import kernel
 from vkbrot.trace.schedule import make_schedule
 from vkbrot.trace.splice import spliced
+from vkbrot.trace.wedges import Wedges
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Program:
             "WEIGHTED": self.is_weighted,
             "LATTICE_POINTS": recipe.lattice_points,
             "BANDED": self.schedule.is_banded,
+            "HAS_SECTORS": recipe.has_sectors,
+            "WEDGE_EDGES": len(Wedges.of(recipe.layers).edges),
             "PLOTS_TRAPPED": recipe.has_trapped_layer,
             "PASSES_TOGETHER": PASSES_PER_ROUND if switches.draws_neighbours else 1,
             "METERED": switches.meters_steps,

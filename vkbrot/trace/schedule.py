@@ -68,7 +68,8 @@ def make_schedule(layers: tuple[Selection, ...], *, allow_bands: bool = True) ->
     chains = [_chain(layers, first_point, escapes) for escapes in (*tests, never)]
 
     bands = sorted({stretch.layers for chain in chains for stretch in chain} - {0})
-    is_banded = allow_bands and len(bands) <= len(layers) + 1
+    has_sectors = any(layer.angle for layer in layers)  # The kernels then pick among the layers.
+    is_banded = allow_bands and not has_sectors and len(bands) <= len(layers) + 1
     if not is_banded:
         bands = [1 << index for index in range(len(layers))]
 
