@@ -38,7 +38,7 @@ def test_eight_layers_leave_no_gap_and_none_is_empty(escape):
         ({"layers": {"count": 9}}, "Write 1 to 8"),
         ({"layers": [{"count": 5}, {"count": 4}]}, "1 to 8 layers, not 9"),
         ({"layers": {"escape": [5, 7], "count": 4}}, "too few for 4 layers"),
-        ({"layers": {"trapped": 50, "count": 2}}, "only a layer with `escape`"),
+        ({"layers": {"trapped": 50, "count": 2}}, "can only be split with by: angle"),
         ({"tone": {"palette": "fire", "colormap": "ice"}}, "Keep one"),
         ({"tone": {"look": "embers"}}, r"Did you mean ember\?"),
     ],

@@ -9,7 +9,9 @@ from vkbrot.trace.kernels import kernel
 SEGMENT = {"last_step": 1, "planes": 2, "on_end": 3, "on_escape": 4}
 
 
-@pytest.mark.parametrize(("precision", "orbit", "sample"), [("single", 48, 16), ("double", 80, 32)])
+@pytest.mark.parametrize(
+    ("precision", "orbit", "sample"), [("single", 64, 16), ("double", 112, 32)]
+)
 def test_a_struct_has_the_size_that_it_takes_in_an_array(precision, orbit, sample):
     module = kernel("two_pass", precision)
     assert (module.size_of("Orbit"), module.size_of("Sample")) == (orbit, sample)
@@ -22,10 +24,11 @@ def test_a_block_is_packed_with_its_padding_its_signs_and_its_addresses():
         "origin": (3, -4),
         "size": (5, 6),
         "planes": 7,
+        "image_planes": 8,
     }
     flags = {"is_transposed": True, "is_folded": False, "has_middle_row": True}
     packed = kernel("read_back").pack("Push", values | flags)
-    assert packed == struct.pack("<Q4i6I", 2**40 + 1, -1, 2, 3, -4, 5, 6, 7, 1, 0, 1)
+    assert packed == struct.pack("<Q4i7I", 2**40 + 1, -1, 2, 3, -4, 5, 6, 7, 8, 1, 0, 1)
     assert kernel("read_back").unpack("Push", packed)["origin"] == [3, -4]
 
 

@@ -40,7 +40,7 @@ NAMED = {
     "sine": Named("c*sin(z)", (0, 0, 7.5, 0), 50, "pi/2", (0, 0, 9)),
     "cosine": Named("cos(z) + c", (1.2, 0, 7, 90), 50, source=(0, 0, 8)),
     "julia": Named("z^2 + a", (0, 0, 2.8, 0), 2, "c", parameters={"a": (-0.4, 0.6)}),
-    "phoenix": Named("z^2 + c + a*previous", (-0.4, 0, 3, 90), 4, source=(-1.25, 0, 5),
+    "phoenix": Named("z^2 + c + a*previous", (-0.4, 0, 3, 90), 4, source=(-0.5, 0, 4.25),
                      parameters={"a": (-0.5, 0.0)}),
 }
 # fmt: on

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vkbrot.scene.colors import hex_of
+from vkbrot.scene.sectors import Sector
 
 _SPECTRUM = [(32, 48, 255), (0, 160, 200), (60, 190, 50), (255, 160, 0), (255, 32, 16)]
 _WHEEL = [
@@ -29,9 +30,10 @@ def by_escape(least: int, most: int, count: int, first_point: int) -> Series:
     return list(zip([{"escape": x} for x in ranges], colors, strict=True))
 
 
-def by_angle(start: float, end: float, count: int) -> Series:
+def by_angle(angles: tuple[float, float], count: int) -> Series:
     """Equal sectors, in the colours of a wheel."""
-    width = (end - start) % 360 or 360
+    start, sector = angles[0], Sector.of(*angles)
+    width = sector.width if sector else 360
     edges = [start + width * number / count for number in range(count + 1)]
     colors = _colors([*_WHEEL, _WHEEL[0]], count, ends_at_the_last=False)
     return list(zip([{"angle": x} for x in pairwise(edges)], colors, strict=True))

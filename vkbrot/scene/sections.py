@@ -44,7 +44,7 @@ def _read_angles(value: object) -> tuple[float, float]:
     if not isinstance(value, list | tuple) or len(value) != 2:
         raise ValueError("expected [from, to], in degrees anticlockwise, such as [0, 45].")
     start, end = map(_degrees.reader, value)
-    if abs(end - start) > 360:
+    if round(abs(end - start), 9) > 360:
         raise ValueError(
             f"{start:g} to {end:g} is more than a turn. Write [0, 360] for all angles."
         )
@@ -140,7 +140,7 @@ class Layer(Hinting):
         if not self.count:
             return [self]
         if self.by == "angle":
-            parts = layer_series.by_angle(*self.angle or (0, 360), self.count)
+            parts = layer_series.by_angle(self.angle or (0.0, 360.0), self.count)
         elif self.escape_range:
             parts = layer_series.by_escape(*self.escape_range, self.count, self.point_range[0])
         else:
