@@ -5,13 +5,16 @@ commit. Then all are moved into place, again with the manifest last. After a cra
 in `pending/` first if it holds a manifest, and the next writer finishes the move or discards it.
 """
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vkbrot.errors import InputError
 from vkbrot.files import flush, real_path, remove, sync
 from vkbrot.record.reading import FILM_MANIFEST, FILM_PENDING
+
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 class Journal:
@@ -32,11 +35,13 @@ class Journal:
         return names <= {FILM_PENDING} and not self.locate(FILM_MANIFEST).exists()
 
     @contextmanager
-    def change(self) -> Iterator[None]:
+    def change(self, arrays: Iterable[str] = ()) -> Iterator[None]:
         """Inside, `write` files and then `commit`."""
         self.recover()
         self._pending.mkdir(parents=True)
         try:
+            for array in arrays:
+                (self._pending / array).mkdir()
             yield
         except BaseException:
             if not (self._pending / FILM_MANIFEST).exists():
@@ -46,12 +51,16 @@ class Journal:
         self.recover()
 
     def write(self, name: str, data: bytes) -> None:
-        path = self._pending / name
-        path.parent.mkdir(exist_ok=True)
-        with path.open("wb") as file:
-            file.write(data)
-            file.flush()
-            flush(file.fileno())
+        """The folder of an array must have been named to `change`."""
+        # A poster has thousands of chunks, and each call here waits for Python's lock.
+        handle = os.open(f"{self._pending}/{name}", _NEW_FILE, 0o666)
+        try:
+            left = memoryview(data)
+            while left:
+                left = left[os.write(handle, left) :]
+            flush(handle)
+        finally:
+            os.close(handle)
 
     def commit(self, manifest: bytes) -> None:
         self.write(draft := f"{FILM_MANIFEST}.draft", manifest)

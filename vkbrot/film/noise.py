@@ -28,8 +28,7 @@ def block_sums(array: NDArray[np.number], side: int) -> NDArray[np.number]:
     if height % side or width % side:
         array = np.pad(array, [(0, 0), (0, -height % side), (0, -width % side)])
     rows = array.reshape(layers, -1, side, array.shape[2]).sum(axis=2)
-    sums: NDArray[np.number] = sum(rows[:, :, column::side] for column in range(side))  # type: ignore[assignment]
-    return sums
+    return np.add.reduceat(rows, np.arange(0, rows.shape[2], side), axis=2)
 
 
 def _block_means(array: NDArray[np.floating]) -> NDArray[np.float64]:

@@ -86,7 +86,7 @@ def unpack(files: dict[str, bytes], blank: StoredFilm, conflict: Conflict | None
     with (
         explaining(blank),
         new_film(blank.path, conflict) as draft,
-        (journal := Journal(draft)).change(),
+        (journal := Journal(draft)).change(blank.layouts),
     ):
         for name in files.keys() - {FILM_MANIFEST}:
             journal.write(name, files[name])
@@ -131,7 +131,7 @@ def add(
 
     threads = max(2, min(2 * CORES, _MOST_PLANES_AT_ONCE // film.shape[0]))
 
-    with film.journal.change():
+    with film.journal.change(film.layouts):
         work = functools.partial(_add_piece, film, partial, mean)
         for piece, tile in in_parallel(work, partial.window.pieces(), progress, "Saving", threads):
             row, column = piece.top // TILE, piece.left // TILE
