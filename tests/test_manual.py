@@ -72,9 +72,9 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 
 def test_every_key_knob_and_preset_is_in_the_manual():
-    groups = sections.View, sections.Projection, sections.Layer, sections.Keyframe
-    groups += (sections.Animation,)
+    groups = sections.View, sections.Projection, sections.Layer
     keys = {key for section in (Scene, *groups, Tone, Output) for key in section.model_fields}
     pages = {"scenes.md": keys, "tuning.md": KNOBS, "gallery.md": loading.presets()}
+    pages["animations.md"] = sections.Animation.model_fields | sections.Keyframe.model_fields
     for page, names in (pages | {"looks.md": LOOKS}).items():
         assert set(names) <= set(re.findall(r"[\w-]+", " ".join(text_of(page).split("`")[1::2])))

@@ -70,6 +70,8 @@ def hint_for(word: str, names: Collection[str], *, is_called: bool) -> str:
 
 
 def _advice(word: str, names: Collection[str], is_called: bool) -> str:
+    if "t" in names and "c" not in names and not is_called:
+        return "The only variable of an animation's value is t"
     if word in _WORD_HINTS:
         return _WORD_HINTS[word]
     if word in _EQUIVALENTS:

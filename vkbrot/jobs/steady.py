@@ -34,7 +34,8 @@ def with_steady_levels(job: Animation, runner: Runner) -> Animation:
         measured.append(levels_of(Negative(film), probe.scene))
         lit.append(film.overview.any(axis=(1, 2)))
         runner.progress("Settling the levels", done, _PROBES)
-    return replace(job, levels=LevelTrack(measured, np.array(lit)))
+    loops = bool(job.scene.animate and job.scene.animate.loop)
+    return replace(job, levels=LevelTrack(measured, np.array(lit), loops=loops))
 
 
 def _probe_of(frame: Scene) -> Scene:

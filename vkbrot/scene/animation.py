@@ -1,110 +1,136 @@
 """An animation as one scene for each frame."""
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from vkbrot.scene.model import Scene
+from vkbrot.errors import InputError
+from vkbrot.progress import log
+from vkbrot.scene.flight import Flight
+from vkbrot.scene.moving_values import flattened, values_at
 from vkbrot.scene.sections import Animation
+from vkbrot.scene.tracks import Key, Track, is_nearly_equal
+
+if TYPE_CHECKING:
+    from vkbrot.scene.model import Scene
 
 _CHECKED_FRAMES = 200
 _GRADIENTS = dict.fromkeys(["tone.colormap", "tone.palette"])  # A key that sets one ends the other.
-
-
-class Mark(NamedTuple):
-    """A key's value at one moment."""
-
-    at: float
-    value: Any
-    eases: bool  # Whether it comes to rest there.
-
-
-Track = list[Mark]
+_GEOMETRIC = ("view.span", ".escape", ".points", ".trapped")
+_CENTER, _SPAN = "view.center", "view.span"
 
 
 class Timeline:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: "Scene") -> None:
         assert scene.animate
-        self._animation, self._tracks = scene.animate, _tracks(scene, scene.animate)
+        self._animation = animation = scene.animate
+        self._tracks = {
+            key: _track(key, x, animation) for key, x in _keys(scene, animation).items()
+        }
+        self._flight = self._flight_of(scene) if animation.smooth else None
         self._still = scene.changed({"animate": None, "output": None})
+        if "power" in (*self._tracks, *animation.values):  # Defaults must not follow it and jump.
+            pinned = scene.model_dump(mode="json", include={"view", "bailout", "start", "source"})
+            pinned["view"] = {key: pinned["view"][key] for key in ("center", "span", "rotate")}
+            self._still = self._still.changed(dict(flattened(pinned)))
 
-    def frame(self, number: int) -> Scene:
+    def frame(self, number: int) -> "Scene":
         return self.at(self.moment_of(number))
 
-    def moment_of(self, number: int) -> float:
-        return number / max(1, self._animation.frames - 1)
+    def moment_of(self, number: float) -> float:
+        """A loop's last frame is one step short of its end, which is its first frame again."""
+        frames = self._animation.frames
+        if self._animation.loop:
+            return number % frames / frames
+        return min(max(number / max(1, frames - 1), 0), 1)
 
-    def at(self, moment: float) -> Scene:
-        values = {key: _value(self._tracks, key, moment) for key in self._tracks}
-        # What is not set goes first, since setting `palette` withdraws `colormap`.
-        return self._still.changed(dict(sorted(values.items(), key=lambda x: x[1] is not None)))
+    def at(self, moment: float) -> "Scene":
+        values = self.values_at(moment)
+        try:  # What is not set goes first, since setting `palette` withdraws `colormap`.
+            return self._still.changed(dict(sorted(values.items(), key=lambda x: x[1] is not None)))
+        except InputError as error:
+            raise InputError(f"{error} That is at t = {moment:.4g} of the animation.") from None
+
+    def values_at(self, moment: float) -> dict[str, Any]:
+        """The values that move, by dotted key."""
+        values = {key: track.at(moment) for key, track in self._tracks.items()}
+        if self._flight:
+            values |= self._flight.at(moment)
+        elif center := self._center_in_step_with_the_span(moment):
+            values[_CENTER] = center
+        try:
+            return values | values_at(self._animation.values, moment)
+        except ValueError as error:
+            raise InputError(f"{self._still.origin}: animate.values.{error}") from None
 
     def check(self) -> None:
         """Values are at their extremes beside the keyframes, so a long one is only spot-checked."""
         last = self._animation.frames - 1
-        at_keys = {
-            end(key.at * last) for key in self._animation.keys for end in (math.floor, math.ceil)
-        }
-        for number in sorted({*at_keys, *range(0, last + 1, 1 + last // _CHECKED_FRAMES)}):
+        steps = last + self._animation.loop
+        ends = (
+            end(key.at * steps) for key in self._animation.keys for end in (math.floor, math.ceil)
+        )
+        for number in sorted({*ends, *range(0, last + 1, 1 + last // _CHECKED_FRAMES), last}):
             self.frame(number)
+        if self._animation.loop and (jumping := self._keys_that_jump_at_the_join()):
+            message = "%s does not end with the %s that it begins with, so its loop jumps."
+            log.warning(message, self._still.name, " and ".join(jumping))
+
+    def _keys_that_jump_at_the_join(self) -> list[str]:
+        """Angles are left out, since a figure may look the same after a part of a turn."""
+        first, last = self.values_at(0), self.values_at(1)
+        keys = (key for key in first if not key.startswith(("view.rotate", "view.projection")))
+        return [key for key in keys if not is_nearly_equal(first[key], last[key])]
+
+    def _flight_of(self, scene: "Scene") -> Flight | None:
+        """A pan within a span that no key sets needs none, and keeps that span."""
+        center, span = self._tracks.get(_CENTER), self._tracks.get(_SPAN)
+        if not center or _SPAN in self._animation.values:
+            return None
+        places = [key.value for key in center.keys]
+        reach = max(abs(x - y) for place in places for x, y in zip(place, places[0], strict=True))
+        if reach <= (0 if span else scene.view.span):
+            return None
+        span = span or _track(_SPAN, [Key(0.0, scene.view.span, eases=False)], self._animation)
+        return Flight(center, span, loop=self._animation.loop)
+
+    def _center_in_step_with_the_span(self, moment: float) -> list[float] | None:
+        """Between straight keys, one point stays still as the view closes in."""
+        center, span = self._tracks.get(_CENTER), self._tracks.get(_SPAN)
+        if not (center and span and moment < center.keys[-1].at):
+            return None
+        begin, end = center.keys[(number := center.stretch_at(moment)) : number + 2]
+        first, now, last = map(span.at, (begin.at, moment, end.at))
+        if first in (now, last) or any(begin.at < key.at < end.at for key in span.keys):
+            return None
+        part = (now - first) / (last - first)
+        return [x + (y - x) * part for x, y in zip(begin.value, end.value, strict=True)]
 
 
-def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif key == "layers":
-            yield from _flattened({str(index): x for index, x in enumerate(value)}, "layers.")
-        else:
-            yield prefix + key, value
-
-
-def _tracks(scene: Scene, animation: Animation) -> dict[str, Track]:
-    """A key that the keyframes set starts from the scene's own value, unless they set it at 0."""
-    values = scene.model_dump(mode="json", include={"view", "tone", "parameters"})
+def _keys(scene: "Scene", animation: Animation) -> dict[str, list[Key]]:
+    """A value that the keyframes set starts from the scene's own, unless they set it at 0."""
+    values = scene.model_dump(mode="json", include={"view", "tone", "parameters", "power"})
     values["layers"] = [
         {"escape": x.escape_range, "trapped": x.trapped, "points": x.point_range, "gain": x.gain}
         for x in scene.layers
     ]
-    start = dict(_flattened(values))
-    eases_in = animation.keys[0].ease and not animation.keys[0].at
-    tracks: dict[str, Track] = {}
+    start = {key: list(x) if isinstance(x, tuple) else x for key, x in flattened(values)}
+    eases_in = any(keyframe.ease and not keyframe.at for keyframe in animation.keys)
+    keys: dict[str, list[Key]] = {}
     for keyframe in animation.keys:
-        given = dict(_flattened(keyframe.given()))
+        given = keyframe.values()
         if _GRADIENTS.keys() & given.keys():
             given = _GRADIENTS | given
-        for key, value in given.items():
-            if key not in ("at", "ease"):
-                tracks.setdefault(key, [Mark(0.0, start[key], eases_in)] if keyframe.at else [])
-                tracks[key].append(Mark(keyframe.at, value, keyframe.ease))
-    return tracks
+        for name, value in given.items():
+            keys.setdefault(name, [Key(0.0, start[name], eases_in)] if keyframe.at else [])
+            keys[name].append(Key(keyframe.at, value, keyframe.ease))
+    return keys
 
 
-def _value(tracks: dict[str, Track], key: str, moment: float) -> Any:
-    for (begin, a, eases_in), (end, b, eases_out) in pairwise(tracks[key]):
-        if not begin <= moment < end:
-            continue
-        part = (moment - begin) / (end - begin)
-        part += part * (1 - part) * (eases_out * part - eases_in * (1 - part))
-        if key == "view.span":  # By a steady factor, which the eye sees as an even pace.
-            return float(f"{a * (b / a) ** part:.12g}")
-        if key.endswith((".escape", ".points")):  # Likewise.
-            return [round(x * (y / x) ** part) for x, y in zip(a, b, strict=True)]
-        if key.endswith(".trapped"):
-            return round(a * (b / a) ** part)
-        if key == "view.center":
-            part = _part_of_zoom(tracks, begin, moment, end) or part
-        if key == "view.center" or key.startswith("parameters."):
-            return [x + (y - x) * part for x, y in zip(a, b, strict=True)]
-        return a + (b - a) * part if isinstance(a, float) and isinstance(b, float) else a
-    return tracks[key][-1].value
-
-
-def _part_of_zoom(tracks: dict[str, Track], *moments: float) -> float | None:
-    """The centre moves in step with the span, so that one point stays still as the view closes."""
-    if "view.span" not in tracks:
-        return None
-    first, now, last = (float(_value(tracks, "view.span", moment)) for moment in moments)
-    turns = any(moments[0] < mark.at < moments[-1] for mark in tracks["view.span"])
-    return None if turns or first == last else (now - first) / (last - first)
+def _track(name: str, keys: list[Key], animation: Animation) -> Track:
+    """After its last key a value stays, or in a loop goes back to its start."""
+    smooth, loop = animation.smooth, animation.loop
+    if (smooth or loop) and keys[-1].at < 1:
+        keys = [*keys, Key(1.0, keys[0 if loop else -1].value, eases=False)]
+    if loop and any(keyframe.ease and keyframe.at in (0, 1) for keyframe in animation.keys):
+        keys = [key._replace(eases=key.eases or key.at in (0, 1)) for key in keys]
+    return Track(keys, geometric=name.endswith(_GEOMETRIC), smooth=smooth, loop=loop)

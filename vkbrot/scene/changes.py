@@ -18,7 +18,12 @@ DEFAULT_LAYERS = (
 )
 
 # Setting one key of a group withdraws the others.
-_ALTERNATIVES = [{"samples", "time", "noise"}, {"escape", "trapped"}, {"colormap", "palette"}]
+_ALTERNATIVES = [
+    {"samples", "time", "noise"},
+    {"escape", "trapped"},
+    {"colormap", "palette"},
+    {"frames", "duration"},
+]
 _KEYS_OF_AN_OUTPUT = (
     "depth",
     "profile",

@@ -14,19 +14,26 @@ _MOST_BLACK = 0.999  # Of white.
 
 
 class LevelTrack:
-    def __init__(self, measured: Sequence[Levels], is_lit: NDArray[np.bool_]) -> None:
+    def __init__(
+        self, measured: Sequence[Levels], is_lit: NDArray[np.bool_], *, loops: bool = False
+    ) -> None:
         """Both are by evenly spaced moments. A layer that was dark has no levels to go by."""
         blacks, whites = np.transpose([levels.layers for levels in measured])
         self._log_whites, self._fog = np.log(whites), blacks / whites  # By layer and moment.
         self._ranks = np.array([levels.ranks for levels in measured])
         self._hues = np.array([levels.hues for levels in measured])
         self._trust = np.where(is_lit.T, 1, 1e-200)
+        self._loops = loops
 
     def at(self, moment: float) -> Levels:
         distances = np.linspace(0, 1, len(self._hues)) - moment
         outwards = (2 * moment - 1) ** 4
+        if self._loops:  # It has no ends.
+            distances, outwards = (distances + 0.5) % 1 - 0.5, 0
         smoothing = _SMOOTHING + (_SMOOTHING_AT_THE_ENDS - _SMOOTHING) * outwards
         nearness = np.exp(-0.5 * (distances / smoothing) ** 2)
+        if self._loops:
+            nearness[[0, -1]] /= 2  # They are one moment.
         weights = nearness * self._trust
         weights /= weights.sum(axis=1, keepdims=True)
         whites = np.maximum(np.exp((weights * self._log_whites).sum(axis=1)), LEAST_WHITE)

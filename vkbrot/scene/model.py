@@ -263,15 +263,18 @@ class Scene(Hinting):
             raise KeyedError("formula", "it has no c, so all orbits are one. Add c, or start: c.")
         if unused := sorted(self.parameters.keys() - used):
             raise KeyedError("parameters", f"neither the formula nor its start has {unused[0]}.")
-        for key in self.animate.keys if self.animate else ():
-            if unknown := sorted(key.parameters.keys() - self.parameters.keys()):
-                raise KeyedError(
-                    "animate", f"a key sets {unknown[0]}, which is not in `parameters`."
-                )
+        for changes in self.animate.parameters_on_the_way() if self.animate else ():
+            if unknown := sorted(changes.keys() - self.parameters.keys()):
+                raise KeyedError("animate", f"it moves {unknown[0]}, which is not in `parameters`.")
         return self
 
     @model_validator(mode="after")
     def _keyframes_fit_the_layers(self) -> Self:
+        for name in self.animate.values if self.animate else ():
+            if name.startswith("layers.") and int(name.split(".")[1]) >= len(self.layers):
+                raise KeyedError(
+                    "animate", f"it moves {name}, but the last layer is {len(self.layers) - 1}."
+                )
         for key in self.animate.keys if self.animate else ():
             if len(key.layers) > len(self.layers):
                 counts = f"{len(key.layers)} layers, and the scene only {len(self.layers)}"
@@ -339,10 +342,8 @@ def _framed(scenes: list[Scene]) -> list[Scene]:
     found = []
     for scene in unframed:
         parameters = scene.parameters
-        for changes in [
-            {},
-            *(key.parameters for key in (scene.animate.keys if scene.animate else ())),
-        ]:
+        on_the_way = scene.animate.parameters_on_the_way() if scene.animate else []
+        for changes in [parameters, *on_the_way]:
             found.append(scene._formula_with(parameters := parameters | changes))
     shows_trapped = all(layer.trapped for layer in unframed[0].layers)
     center, span = framing.view_for(found, shows_trapped=shows_trapped)

@@ -9,11 +9,13 @@ from pydantic import BeforeValidator, model_validator
 
 from vkbrot.scene import colors, formulas, layer_series, pairs, units
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
+from vkbrot.scene.moving_values import flattened, read_values, values_at
 from vkbrot.scene.recipe import MAX_STEPS, Selection
 from vkbrot.scene.sectors import Sector
 from vkbrot.scene.tone import LayerTone, Tone
 
 MAX_LAYERS = 8
+MAX_FRAMES = 100_000
 
 _steps = between(1, MAX_STEPS, units.count)
 _degrees = between(-1e6, 1e6, units.degrees)
@@ -179,7 +181,7 @@ class LayerKeys(Section):
 
 
 class Keyframe(Section):
-    """Values of the view, the layers, the tone and the parameters at one moment, from 0 to 1."""
+    """Values of the view, the layers, the tone and the formula at one moment, from 0 to 1."""
 
     at: Annotated[float, between(0, 1, units.fraction)]
     ease: Annotated[bool, Read(units.flag, type="boolean")] = False
@@ -187,6 +189,11 @@ class Keyframe(Section):
     layers: Annotated[tuple[LayerKeys, ...], BeforeValidator(listed)] = ()
     tone: Tone | None = None
     parameters: formulas.ParametersField = {}  # noqa: RUF012
+    power: formulas.PowerField | None = None
+
+    def values(self) -> dict[str, Any]:
+        """Gives the values that it sets, by dotted key."""
+        return {key: x for key, x in flattened(self.given()) if key not in ("at", "ease")}
 
     @model_validator(mode="after")
     def _leaves_the_levels(self) -> Self:
@@ -196,14 +203,49 @@ class Keyframe(Section):
 
 
 class Animation(Section):
-    """Frames that pass through keyframes."""
+    """Frames that pass through keyframes, or whose values are expressions in t."""
 
-    frames: Annotated[int, between(1, 100_000, units.count)] = 240
+    frames: Annotated[int, between(1, MAX_FRAMES, units.count)] = 240
+    duration: Annotated[float | None, Read(units.duration)] = None
     fps: Annotated[float, between(0.01, 1000, units.ratio)] = 30.0
-    keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)]
+    loop: Annotated[bool, Read(units.flag, type="boolean")] = False
+    smooth: Annotated[bool, Read(units.flag, type="boolean")] = False
+    keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)] = ()
+    values: Annotated[dict[str, str], Read(read_values, type="object")] = {}  # noqa: RUF012
+
+    def parameters_on_the_way(self) -> list[dict[str, Any]]:
+        """Gives the parameters that each key sets, and then the values of a few moments."""
+        found = [key.parameters for key in self.keys]
+        if moving := {key: x for key, x in self.values.items() if key.startswith("parameters.")}:
+            for t in (0, 0.25, 0.5, 0.75, 1):
+                with suppress(ValueError):  # The timeline reports it, if a frame meets it.
+                    values = values_at(moving, t).items()
+                    found.append({key.removeprefix("parameters."): tuple(x) for key, x in values})
+        return found
 
     @model_validator(mode="after")
-    def _keys_are_in_order(self) -> Self:
-        if not self.keys or any(a.at >= b.at for a, b in pairwise(self.keys)):
+    def _duration_gives_the_frames(self) -> Self:
+        if self.duration is None:
+            return self
+        if "frames" in self.model_fields_set:
+            raise KeyedError("duration", "frames and duration each set the length. Keep one.")
+        if not 1 <= (frames := round(self.duration * self.fps)) <= MAX_FRAMES:
+            message = (
+                f"at {self.fps:g} fps that is {frames} frames. The limits are 1 and {MAX_FRAMES}."
+            )
+            raise KeyedError("duration", message)
+        vars(self)["frames"] = frames  # It stays unset, so that it follows `fps`.
+        return self
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if not (self.keys or self.values):
+            raise ValueError(
+                "nothing moves. Give `keys`, or `values` such as {view.rotate: 360*t}."
+            )
+        if any(a.at >= b.at for a, b in pairwise(self.keys)):
             raise KeyedError("keys", "give keyframes whose `at` rises, such as 0, 0.5 and 1.")
+        for keyframe in self.keys if self.values else ():
+            if both := sorted(keyframe.values().keys() & self.values.keys()):
+                raise KeyedError("values", f"a key sets {both[0]} too. Keep one of the two.")
         return self
