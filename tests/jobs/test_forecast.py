@@ -68,15 +68,15 @@ def test_check_finds_the_damage_that_a_render_would_refuse():
     assert "c.0.0.0" in cli("check", source, status=2).stderr
 
 
-def test_an_estimate_follows_the_work_that_is_left_and_like_jobs_share_a_probe(monkeypatch):
-    probes, real = [], Estimator._probe
+def test_an_estimate_follows_the_work_that_is_left_and_like_jobs_share_a_trial(monkeypatch):
+    trials, real = [], Estimator._measure
 
-    def probe(estimator, scene):
+    def measure(estimator, scene):
         """Of a slow device, where the time to prepare is small beside the time to trace."""
-        probes.append(scene)
+        trials.append(scene)
         return real(estimator, scene)._replace(samples_per_second=ROUND)
 
-    monkeypatch.setattr(Estimator, "_probe", probe)
+    monkeypatch.setattr(Estimator, "_measure", measure)
     many = 10**6 * ROUND
     scenes = [
         scene(samples=many),
@@ -88,7 +88,7 @@ def test_an_estimate_follows_the_work_that_is_left_and_like_jobs_share_a_probe(m
     jobs = vkbrot.check([each.named(f"job{n}") for n, each in enumerate(scenes)])
     first, retoned, extended, other, timed = (job["estimated_seconds"] for job in jobs)
     assert retoned < 1 and [extended, other] == pytest.approx([2 * first, 4 * first], rel=0.1)
-    assert timed == pytest.approx(3600, rel=0.01) and len(probes) == 1
+    assert timed == pytest.approx(3600, rel=0.01) and len(trials) == 1
     assert jobs[1]["new_disk"] < jobs[0]["new_disk"]
 
 

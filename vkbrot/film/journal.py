@@ -1,8 +1,8 @@
 """Changes to a film's folder that happen whole or not at all, whenever the power goes.
 
-New files are written under `pending/`. The manifest comes last, and its arrival there is the
-commit. Then all are moved into place, again with the manifest last. After a crash, a reader looks
-in `pending/` first if it holds a manifest, and the next writer finishes the move or discards it.
+New files are written under `pending/`. The record comes last, and its arrival there is the
+commit. Then all are moved into place, again with the record last. After a crash, a reader looks
+in `pending/` first if it holds a record, and the next writer finishes the move or discards it.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from vkbrot.errors import InputError
 from vkbrot.files import flush, real_path, remove, sync
-from vkbrot.record.reading import FILM_MANIFEST, FILM_PENDING
+from vkbrot.record.reading import FILM_PENDING, FILM_RECORD
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
@@ -24,7 +24,7 @@ class Journal:
 
     def locate(self, name: str) -> Path:
         """Where the newest committed version of a file is."""
-        is_moving = (self._pending / FILM_MANIFEST).exists() and (self._pending / name).exists()
+        is_moving = (self._pending / FILM_RECORD).exists() and (self._pending / name).exists()
         return (self._pending if is_moving else self.folder) / name
 
     def is_blank(self) -> bool:
@@ -32,7 +32,7 @@ class Journal:
         if not self.folder.is_dir():
             return not self.folder.exists()
         names = {path.name for path in self.folder.iterdir()}
-        return names <= {FILM_PENDING} and not self.locate(FILM_MANIFEST).exists()
+        return names <= {FILM_PENDING} and not self.locate(FILM_RECORD).exists()
 
     @contextmanager
     def change(self, arrays: Iterable[str] = ()) -> Iterator[None]:
@@ -44,7 +44,7 @@ class Journal:
                 (self._pending / array).mkdir()
             yield
         except BaseException:
-            if not (self._pending / FILM_MANIFEST).exists():
+            if not (self._pending / FILM_RECORD).exists():
                 with suppress(OSError):
                     remove(self._pending)
             raise
@@ -62,17 +62,17 @@ class Journal:
         finally:
             os.close(handle)
 
-    def commit(self, manifest: bytes) -> None:
-        self.write(draft := f"{FILM_MANIFEST}.draft", manifest)
+    def commit(self, record: bytes) -> None:
+        self.write(draft := f"{FILM_RECORD}.draft", record)
         for folder in [*self._arrays(), self._pending, self.folder]:
             sync(folder)
-        (self._pending / draft).replace(self._pending / FILM_MANIFEST)
+        (self._pending / draft).replace(self._pending / FILM_RECORD)
         sync(self._pending)
 
     def recover(self) -> None:
         if self.folder.is_dir() and any(path.is_symlink() for path in self._folders()):
             raise InputError(f"{self.folder} holds a link to another place, so it is not written.")
-        if (self._pending / FILM_MANIFEST).exists():
+        if (self._pending / FILM_RECORD).exists():
             for array in self._arrays():
                 if not (target := self.folder / array.name).exists():
                     array.rename(target)
@@ -81,7 +81,7 @@ class Journal:
                     path.replace(target / path.name)
                 sync(target)
             sync(self.folder)
-            (self._pending / FILM_MANIFEST).replace(self.folder / FILM_MANIFEST)
+            (self._pending / FILM_RECORD).replace(self.folder / FILM_RECORD)
             sync(self.folder)
         remove(self._pending)
 

@@ -67,7 +67,7 @@ class StoredFilm:
     @classmethod
     def blank(cls, path: Path, scene: Scene) -> "StoredFilm":
         ledger = Ledger((Region(Window(0, 0, *scene.pixels), Rounds()),))
-        return cls(path, scene, ledger, origin=scene.origin.mark)
+        return cls(path, scene, ledger, origin=scene.origin.hash)
 
     @classmethod
     def open(cls, path: Path) -> "StoredFilm":
@@ -90,7 +90,7 @@ class StoredFilm:
             if (record["samples"], record["complete"]) != (film.samples, film.is_complete):
                 raise ValueError("its samples are not those of its rounds")
         except (ValueError, TypeError, LookupError, OverflowError) as error:
-            raise InputError(f"{path}: its manifest is damaged: {error}.") from None
+            raise InputError(f"{path}: its record is damaged: {error}.") from None
         return film
 
     def with_scene(self, scene: Scene) -> "StoredFilm":
@@ -230,7 +230,7 @@ class StoredFilm:
         return [f"counts/c.{layer}.{row}.{column}" for layer in range(self.shape[0])]
 
     def file_names(self) -> list[str]:
-        """All that a saved film holds, but for its manifest."""
+        """All that a saved film holds, but for its record."""
         names = [f"{array}/zarr.json" for array in self.layouts] + ["hashes/c.0.0.0.0"]
         names += [f"overview/c.{layer}.0.0" for layer in range(self.shape[0])]
         names += ["plan/c.0.0"] * ("plan" in self.layouts)
@@ -308,7 +308,7 @@ class StoredFilm:
 
     def _verify(self, name: str, chunk: NDArray[Any], expected: str | None) -> None:
         if sha256(chunk).hex() != expected:
-            raise self._fault(name, "does not hold what the manifest says")
+            raise self._fault(name, "does not hold what the record says")
 
     def _fault(self, name: str, what: str) -> VkbrotError:
         if StoredFilm.open(self.path).checks != self.checks:

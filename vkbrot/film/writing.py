@@ -21,7 +21,7 @@ from vkbrot.film.placing import new_film
 from vkbrot.film.stored import StoredFilm, checksum_of, sha256
 from vkbrot.parallel import CORES, in_parallel
 from vkbrot.progress import Progress, silent
-from vkbrot.record.reading import FILM_MANIFEST
+from vkbrot.record.reading import FILM_RECORD
 from vkbrot.replacing import Conflict
 from vkbrot.scene.window import TILE, Window
 
@@ -79,7 +79,7 @@ def copy(film: StoredFilm, blank: StoredFilm, conflict: Conflict | None) -> Stor
 
 def pack(film: StoredFilm) -> dict[str, bytes]:
     """Reads a film's files, by name, for `unpack` on another machine."""
-    return {name: (film.path / name).read_bytes() for name in (FILM_MANIFEST, *film.file_names())}
+    return {name: (film.path / name).read_bytes() for name in (FILM_RECORD, *film.file_names())}
 
 
 def unpack(files: dict[str, bytes], blank: StoredFilm, conflict: Conflict | None) -> StoredFilm:
@@ -88,9 +88,9 @@ def unpack(files: dict[str, bytes], blank: StoredFilm, conflict: Conflict | None
         new_film(blank.path, conflict) as draft,
         (journal := Journal(draft)).change(blank.layouts),
     ):
-        for name in files.keys() - {FILM_MANIFEST}:
+        for name in files.keys() - {FILM_RECORD}:
             journal.write(name, files[name])
-        journal.commit(files[FILM_MANIFEST])
+        journal.commit(files[FILM_RECORD])
     return StoredFilm.open(blank.path)
 
 

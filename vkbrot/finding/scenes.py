@@ -31,8 +31,8 @@ class Found(NamedTuple):
         rotate = round(90 + math.degrees(cmath.phase(copy.size)), 1) % 360
         recipe = replace(around.to_recipe(), center=center, span=span)
         largest = int(recipe.shorter_side * span / recipe.least_span("double"))
-        mark = hashlib.sha256(repr(center).encode()).hexdigest()[:4]
-        name = f"period-{copy.period}-{mark}"
+        suffix = hashlib.sha256(repr(center).encode()).hexdigest()[:4]
+        name = f"period-{copy.period}-{suffix}"
         return cls(name, copy.period, center, span, rotate, min(largest, MAX_SIDE))
 
     def tree(self, around: Scene, longest: int = 1000) -> dict[str, Any]:

@@ -35,7 +35,7 @@ class Conflicts:
         if not other_keys or (job.is_preview and could_be_a_preview(film.scene)):
             return Conflict(film.path, reason, {})
         # This command could not make another scene's film again, however quick that was.
-        seconds = film.seconds if film.origin == job.origin.mark else math.inf
+        seconds = film.seconds if film.origin == job.origin.hash else math.inf
         try:
             return Conflict(film.path, reason, {film.digest: seconds})
         except InputError:
@@ -71,7 +71,7 @@ class Conflicts:
                 if number in job.numbers or not is_numbered_alike or self._is_input(path):
                     continue
                 found = inspector.inspect(path)
-                is_its_own = found.note("origin") == job.origin.mark
+                is_its_own = found.note("origin") == job.origin.hash
                 if is_its_own or (found.record and number == next_number):
                     next_number = number + 1
                     yield self.of_picture(found, first) if is_its_own else Conflict(path)

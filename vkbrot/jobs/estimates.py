@@ -1,4 +1,4 @@
-"""How long scenes take to trace on a device, from short probes of them or of their like."""
+"""How long scenes take to trace on a device, from short trials of them or of their like."""
 
 import math
 import time
@@ -23,11 +23,11 @@ from vkbrot.trace.workload import Workload
 from vkbrot.tune import cache
 from vkbrot.tune.kinds import kind_of
 
-_PROBE_SECONDS = 0.4
-# After this long, a scene has its own probe only if it is of a new sort, or it and its like
+_TRIAL_SECONDS = 0.4
+# After this long, a scene has its own trial only if it is of a new sort, or it and its like
 # would take longer than the second figure.
-_FREE_SECONDS, _SECONDS_WORTH_A_PROBE = 2.0, 10.0
-# A CPU plans and classifies slowly, so it probes a picture of at most this many pixels.
+_FREE_SECONDS, _SECONDS_WORTH_A_TRIAL = 2.0, 10.0
+# A CPU plans and classifies slowly, so it tries a picture of at most this many pixels.
 _PIXELS_ON_A_CPU = {"uniform": 2**20, "adaptive": 2**14, "splitting": 2**16}
 _PIXELS_FOR_NOISE = 2**14
 
@@ -46,7 +46,7 @@ class Estimator(Owner):
         self._by_sort: dict[object, Rate] = {}
         self._guessed = Counter[object]()  # Seconds, by likeness.
         self._noise: dict[object, float] = {}
-        self._seconds_probing = 0.0
+        self._seconds_measuring = 0.0
 
     def tracing_seconds(self, scene: Scene, samples: float) -> float:
         recipe = scene.to_recipe()
@@ -54,14 +54,14 @@ class Estimator(Owner):
         rate = self._by_likeness.get(likeness)
         if not rate and (rate := self._by_sort.get(sort)):
             self._guessed[likeness] += math.ceil(samples / rate.samples_per_second)
-            if self._seconds_probing < _FREE_SECONDS:
+            if self._seconds_measuring < _FREE_SECONDS:
                 rate = None
-            if self._guessed[likeness] > _SECONDS_WORTH_A_PROBE:
+            if self._guessed[likeness] > _SECONDS_WORTH_A_TRIAL:
                 rate = None
         if not rate:
             started = time.monotonic()
-            rate = self._by_likeness[likeness] = self._by_sort[sort] = self._probe(scene)
-            self._seconds_probing += time.monotonic() - started
+            rate = self._by_likeness[likeness] = self._by_sort[sort] = self._measure(scene)
+            self._seconds_measuring += time.monotonic() - started
         fixed = rate.seconds_per_cell * _cells_of(recipe) + rate.seconds_to_drain
         return fixed + samples / rate.samples_per_second
 
@@ -71,7 +71,7 @@ class Estimator(Owner):
         if (likeness := _likeness_of(scene.to_recipe())) not in self._noise:
             recipe = _shrunk(scene, _PIXELS_FOR_NOISE)
             with self._workload(recipe) as workload:
-                rounds, pair = run_for(workload, {}, _PROBE_SECONDS).rounds, []
+                rounds, pair = run_for(workload, {}, _TRIAL_SECONDS).rounds, []
                 for seed in 0, 1:
                     workload.run(range(rounds), {}, seed)
                     pair.append(workload.histogram.read(recipe.picture).astype(float))
@@ -83,7 +83,7 @@ class Estimator(Owner):
     def _context(self) -> Context:
         return self._owned.enter_context(Context(self._adapter))
 
-    def _probe(self, scene: Scene) -> Rate:
+    def _measure(self, scene: Scene) -> Rate:
         whole, adapter = scene.to_recipe(), self._adapter
         room = DeviceMemory.of(adapter, self._settings.memory).for_counts(whole)
         pixels = whole.picture.area * min(1, room / 2 / memory_for(whole, whole.picture))
@@ -94,7 +94,7 @@ class Estimator(Owner):
         started = time.perf_counter()
         with self._workload(recipe) as workload:
             preparing = time.perf_counter() - started
-            run = run_for(workload, tuning, _PROBE_SECONDS)
+            run = run_for(workload, tuning, _TRIAL_SECONDS)
         rate = run.rounds / run.cells.of * recipe.samples_per_round / (run.seconds - run.waiting)
         return Rate(rate, preparing / _cells_of(recipe), run.waiting)
 

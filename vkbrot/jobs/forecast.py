@@ -28,7 +28,7 @@ from vkbrot.trace.windows import memory_for, split_into_windows
 _THREAD_SECONDS_PER_COUNT = 1.5e-7
 _SECONDS_PER_JOB = 0.1
 _SECONDS_TO_START = 1.0
-_FRAMES_PROBED = 5
+_FRAMES_TRIED = 5
 
 
 def forecasts(batch: Sequence[Job | Fault], settings: Settings) -> Iterator[dict[str, Any]]:
@@ -115,15 +115,15 @@ class _Forecaster:
             videos = len(self._planner.stale_videos(job, video_frames(job)))
             encoding = _host_seconds(job.scene) * len(job.numbers) * videos
             return encoding + (_SECONDS_PER_JOB if plan.surplus else 0)
-        probed = min(_FRAMES_PROBED, len(job.numbers))
-        scenes = [job.timeline.at((number + 0.5) / probed) for number in range(probed)]
+        tried = min(_FRAMES_TRIED, len(job.numbers))
+        scenes = [job.timeline.at((number + 0.5) / tried) for number in range(tried)]
         traces = sum(n not in plan.frames or plan.frames[n].needs_counts for n in to_do)
-        if probed > 1 and len({scene.to_recipe() for scene in scenes}) == 1:
+        if tried > 1 and len({scene.to_recipe() for scene in scenes}) == 1:
             traces = min(1, traces)  # The frames share one film.
         seconds = [
             self._tracing_seconds(x, StoredFilm.blank(job.home, x)) for x in scenes if traces
         ]
-        return len(to_do) * _host_seconds(job.scene) + traces * sum(seconds) / probed
+        return len(to_do) * _host_seconds(job.scene) + traces * sum(seconds) / tried
 
     def _tracing_seconds(
         self, scene: Scene, film: StoredFilm, rounds_from_others: float = 0

@@ -157,7 +157,7 @@ class Runner:
             [output for output in job.outputs if output.path in stale],
             self.replacer,
             grid=job.grid,
-            notes={"time": time, "origin": job.origin.mark if job.is_frame else None},
+            notes={"time": time, "origin": job.origin.hash if job.is_frame else None},
             progress=self.progress,
         )
         side = self.thumbnail_side

@@ -12,9 +12,9 @@ from vkbrot.record import embedding
 from vkbrot.record.migration import migrated
 
 FORMAT = 1
-MAX_MANIFEST_BYTES = 2**24
-FILM_MANIFEST = "zarr.json"
-FILM_PENDING = "pending"  # A manifest in this folder is the newer one: see film/journal.py.
+MAX_RECORD_BYTES = 2**24
+FILM_RECORD = "zarr.json"
+FILM_PENDING = "pending"  # A record in this folder is the newer one: see film/journal.py.
 # What a film or a picture keeps of its scene.
 STORED_KEYS = (
     *("recipe", "size", "dpi", "bleed", "view", "samples", "seed", "layers"),
@@ -24,7 +24,7 @@ STORED_KEYS = (
 
 
 def is_film(path: Path) -> bool:
-    return path.is_dir() and (path.suffix.lower() == ".film" or (path / FILM_MANIFEST).exists())
+    return path.is_dir() and (path.suffix.lower() == ".film" or (path / FILM_RECORD).exists())
 
 
 def holds_a_scene(path: Path) -> bool:
@@ -41,9 +41,9 @@ def record_as_written(path: Path) -> dict[str, Any]:
     """The record that a film's checksum is of."""
     try:
         if is_film(path):
-            newer = path / FILM_PENDING / FILM_MANIFEST
-            with (newer if newer.exists() else path / FILM_MANIFEST).open("rb") as file:
-                record = json.loads(file.read(MAX_MANIFEST_BYTES))["attributes"]["vkbrot"]
+            newer = path / FILM_PENDING / FILM_RECORD
+            with (newer if newer.exists() else path / FILM_RECORD).open("rb") as file:
+                record = json.loads(file.read(MAX_RECORD_BYTES))["attributes"]["vkbrot"]
         else:
             record = json.loads(embedding.text_in_picture(path))
         if record["format"] > FORMAT:

@@ -15,7 +15,7 @@ class Origin:
     swept: tuple[str, ...] = field(default=(), compare=False)  # The keys that tell it from its kin.
 
     @property
-    def mark(self) -> str:
+    def hash(self) -> str:
         """Tells this scene's films from those of another, and gives no path away."""
         own = [real_path(path) for path in self.files[:1] if path.parent != shipped("configs")]
         return hashlib.sha256(ascii((self.name, *map(str, own))).encode()).hexdigest()[:16]

@@ -1,6 +1,6 @@
 """How many rounds a film should hold next, when `time` or `noise` decides it.
 
-The film grows in steps, each of which is a probe that settles the next. No round is wasted, and
+The film grows in steps, and each step settles the next. No round is wasted, and
 every window gets the same ones.
 """
 

@@ -10,7 +10,7 @@ from vkbrot.trace.workload import Workload
 _MOST_GROWTH = 32
 
 
-class Run(NamedTuple):
+class Measurement(NamedTuple):
     rounds: int
     cells: Slice
     seconds: float  # The device's,
@@ -21,7 +21,7 @@ class Run(NamedTuple):
         return self.rounds / self.cells.of / self.seconds
 
 
-def run_for(workload: Workload, tuning: Tuning, seconds: float) -> Run:
+def run_for(workload: Workload, tuning: Tuning, seconds: float) -> Measurement:
     workload.run([0], tuning, cells=Slice(0, 2**20))  # Some drivers build at the first use.
     size, is_first = 1 / 256, True  # In rounds.
     while True:
@@ -32,5 +32,5 @@ def run_for(workload: Workload, tuning: Tuning, seconds: float) -> Run:
             size = min(size * min(seconds / taken, _MOST_GROWTH), MOST_ROUNDS_AT_ONCE)
         elif not is_first:  # Which may have waited for a kernel that the warming did not reach.
             waiting = min(tracer.times.wait, 0.9 * taken)
-            return Run(rounds, cells, taken, waiting)
+            return Measurement(rounds, cells, taken, waiting)
         is_first = False
