@@ -10,10 +10,11 @@ from developing import clouds
 from helpers import film_of, names_in
 from PIL import Image
 
-from vkbrot.develop.formats import mp4
+from vkbrot.develop.formats import video
 from vkbrot.drafts import replacing
 from vkbrot.errors import explain
 from vkbrot.progress import silent
+from vkbrot.replacing import Replacer
 from vkbrot.scene.output import Output
 
 OUTPUTS = [{"path": f"a.{kind}"} for kind in ("png", "tif", "jpg", "exr", "pdf", "npy", "dzi")]
@@ -50,7 +51,7 @@ def test_a_full_disk_is_reported_in_the_systems_words_whatever_the_library(outpu
 def test_a_full_disk_under_ffmpeg_is_reported_in_the_systems_words():
     Image.effect_noise((128, 128), 90).convert("RGB").save("frame.png")
     with failing_past(10, "a.mp4"):
-        mp4.write([Path("frame.png")] * 2000, Output(path=Path("a.mp4")), 24, silent)
+        video.write(Output(path=Path("a.mp4")), [Path("frame.png")] * 2000, 24, Replacer(), silent)
     assert names_in() == ["frame.png"]
 
 

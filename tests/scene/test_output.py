@@ -27,5 +27,5 @@ def test_the_default_path_follows_the_scene_and_a_named_one_stays():
 
 
 def test_a_key_that_the_default_format_lacks_is_refused():
-    with pytest.raises(InputError, match=r"output: depth: a \.mp4 file has 8 bits"):
+    with pytest.raises(InputError, match=r"output: depth: a \.mp4 file has 8 or 10 bits"):
         Scene.load("grey", {"output.depth": 16} | ANIMATION)

@@ -43,6 +43,9 @@ def render(
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Render every Nth round, from the Ith.")
     ] = None,
+    frames: Annotated[
+        str | None, Option(metavar="FIRST-LAST", help="Render a part of an animation.")
+    ] = None,
     cluster: options.Cluster = None,
 ) -> None:
     """Render scenes. Run again, it does only what is missing."""
@@ -63,6 +66,7 @@ def render(
             memory=memory,
             checkpoint=checkpoint,
             shard=shard,
+            frames=frames,
             cluster=cluster,
             force=force,
             progress=progress,

@@ -98,7 +98,7 @@ def image_of(film: StoredFilm, output: Output, engine: Engine = HOST) -> Image.I
 
 def require_developable(film: StoredFilm, outputs: Sequence[Output], *, preview: bool) -> None:
     for output in outputs:
-        if output.format in ("film", "mp4"):
+        if output.format == "film" or output.is_video:
             raise InputError(f"{output.path}: only `vkbrot render` writes a .{output.format}.")
         check_output(output, film.scene, film.reduction if preview else 1)
 

@@ -1,10 +1,12 @@
 """Carries out the plan of an animation: its missing frames, several at a time, then its videos."""
 
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from vkbrot import stamps
-from vkbrot.develop.formats import mp4
+from vkbrot.develop.formats import video as video_format
+from vkbrot.errors import BusyError
 from vkbrot.files import exclusive
 from vkbrot.jobs.job import Animation
 from vkbrot.jobs.mismatches import video_record
@@ -17,18 +19,38 @@ from vkbrot.replacing import is_empty, move_frames_aside
 
 
 def animate(job: Animation, runner: Runner) -> Result:
+    """Runs of different parts may go on at once. The one that ends last makes the videos."""
     with ExitStack() as locks:
-        for output in (*job.videos, *job.named_pictures):
-            locks.enter_context(exclusive(job.numbered(output.path, 0)))
+        is_a_part = job.wanted != job.numbers
+        for output in job.pictures if is_a_part else (*job.videos, *job.named_pictures):
+            locks.enter_context(exclusive(job.numbered(output.path, job.wanted[0])))
         job = with_steady_levels(job, runner)
         plan = runner.planner.animation(job)
         surplus = _set_aside(plan, runner)
         made = _make_frames(plan, runner)
         for path in surplus:
             path.unlink(missing_ok=True)
-        _make_videos(job, runner)
+        is_whole = not is_a_part or _take_over_the_whole(job, runner, locks)
+        if is_whole:
+            _make_videos(job, runner)
         _tidy_up(job)
-    return result_of_animation(job, made)
+    return result_of_animation(job, made, is_whole=is_whole)
+
+
+def _take_over_the_whole(job: Animation, runner: Runner, locks: ExitStack) -> bool:
+    """Tells whether the other parts are done too, and no other run is making the videos."""
+    paths = ([job.numbered(pattern, number) for pattern in job.patterns] for number in job.numbers)
+    missing = sum(not all(map(Path.exists, each)) for each in paths)
+    if missing := missing or len(runner.planner.animation(replace(job, part=None)).to_do):
+        log.info("%s has %d more frames to be made.", job.scene.name, missing)
+        return False
+    try:
+        for video in job.videos:
+            locks.enter_context(exclusive(video.path))
+    except BusyError:
+        log.info("Another run is making the video of %s.", job.scene.name)
+        return False
+    return True
 
 
 def _set_aside(plan: AnimationPlan, runner: Runner) -> list[Path]:
@@ -44,7 +66,7 @@ def _set_aside(plan: AnimationPlan, runner: Runner) -> list[Path]:
 
 
 def _make_frames(plan: AnimationPlan, runner: Runner) -> list[Result]:
-    job, total = plan.job, len(plan.job.numbers)
+    job, total = plan.job, len(plan.job.wanted)
     frames = [plan.frames[n].job if n in plan.frames else job.frame(n) for n in plan.to_do]
     if older := [frame.job for frame in plan.frames.values() if frame.is_in_an_older_recipe]:
         warn_of_an_older_recipe(f"{job.scene.name}, in {len(older)} frames,", older[0])
@@ -68,13 +90,15 @@ def _make_videos(job: Animation, runner: Runner) -> None:
     for video in (video for video in job.videos if video.path in stale):
         found = planner.inspector.inspect(video.path)
         runner.replacer.expect([planner.conflicts.of_video(found, frames)])
-        with runner.replacer.writing(video.path) as draft:
-            paths = [frame.path for frame in frames]
-            mp4.write(draft, video, paths, job.scene.animate.fps, runner.progress)
+        paths = [frame.path for frame in frames]
+        video_format.write(video, paths, job.scene.animate.fps, runner.replacer, runner.progress)
         stamps.stamp(video.path, video_record(job, video, frames))
 
 
 def _tidy_up(job: Animation) -> None:
+    for film in job.workplace.glob("*.film") if job.workplace != job.home else ():
+        with suppress(OSError):  # Another part has put the same film there.
+            film.rename(job.home / film.name)
     if kept := list(job.home.glob("*.film")):
         log.info(
             "%s keeps the films of %d frames that were slow to trace. They serve a new tone or "
@@ -82,4 +106,5 @@ def _tidy_up(job: Animation) -> None:
             *(job.home, len(kept)),
         )
     with suppress(OSError):
-        job.home.rmdir()  # Only if it is empty.
+        job.workplace.rmdir()  # Only if it is empty.
+        job.home.rmdir()

@@ -105,5 +105,7 @@ class Batch:
     def _animate(self, job: Animation) -> Outcome:
         result, side = animate(job, self._runner), self._report.thumbnail_side
         return Outcome(
-            result, None, thumbnail_of(job.pictures_of(0)[0].path, side) if side else None
+            result,
+            None,
+            thumbnail_of(job.pictures_of(job.wanted[0])[0].path, side) if side else None,
         )

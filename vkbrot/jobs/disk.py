@@ -12,7 +12,8 @@ from vkbrot.jobs.job import Job, Still
 from vkbrot.scene.output import Output
 from vkbrot.scene.units import show_bytes
 
-_BYTES_PER_PIXEL = {"png": 5, "tif": 5, "pdf": 2.5, "jpg": 0.5, "dzi": 0.7, "exr": 10, "mp4": 0.02}
+_BYTES_PER_PIXEL = {"png": 5, "tif": 5, "pdf": 2.5, "jpg": 0.5, "dzi": 0.7, "exr": 10}
+_BYTES_PER_PIXEL |= {"mp4": 0.02, "webm": 0.02, "mov": 0.6, "gif": 0.4}
 
 
 class Need(NamedTuple):
@@ -33,7 +34,7 @@ def _needs_of(job: Job, *, has_a_twin: bool = False) -> Iterator[Need]:
         yield Need(video.path, _picture_bytes(job, video) * len(job.numbers), video.path.exists())
     sizes = {x.path: _picture_bytes(job, x) * x.bits // max(16, x.bits) for x in job.pictures}
     for pattern in job.patterns:
-        missing = sum(not job.numbered(pattern, number).exists() for number in job.numbers)
+        missing = sum(not job.numbered(pattern, number).exists() for number in job.wanted)
         size = sizes.get(pattern, _film_bytes(job)) * missing
         yield Need(job.numbered(pattern, 0), size, is_passing=False)
 

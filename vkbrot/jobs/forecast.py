@@ -111,6 +111,8 @@ class _Forecaster:
 
     def _animation_seconds(self, plan: AnimationPlan) -> float:
         job, to_do = plan.job, plan.to_do
+        if not to_do and job.wanted != job.numbers:
+            return 0.0
         if not to_do:
             videos = len(self._planner.stale_videos(job, video_frames(job)))
             encoding = _host_seconds(job.scene) * len(job.numbers) * videos

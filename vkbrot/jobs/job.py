@@ -80,6 +80,7 @@ class Animation:
     films: Path | None  # A pattern, if the frames' films were asked for.
     is_preview: bool = False
     grid: bool = False
+    part: range | None = None  # The frames that --frames names.
     levels: LevelTrack | None = None  # Steady levels, once they are settled.
 
     @property
@@ -91,6 +92,22 @@ class Animation:
         assert self.scene.animate
         return range(self.scene.animate.frames)
 
+    @property
+    def wanted(self) -> range:
+        """The numbers of the frames that this command makes."""
+        return self.numbers[self.part.start : self.part.stop] if self.part else self.numbers
+
+    @property
+    def workplace(self) -> Path:
+        """The folder for films that it traces. Parts that run at once must not share one."""
+        if self.wanted == self.numbers:
+            return self.home
+        return self.home / f"part-{self.wanted[0]}-{self.wanted[-1]}"
+
+    def film_for(self, scene: Scene) -> Path:
+        kept = self.home / film_name(scene)
+        return kept if kept.exists() else self.workplace / kept.name
+
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline(self.scene)
@@ -101,7 +118,7 @@ class Animation:
         if self.levels:
             levels = in_use(self.levels.at(self.timeline.moment_of(number)), scene)
             scene = scene.changed({"tone.levels": levels})
-        film = self.numbered(self.films, number) if self.films else self.home / film_name(scene)
+        film = self.numbered(self.films, number) if self.films else self.film_for(scene)
         use = FilmUse.NEEDED if self.films else FilmUse.KEPT_IF_SLOW
         pictures = self.pictures_of(number)
         return Still(scene, film, pictures, use, self.is_preview, self.grid, is_frame=True)
@@ -157,7 +174,7 @@ def film_name(scene: Scene) -> str:
 
 
 def _still(scene: Scene, films: list[Path], outputs: tuple[Output, ...]) -> Still:
-    if video := next((output for output in outputs if output.format == "mp4"), None):
+    if video := next((output for output in outputs if output.is_video), None):
         raise InputError(f"{video.path}: a video needs a scene with `animate`.")
     if len(films) > 1:
         raise InputError(f"{scene.name}: a render makes one film, not {len(films)}.")
@@ -168,14 +185,17 @@ def _still(scene: Scene, films: list[Path], outputs: tuple[Output, ...]) -> Stil
 
 def _animation(scene: Scene, films: list[Path], outputs: tuple[Output, ...]) -> Animation:
     if unfit := next((x for x in outputs if x.format in ("npy", "dzi", "pdf")), None):
-        raise InputError(f"{unfit.path}: an animation goes to .mp4, .png, .tif, .jpg or .exr.")
+        raise InputError(
+            f"{unfit.path}: an animation goes to a video, or to .png, .tif, .jpg or .exr."
+        )
     if len(films) > 1 or not outputs:
         raise InputError(f"{films[0]}: an animation keeps one .film a frame, beside its pictures.")
     home = Path(str(outputs[0].path).replace("{frame}", "all")).with_suffix(".frames")
-    videos = tuple(output for output in outputs if output.format == "mp4")
-    pictures = _moved(tuple(output for output in outputs if output.format != "mp4"), _as_pattern)
+    videos = tuple(output for output in outputs if output.is_video)
+    pictures = _moved(tuple(output for output in outputs if not output.is_video), _as_pattern)
     if videos:
-        pictures = (Output(path=home / "{frame}.png", depth=8), *pictures)
+        depth = 16 if any(video.bits > 8 for video in videos) else 8
+        pictures = (Output(path=home / "{frame}.png", depth=depth), *pictures)
     return Animation(scene, home, videos, pictures, _as_pattern(films[0]) if films else None)
 
 

@@ -52,7 +52,7 @@ class AnimationPlan:
     @property
     def to_do(self) -> list[int]:
         done = {number for number, frame in self.frames.items() if not frame.mismatches}
-        return [number for number in self.job.numbers if number not in done]
+        return [number for number in self.job.wanted if number not in done]
 
     @property
     def conflicts(self) -> dict[Path, Conflict]:
@@ -90,7 +90,7 @@ class Planner:
 
     def animation(self, job: Animation) -> AnimationPlan:
         patterns = job.patterns
-        begun = [n for n in job.numbers if any(job.numbered(x, n).exists() for x in patterns)]
+        begun = [n for n in job.wanted if any(job.numbered(x, n).exists() for x in patterns)]
         frames = in_order(lambda number: self.still(job.frame(number)), begun)
         surplus = list(self.conflicts.of_surplus_frames(job, self.inspector))
         return AnimationPlan(job, dict(zip(begun, frames, strict=True)), surplus)

@@ -1,6 +1,7 @@
 """Turns scenes into jobs, and finds before any work every one that could not be finished."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +50,17 @@ def jobs_of(
         with noting_faults(jobs, each.origin):
             (scene,) = with_levels_read([each])
             drops = settings.drop_films
-            jobs.append(job_of(scene, preview=preview or grid, grid=grid, drops_film=drops))
+            job = job_of(scene, preview=preview or grid, grid=grid, drops_film=drops)
+            jobs.append(_part_of(job, settings.frames) if settings.frames else job)
     return jobs
+
+
+def _part_of(job: Job, frames: range) -> Job:
+    if isinstance(job, Still):
+        raise InputError(f"{job.origin}: --frames needs a scene with `animate`.")
+    if frames.start not in job.numbers:
+        raise InputError(f"{job.origin}: --frames: its frames are 0 to {job.numbers[-1]}.")
+    return replace(job, part=frames)
 
 
 def checked(batch: Sequence[Job | Fault], settings: Settings) -> list[Job | Fault]:

@@ -55,5 +55,9 @@ def _shortened(layer: Layer) -> dict[str, object]:
 
 def previewed_output(outputs: Sequence[Output], scene: Scene) -> Output:
     preview, *_ = map(as_preview, outputs)
-    is_video = scene.animate and outputs[0].format == "mp4"
-    return Output(path=preview.path.with_suffix(".mp4")) if is_video else preview
+    suffix = outputs[0].path.suffix
+    return (
+        Output(path=preview.path.with_suffix(suffix))
+        if scene.animate and outputs[0].is_video
+        else preview
+    )

@@ -58,17 +58,18 @@ def outcome_of_still(job: Still, record: dict[str, Any], traced: Traced | None =
     return Outcome(result, record["scene"])
 
 
-def result_of_animation(job: Animation, frames: Sequence[Result]) -> Result:
-    """`frames` are those that this run made."""
-    pictures = (job.numbered(x.path, number) for number in job.numbers for x in job.named_pictures)
+def result_of_animation(job: Animation, frames: Sequence[Result], *, is_whole: bool) -> Result:
+    """`frames` are those that this run made. If it is not whole, its videos have to wait."""
+    numbers, videos = (job.numbers, job.videos) if is_whole else (job.wanted, ())
+    pictures = (job.numbered(x.path, number) for number in numbers for x in job.named_pictures)
     return replace(
         next((frame for frame in frames if frame.traced), Result("")),
         name=job.scene.name,
-        outputs=(*(video.path for video in job.videos), *pictures),
+        outputs=(*(video.path for video in videos), *pictures),
         film=None,
         digest=None,
         samples=sum(frame.samples for frame in frames),
         traced=sum(frame.traced for frame in frames),
         seconds=sum(frame.seconds for frame in frames),
-        complete=True,
+        complete=is_whole,
     )

@@ -42,7 +42,7 @@ class Runner:
         self.replacer = Replacer(force=settings.force)
         self.thumbnail_side = 0  # With 0, outcomes have no thumbnail.
         self.most_seconds = math.inf  # Of a job's tracing. Then its film is left unfinished.
-        self._stills = sum(len(x.numbers) if isinstance(x, Animation) else 1 for x in jobs)
+        self._stills = sum(len(x.wanted) if isinstance(x, Animation) else 1 for x in jobs)
         scheduler.has_several_jobs = self._stills > 1
         fitting = _PIXELS_DEVELOPED_AT_ONCE // max([1, *(math.prod(x.scene.pixels) for x in jobs)])
         self._at_once = max(2, min(fitting, THREADS, _MOST_JOBS_AT_ONCE))

@@ -27,7 +27,7 @@ def with_steady_levels(job: Animation, runner: Runner) -> Animation:
     if job.scene.tone.levels != "steady":
         return job
     scenes = [_probe_of(job.timeline.at(x)) for x in np.linspace(0, 1, _PROBES).tolist()]
-    probes = [Still(scene, job.home / "probes" / film_name(scene)) for scene in scenes]
+    probes = [Still(scene, job.workplace / "probes" / film_name(scene)) for scene in scenes]
     measured, lit = list[Levels](), []
     for done, (_, probe) in enumerate(zip(runner.make(probes), probes, strict=True), 1):
         film = StoredFilm.open(probe.film)

@@ -20,10 +20,14 @@ DEPTHS = {
     "pdf": (8, 16),
     "exr": (32,),
     "dzi": (8,),
-    "mp4": (8,),
+    "mp4": (8, 10),
+    "webm": (10, 8),
+    "mov": (10,),
+    "gif": (8,),
     "npy": (64,),
     "film": (64,),
 }
+VIDEOS = ("mp4", "webm", "mov", "gif")
 # The keys that only some formats take.
 _FORMATS_WITH = {
     "profile": ("png", "tif", "jpg", "pdf"),
@@ -85,6 +89,10 @@ class Output(Section):
     def format(self) -> str:
         suffix = self.path.suffix[1:].lower()
         return {"tiff": "tif", "jpeg": "jpg"}.get(suffix, suffix)
+
+    @property
+    def is_video(self) -> bool:
+        return self.format in VIDEOS
 
     @property
     def bits(self) -> int:

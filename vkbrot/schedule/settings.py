@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     memory: str | int | None
     checkpoint: str | float | None
     shard: str | None
+    frames: str | int | None
     cluster: str | None
     force: bool
     drop_films: bool
@@ -45,6 +46,7 @@ class Settings:
     memory: int | None = None
     checkpoint: float | None = None
     shard: tuple[int, int] = (1, 1)
+    frames: range | None = None
     cluster: str | None = None
     force: bool = False
     drop_films: bool = False
@@ -66,6 +68,7 @@ class Settings:
             memory=read_option("memory", units.size_in_bytes, options.get("memory")),
             checkpoint=read_option("checkpoint", units.duration, options.get("checkpoint")),
             shard=read_option("shard", _read_shard, options.get("shard")) or (1, 1),
+            frames=read_option("frames", _read_frames, options.get("frames")),
             cluster=options.get("cluster"),
             force=options.get("force", False),
             drop_films=options.get("drop_films", False),
@@ -95,6 +98,15 @@ def read_option(name: str, reader: Callable[[Any], T], value: object) -> T | Non
         return None if value is None else reader(value)
     except ValueError as error:
         raise InputError(f"--{name}: {error}") from None
+
+
+def _read_frames(value: object) -> range:
+    ends = re.fullmatch(r"\s*(\d{1,9})(?:\s*(?:[-\u2013]|\.\.)\s*(\d{1,9}))?\s*", str(value))
+    if not (ends and (frames := range(int(ends[1]), int(ends[2] or ends[1]) + 1))):
+        raise ValueError(
+            f"{quoted(value)} is not FIRST-LAST, such as 100-199. The first frame is 0."
+        )
+    return frames
 
 
 def _read_shard(value: object) -> tuple[int, int]:

@@ -8,13 +8,13 @@ from vkbrot.errors import InputError
 from vkbrot.files import require_writable
 from vkbrot.progress import log
 from vkbrot.scene.model import Scene
-from vkbrot.scene.output import Output
+from vkbrot.scene.output import VIDEOS, Output
 from vkbrot.scene.window import Window
 
-_MAX_SIDES = {"jpg": 65500, "mp4": 8192}
+_MAX_SIDES = {"jpg": 65500, **dict.fromkeys(VIDEOS, 8192)}
 _MOST_PDF_BYTES = 9 * 10**9  # Its offsets have ten digits.
-_OPAQUE = ("jpg", "pdf", "dzi", "mp4")
-_EXTRAS = {"exr": ("OpenEXR", "exr"), "mp4": ("imageio_ffmpeg", "video")}
+_OPAQUE = ("jpg", "pdf", "dzi", "mp4", "webm", "gif")
+_EXTRAS = {"exr": ("OpenEXR", "exr"), **dict.fromkeys(VIDEOS, ("imageio_ffmpeg", "video"))}
 
 
 def check_output(output: Output, scene: Scene, reduction: int = 1) -> None:
@@ -35,10 +35,10 @@ def check_output(output: Output, scene: Scene, reduction: int = 1) -> None:
         raise InputError(f"{output.path}: a PDF holds up to 9 GB. Write a .tif, or lower the size.")
     if scene.tone.is_transparent and (output.format in _OPAQUE or colors == 4):
         raise InputError(
-            f"{output.path} cannot hold a transparent ground. Write a .png, .tif or .exr that is "
-            "not CMYK, or give tone.paper a colour."
+            f"{output.path} cannot hold a transparent ground. Write a .mov, or a .png, .tif or "
+            ".exr that is not CMYK, or give tone.paper a colour."
         )
-    if output.format == "mp4" and (width % 2 or height % 2):
+    if output.is_video and output.format != "gif" and (width % 2 or height % 2):
         log.warning(
             "%s: a video's sides must be even, so it is %dx%d, with the edge of %dx%d repeated.",
             *(output.path, width + width % 2, height + height % 2, width, height),
