@@ -264,6 +264,7 @@ def info(path: PathName) -> dict[str, Any]:
         log.warning("%s %s: its pixels are not its scene's.", source, found.fault)
     scene, record = found.scene, found.record
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
+    facts |= {"stills": record["stills"]} if "stills" in record else {}
     recorded = levels_in(source)
     facts["levels"] = recorded and in_use(recorded, scene).as_json()
     return facts | {"scene": scene.resolved(scene.rounds or 1)}

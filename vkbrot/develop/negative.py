@@ -24,10 +24,7 @@ class Negative:
 
     def __init__(self, film: StoredFilm) -> None:
         self.film, self.overview = film, film.overview_density()
-        is_symmetric = film.recipe.is_folded and film.recipe.is_transposed
-        is_symmetric &= not film.recipe.has_sectors  # Else the halves differ in their layers.
-        # Whether the right half is the mirror image of the left.
-        self.is_mirrored = is_symmetric and len(film.ledger.regions) == 1
+        self.is_mirrored = film.is_mirrored
 
     def density(self, window: Window) -> Planes:
         if self.film.reduction > 1:

@@ -154,6 +154,12 @@ class StoredFilm:
         return rounds * self.recipe.samples_per_round
 
     @property
+    def is_mirrored(self) -> bool:
+        """Whether the right half is the mirror image of the left. With sectors, layers differ."""
+        is_symmetric = self.recipe.is_folded and self.recipe.is_transposed
+        return is_symmetric and not self.recipe.has_sectors and len(self.ledger.regions) == 1
+
+    @property
     def is_complete(self) -> bool:
         return not self.ledger.missing(self.picture, Rounds.first(self.scene.rounds or 1))
 

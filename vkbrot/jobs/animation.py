@@ -2,12 +2,14 @@
 
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from vkbrot import stamps
 from vkbrot.develop.formats import video as video_format
 from vkbrot.errors import BusyError
 from vkbrot.files import exclusive
+from vkbrot.jobs.blur import make_blurred
 from vkbrot.jobs.job import Animation
 from vkbrot.jobs.mismatches import video_record
 from vkbrot.jobs.plan import AnimationPlan, video_frames
@@ -77,8 +79,9 @@ def _make_frames(plan: AnimationPlan, runner: Runner) -> list[Result]:
             job.scene.name,
         )
     made = []
-    for outcome in runner.make(frames):
-        made.append(outcome.result)
+    sharp = (outcome.result for outcome in runner.make([x for x in frames if not x.stills]))
+    for result in chain(sharp, make_blurred([x for x in frames if x.stills], runner)):
+        made.append(result)
         runner.progress("Frames", total - len(frames) + len(made), total)
     return made
 
@@ -99,12 +102,12 @@ def _tidy_up(job: Animation) -> None:
     for film in job.workplace.glob("*.film") if job.workplace != job.home else ():
         with suppress(OSError):  # Another part has put the same film there.
             film.rename(job.home / film.name)
-    if kept := list(job.home.glob("*.film")):
+    if kept := [*job.home.glob("*.film"), *job.home.glob("*.stills")]:
         log.info(
             "%s keeps the films of %d frames that were slow to trace. They serve a new tone or "
             "more samples, and may be deleted.",
             *(job.home, len(kept)),
         )
-    with suppress(OSError):
-        job.workplace.rmdir()  # Only if it is empty.
-        job.home.rmdir()
+    for folder in job.workplace, job.home:
+        with suppress(OSError):
+            folder.rmdir()  # Only if it is empty.

@@ -118,14 +118,18 @@ class _Forecaster:
             encoding = _host_seconds(job.scene) * len(job.numbers) * videos
             return encoding + (_SECONDS_PER_JOB if plan.surplus else 0)
         tried = min(_FRAMES_TRIED, len(job.numbers))
-        scenes = [job.timeline.at((number + 0.5) / tried) for number in range(tried)]
+        frames = [
+            job.frame(int((number + 0.5) / tried * len(job.numbers))) for number in range(tried)
+        ]
+        scenes = [scene for frame in frames for scene in frame.stills or [frame.scene]]
         traces = sum(n not in plan.frames or plan.frames[n].needs_counts for n in to_do)
         if tried > 1 and len({scene.to_recipe() for scene in scenes}) == 1:
             traces = min(1, traces)  # The frames share one film.
         seconds = [
             self._tracing_seconds(x, StoredFilm.blank(job.home, x)) for x in scenes if traces
         ]
-        return len(to_do) * _host_seconds(job.scene) + traces * sum(seconds) / tried
+        host_seconds = len(to_do) * len(scenes) * _host_seconds(job.scene)
+        return (host_seconds + traces * sum(seconds)) / tried
 
     def _tracing_seconds(
         self, scene: Scene, film: StoredFilm, rounds_from_others: float = 0

@@ -17,6 +17,7 @@ from vkbrot.scene.model import Scene
 from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.shutter import stills_of
 
 
 class FilmUse(Enum):
@@ -39,6 +40,8 @@ class Still:
     is_preview: bool = False
     grid: bool = False
     is_frame: bool = False
+    # Those of a frame with motion blur. Their films lie beside its own, which is never written.
+    stills: tuple[Scene, ...] = ()
 
     @property
     def origin(self) -> Origin:
@@ -121,7 +124,11 @@ class Animation:
         film = self.numbered(self.films, number) if self.films else self.film_for(scene)
         use = FilmUse.NEEDED if self.films else FilmUse.KEPT_IF_SLOW
         pictures = self.pictures_of(number)
-        return Still(scene, film, pictures, use, self.is_preview, self.grid, is_frame=True)
+        frame = Still(scene, film, pictures, use, self.is_preview, self.grid, is_frame=True)
+        if stills := stills_of(self.timeline, number, scene):
+            film = self.numbered(self.home / "{frame}.stills" / "mean.film", number)
+            return replace(frame, film=film, stills=stills)
+        return frame
 
     def pictures_of(self, number: int) -> tuple[Output, ...]:
         return _moved(self.pictures, lambda pattern: self.numbered(pattern, number))
@@ -190,6 +197,8 @@ def _animation(scene: Scene, films: list[Path], outputs: tuple[Output, ...]) -> 
         )
     if len(films) > 1 or not outputs:
         raise InputError(f"{films[0]}: an animation keeps one .film a frame, beside its pictures.")
+    if films and scene.animate and scene.animate.shutter:
+        raise InputError(f"{films[0]}: a blurred frame has no one film. Remove it, or `shutter`.")
     home = Path(str(outputs[0].path).replace("{frame}", "all")).with_suffix(".frames")
     videos = tuple(output for output in outputs if output.is_video)
     pictures = _moved(tuple(output for output in outputs if not output.is_video), _as_pattern)

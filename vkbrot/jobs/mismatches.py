@@ -9,6 +9,7 @@ from vkbrot.develop import image_hash
 from vkbrot.develop.inspection import Inspection
 from vkbrot.develop.outputs import file_keys_of
 from vkbrot.errors import InputError
+from vkbrot.film.mean import counted_part
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import Animation, Still
 from vkbrot.scene.model import Scene
@@ -41,7 +42,9 @@ def picture_mismatches(
     except InputError:
         return ["scene"]
     record = found.record
-    if not film:
+    if blur := _blur_mismatches(record, job):
+        of_the_counts = of_the_counts or blur
+    elif not film:
         of_the_counts += _budget_mismatches(found, job.scene)
     elif not of_the_counts or record["samples"] != film.samples:
         held = record["digest"], record["samples"], record["complete"]
@@ -87,12 +90,28 @@ def _scene_mismatches(found: Inspection, scene: Scene) -> tuple[list[str], list[
     return scene.to_recipe().differences(found.scene.to_recipe()), of_the_look
 
 
+def _blur_mismatches(record: dict[str, Any], job: Still) -> list[str]:
+    held = [still["scene"] for still in record.get("stills", ())]
+    if len(held) != len(job.stills):
+        return ["animate.shutter"]
+    keys = {
+        key
+        for x, still in zip(held, job.stills, strict=True)
+        for key in _unequal(counted_part(still), x)
+    }
+    if keys == {"samples"}:
+        return ["samples"] if job.scene.rounds else []
+    return ["animate.shutter"] if keys else []
+
+
 def _budget_mismatches(found: Inspection, scene: Scene) -> list[str]:
     record = found.record
     if scene.time and (found.note("time") or 0) < scene.time:
         return ["time"]
     if scene.noise and (record["noise"] or 1) > scene.noise:
         return ["noise"]
+    if "stills" in record:  # Their own samples have been compared.
+        return []
     asked = scene.rounds and scene.rounds * scene.to_recipe().samples_per_round
     return [] if record["complete"] and asked in (None, record["samples"]) else ["samples"]
 

@@ -27,7 +27,7 @@ def previewed(scene: Scene) -> Scene:
         "bleed": round(scene.bleed.pixels(scene.dpi) * scale),
     }
     if scene.animate:
-        changes["samples"] = "50/px"
+        changes |= {"samples": "50/px", "animate.shutter": None}
     elif (scene.rounds or math.inf) * recipe.samples_per_round > _MOST_SAMPLES or is_slow:
         changes["time"] = _SECONDS
     for index, layer in enumerate(scene.layers):

@@ -66,6 +66,11 @@ class Runner:
             earlier, latest[job.recipe] = latest.get(job.recipe), Event()
             yield partial(self._make_in_turn, job, earlier, latest[job.recipe], dropper)
 
+    def develop(self, job: Still, film: StoredFilm) -> None:
+        """Writes a job's stale pictures from a film that was made in another way."""
+        with self._developing:
+            self._develop(job, film)
+
     def room(self) -> int:
         """How many jobs should be in progress now, to keep every worker busy."""
         return self._at_once + min(max(0, self.scheduler.workers_seen - 1), _MOST_JOBS_AT_ONCE)

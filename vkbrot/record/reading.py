@@ -12,6 +12,7 @@ from vkbrot.record import embedding
 from vkbrot.record.migration import migrated
 
 FORMAT = 1
+BLURRED_FORMAT = 2  # Of a picture that is the mean of the `stills` that it lists.
 MAX_RECORD_BYTES = 2**24
 FILM_RECORD = "zarr.json"
 FILM_PENDING = "pending"  # A record in this folder is the newer one: see film/journal.py.
@@ -46,19 +47,28 @@ def record_as_written(path: Path) -> dict[str, Any]:
                 record = json.loads(file.read(MAX_RECORD_BYTES))["attributes"]["vkbrot"]
         else:
             record = json.loads(embedding.text_in_picture(path))
-        if record["format"] > FORMAT:
+        newest = FORMAT if is_film(path) else BLURRED_FORMAT
+        if record["format"] > newest:
             raise InputError(
                 f"{path} is in format {record['format']}, from a newer vkbrot; this one reads up "
-                f"to format {FORMAT}. Upgrade vkbrot."
+                f"to format {newest}. Upgrade vkbrot."
             )
-        scene = {key: value for key, value in record["scene"].items() if key in STORED_KEYS}
-        if _names_a_file(scene):
-            raise ValueError
-        return dict(record) | {"scene": scene}
+        if record["format"] == BLURRED_FORMAT or "stills" in record:
+            record["stills"] = [
+                {"scene": _stored_part(still["scene"]), "digest": str(still["digest"])}
+                for still in record["stills"]
+            ]
+        return dict(record) | {"scene": _stored_part(record["scene"])}
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path}: its scene is damaged, or vkbrot did not write it.") from None
+
+
+def _stored_part(tree: dict[str, Any]) -> dict[str, Any]:
+    if _names_a_file(scene := {key: value for key, value in tree.items() if key in STORED_KEYS}):
+        raise ValueError
+    return scene
 
 
 def _names_a_file(scene: dict[str, Any]) -> bool:

@@ -23,6 +23,7 @@ class Timeline:
     def __init__(self, scene: "Scene") -> None:
         assert scene.animate
         self._animation = animation = scene.animate
+        self.shutter = animation.shutter
         self._tracks = {
             key: _track(key, x, animation) for key, x in _keys(scene, animation).items()
         }

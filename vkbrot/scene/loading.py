@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from vkbrot.errors import InputError, suggest
 from vkbrot.files import real_path, shipped, user_path
+from vkbrot.progress import log
 from vkbrot.record.reading import holds_a_scene, is_film, read_record
 from vkbrot.scene import document
 from vkbrot.scene.changes import merged, with_changes, without
@@ -138,7 +139,9 @@ def swept(
 
 def trees_in(path: Path) -> list[Tree]:
     if holds_a_scene(path):
-        return [read_record(path)["scene"]]
+        if "stills" in (record := read_record(path)):
+            log.warning("%s has motion blur. Its scene is the sharp still at its middle.", path)
+        return [record["scene"]]
     trees = [tree for tree in document.read(path) if tree is not None] or [{}]
     for tree in trees:
         if not isinstance(tree, dict):

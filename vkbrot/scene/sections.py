@@ -210,6 +210,7 @@ class Animation(Section):
     fps: Annotated[float, between(0.01, 1000, units.ratio)] = 30.0
     loop: Annotated[bool, Read(units.flag, type="boolean")] = False
     smooth: Annotated[bool, Read(units.flag, type="boolean")] = False
+    shutter: Annotated[float, between(0, 1, units.fraction)] = 0.0
     keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)] = ()
     values: Annotated[dict[str, str], Read(read_values, type="object")] = {}  # noqa: RUF012
 

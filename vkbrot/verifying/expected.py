@@ -128,7 +128,7 @@ def _keys_of(path: Path, found: Inspection | StoredFilm, still: Still) -> list[s
         return film_mismatches(found, scene)
     if "scene" not in found.record:  # It is a video, or has no stamp.
         return []
-    keys = picture_mismatches(found, Still(scene, still.film), None)
+    keys = picture_mismatches(found, Still(scene, still.film, stills=still.stills), None)
     return [key for key in keys if key != "time" or found.note("time")]  # `develop` notes none.
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from vkbrot.errors import InputError, Interrupted
 from vkbrot.film.ledger import Ledger
+from vkbrot.film.mean import digest_of_stills
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
+from vkbrot.scene.model import Scene
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.tracing import trace_into
 from vkbrot.stopping import StoppedError
@@ -23,9 +25,20 @@ class Retracer:
 
     def require_its_digest(self, path: Path, found: Whole) -> None:
         film = found.content if isinstance(found.content, StoredFilm) else None
-        scene = found.content.scene
         if not (film or found.record["complete"]):
             raise InputError(f"{path} is of an incomplete film. Only that knows its rounds.")
+        if stills := found.record.get("stills"):
+            scenes = (Scene.read(still["scene"], str(path)) for still in stills)
+            digest = digest_of_stills(self._digest_for(path, scene, None) for scene in scenes)
+        else:
+            digest = self._digest_for(path, found.content.scene, film)
+        if digest != found.record["digest"]:
+            raise InputError(
+                f"{path}: traced again, its scene has the digest {digest}, and not "
+                f"{found.record['digest']}. Try `vkbrot devices --check` where it was made."
+            )
+
+    def _digest_for(self, path: Path, scene: Scene, film: StoredFilm | None) -> str:
         everything = Rounds.first(scene.rounds or 1)
         blank = StoredFilm.blank(path, scene)
         if film:  # What it lacks is entered as done, so that only its own rounds are traced.
@@ -34,11 +47,7 @@ class Retracer:
             blank = blank.changed(ledger=Ledger(tuple(lacking)))
         if (key := (blank.recipe, everything, blank.ledger)) not in self._digests:
             self._digests[key] = self._digest_of(blank)
-        if (digest := self._digests[key]) != found.record["digest"]:
-            raise InputError(
-                f"{path}: traced again, its scene has the digest {digest}, and not "
-                f"{found.record['digest']}. Try `vkbrot devices --check` where it was made."
-            )
+        return self._digests[key]
 
     def _digest_of(self, blank: StoredFilm) -> str:
         with tempfile.TemporaryDirectory(prefix="vkbrot-") as folder:
