@@ -6,7 +6,8 @@ layout(push_constant) uniform Push {
     Pairs counts; // Out, by row and column.
     ivec2 corner; // The part's first pixel, from the picture's centre.
     ivec2 origin; // The histogram's first pixel, from the canvas's centre.
-    uvec2 size;
+    uvec2 size;   // Of the part.
+    uint side;    // Each count that is written is the sum over a square of this many pixels a side.
     uint planes;  // A bit for each plane that the layer is the sum of,
     uint image_planes; // and the same for the pixels past the fold.
     bool is_transposed, is_folded;
@@ -21,10 +22,7 @@ uvec2 sum_of(uint planes, ivec2 place) {
     return count;
 }
 
-void main() {
-    uint index = gl_GlobalInvocationID.x;
-    if (index >= push.size.x * push.size.y) return;
-    ivec2 place = push.corner + ivec2(index % push.size.x, index / push.size.x);
+uvec2 count_at(ivec2 place) {
     if (push.is_transposed) place = place.yx;
     bool is_past_the_fold = push.is_folded && place.y < 0;
     if (is_past_the_fold) place.y = push.has_middle_row ? -place.y : (-place.y - 1);
@@ -32,5 +30,18 @@ void main() {
     uvec2 count = sum_of(is_past_the_fold ? push.image_planes : push.planes, place);
     // A point on the middle row has its mirror image in the same pixel.
     if (push.has_middle_row && place.y == 0) count = wide_sum(count, sum_of(push.image_planes, place));
-    push.counts.at[index] = count;
+    return count;
+}
+
+void main() {
+    uint index = gl_GlobalInvocationID.x;
+    uvec2 squares = (push.size + push.side - 1) / push.side;
+    if (index >= squares.x * squares.y) return;
+    uvec2 first = push.side * uvec2(index % squares.x, index / squares.x);
+    uvec2 end = min(first + push.side, push.size);
+    uvec2 sum = uvec2(0);
+    for (uint y = first.y; y < end.y; y++) {
+        for (uint x = first.x; x < end.x; x++) sum = wide_sum(sum, count_at(push.corner + ivec2(x, y)));
+    }
+    push.counts.at[index] = sum;
 }

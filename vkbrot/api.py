@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import chain
 from os import PathLike, fspath
@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from vkbrot.develop import outputs
 from vkbrot.develop.developer import Developer
+from vkbrot.develop.device.choice import Engines
 from vkbrot.develop.inspection import Inspector
 from vkbrot.develop.levels import in_use, levels_in, levels_of, with_levels_read
-from vkbrot.develop.looks import develop_looks, outputs_apart
+from vkbrot.develop.looks import develop_looks, outputs_apart, require_the_same_counts
 from vkbrot.develop.negative import Negative
 from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError, Interrupted
@@ -131,11 +133,25 @@ class Film:
         job = Still(self.scene, self.path, is_preview=preview)
         (replacer := Replacer()).expect(planner.conflicts_at(paths_wanted, job))
         warn_if_dark(self._store)
-        with orderly_stop() as stop:
+        with orderly_stop() as stop, closing(Engines()) as engines:
+            engine = engines.engine_for(self._store, preview=preview, pictures=len(scenes))
             telling = stop.cancelling(progress)
             return develop_looks(
-                self._store, scenes, wanted, replacer, preview=preview, grid=grid, progress=telling
+                *(self._store, scenes, wanted, replacer, engine),
+                preview=preview,
+                grid=grid,
+                progress=telling,
             )
+
+    def image(self, changes: Mapping[str, Any] | None = None, size: Any = None) -> Image.Image:
+        """Gives the toned picture in 8 bits, and writes nothing. `size` is as an output's."""
+        output = {"path": "image.png", "depth": 8} | ({} if size is None else {"size": size})
+        changes = dict(changes or {}) | {Text.at("output", self.path.name): [output]}
+        (scene,) = with_levels_read(restyled(self.scene, [], changes))
+        require_the_same_counts(self._store, scene)
+        film = self._store.with_scene(scene)
+        with closing(Engines()) as engines:
+            return outputs.image_of(film, scene.outputs[0], engines.engine_for(film))
 
     def _repr_png_(self) -> bytes:
         import imageio.v3 as imageio

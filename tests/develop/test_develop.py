@@ -356,3 +356,16 @@ def test_the_library_names_the_remedy_for_a_path_in_the_wrong_place():
 
 def test_a_film_shows_itself_in_a_notebook():
     assert struct.unpack(">2I", film_of(RAMP)._repr_png_()[16:24]) == (768, 2)
+
+
+def test_an_image_in_memory_has_the_pixels_of_an_8_bit_file():
+    film, changes = film_of(clouds(90, 60, 2), layers=[{}, {"escape": 9}]), {"tone.look": "ember"}
+    film.develop(
+        {"path": "a.png", "depth": 8}, {"path": "b.png", "depth": 8, "size": 30}, changes=changes
+    )
+    assert np.array_equal(film.image(changes), Image.open("a.png"))
+    assert np.array_equal(film.image(changes, 30), Image.open("b.png"))
+    assert film.image({"tone.paper": "transparent"}, "45x45").mode == "RGBA"
+    assert names_in() == ["a.png", "b.png", "made.film"]
+    with pytest.raises(InputError, match="changes the counts"):
+        film.image({"seed": 5})

@@ -114,7 +114,7 @@ class Developer:
         return Treatment(picture, denoiser, self._tone_map, self._surroundings)
 
     def _blocks(self, region: Window, margin: int) -> Iterator[Block]:
-        if not self._is_preview and self._engine.holds_counts(self._negative):
+        if not self._is_preview and self._engine.holds_the_counts:
             return unread_blocks_of(region, self._negative.density)
         return blocks_of(region, margin, self.picture, self._density)
 

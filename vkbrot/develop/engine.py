@@ -42,8 +42,9 @@ class Target(NamedTuple):
 class Engine:
     """It holds no state, so any number of threads and pictures may share it."""
 
-    def holds_counts(self, negative: Negative) -> bool:
-        """Whether it can develop blocks of this film that have not been read."""
+    @property
+    def holds_the_counts(self) -> bool:
+        """Whether it can develop blocks that have not been read from the film."""
         return False
 
     def surroundings(self, negative: Negative, tone_map: ToneMap) -> Surroundings:

@@ -7,6 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from vkbrot.develop import outputs
+from vkbrot.develop.engine import Engine
 from vkbrot.develop.negative import Negative
 from vkbrot.develop.sheet import ContactSheet, thumbnail_of
 from vkbrot.errors import InputError
@@ -20,7 +21,7 @@ from vkbrot.scene.output import Output
 _SIDE_ON_THE_SHEET = 512
 
 
-def _require_the_same_counts(film: StoredFilm, scene: Scene) -> None:
+def require_the_same_counts(film: StoredFilm, scene: Scene) -> None:
     keys = film.recipe.differences(scene.to_recipe())
     if keys := keys + ["samples"] * (scene.rounds != film.scene.rounds):
         raise InputError(f"Changing {', '.join(keys)} changes the counts. Use `vkbrot render`.")
@@ -48,6 +49,7 @@ def develop_looks(
     scenes: Sequence[Scene],
     wanted: Sequence[Sequence[Output]],
     replacer: Replacer,
+    engine: Engine,
     *,
     preview: bool,
     grid: bool,
@@ -56,7 +58,7 @@ def develop_looks(
     """Writes each scene's pictures, and gives the paths of all that was written."""
     films = [film.with_scene(scene) for scene in scenes]
     for each, files in zip(films, wanted, strict=True):
-        _require_the_same_counts(film, each.scene)
+        require_the_same_counts(film, each.scene)
         outputs.require_developable(each, files, preview=preview)
     negative, sheet = Negative(film), ContactSheet(len(scenes), _SIDE_ON_THE_SHEET)
     for place, (each, files) in enumerate(zip(films, wanted, strict=True)):
@@ -64,6 +66,7 @@ def develop_looks(
             each,
             files,
             replacer,
+            engine,
             preview=preview,
             grid=grid,
             may_be_incomplete=place > 0,  # One warning is enough.

@@ -64,6 +64,7 @@ def develop(
         if output.format == "npy":
             with replacer.writing(output.path) as draft:
                 npy.write(draft, output, film, progress)
+                _ = film.digest  # No file takes its place before a held film is safe.
         else:
             picture = _picture_for(output, film, developer, summary)
             by_region.setdefault(picture.region, []).append(picture)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,17 @@ from vkbrot.film.rounds import Rounds
 from vkbrot.scene.window import Window
 
 Counts = NDArray[np.uint64]  # By layer, row and column.
+
+
+class Resident(Protocol):
+    """Counts in the memory of one of this process's devices, which its kernels can read."""
+
+    @property
+    def context(self) -> Any: ...
+
+    def read(self, window: Window, side: int = 1, into: NDArray[Any] | None = None) -> Counts: ...
+
+    def record_reading(self, commands: Any, address: int, window: Window) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -26,10 +38,13 @@ class Partial:
     release: Callable[[], None] = lambda: None  # Frees the counts. Whoever takes it must call this.
     # After a WorkerError in `read`, the part of the counts that can still be read, if any.
     salvage: Callable[[], "Partial | None"] = lambda: None
+    histogram: Resident | None = None  # If one device holds them all.
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Partial"]) -> "Partial":
         """The sum of those that several workers traced at the same time."""
+        if len(parts) == 1:
+            return parts[0]
 
         def read(piece: Window) -> Counts:
             total: Counts = reduce(np.add, (part.read(piece) for part in parts))

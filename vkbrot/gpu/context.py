@@ -1,9 +1,10 @@
 """What a thread needs to compute on a device, from one job to the next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from queue import LifoQueue
 from threading import Lock
+from typing import Any, TypeVar
 
 from vkbrot.errors import DeviceError
 from vkbrot.gpu.adapter import Adapter, choose
@@ -12,6 +13,8 @@ from vkbrot.gpu.memory import BufferPool
 from vkbrot.gpu.stream import Stream
 from vkbrot.parallel import THREADS
 
+Owned = TypeVar("Owned", bound=Owner)
+
 
 class Context(Owner):
     """An open device, with one main stream, a pool of buffers, and streams for other threads."""
@@ -19,6 +22,8 @@ class Context(Owner):
     def __init__(self, adapter: Adapter) -> None:
         super().__init__()
         self.adapter = adapter
+        self._shared: dict[object, Any] = {}
+        self._sharing = Lock()
         # The places for side streams. Each is filled when it is first needed.
         self._side_streams: LifoQueue[Stream | None] = LifoQueue()
         for _ in range(THREADS):
@@ -28,6 +33,14 @@ class Context(Owner):
             self.buffers = owned.enter_context(BufferPool(self.device))
             self.stream = owned.enter_context(Stream(self.device))
             self._owned = owned.pop_all()
+
+    def shared(self, make: Callable[["Context"], Owned]) -> Owned:
+        """Gives the one object of a class that all users of this context share, until it closes."""
+        with self._sharing:
+            if make not in self._shared:
+                self._shared[make] = self._owned.enter_context(make(self))
+            shared: Owned = self._shared[make]
+            return shared
 
     @contextmanager
     def side_stream(self) -> Iterator[Stream]:
@@ -43,7 +56,7 @@ class Context(Owner):
 
 
 # Opening a device and building its pipelines takes longer than a small job. So a device that no one
-# is using stays open, with none of its large buffers, until the process ends.
+# is using stays open, with none of its histograms, until the process ends.
 _idle: dict[int, Context] = {}  # By the adapter's index.
 _opening = Lock()
 
@@ -57,6 +70,10 @@ def take_context(adapter: Adapter) -> Context:
         if context:
             context.close()
         return Context(adapter)
+
+
+def has_an_idle_context() -> bool:
+    return bool(_idle)
 
 
 def keep_context(context: Context) -> None:

@@ -34,9 +34,14 @@ class FilmDropper:
             self._waiting.setdefault(job.recipe, []).append(job)
             due = [] if self._users[job.recipe] else self._waiting.pop(job.recipe)
         for each in due:
-            if real_path(each.film) not in self._kept and each.film.exists():
+            if real_path(each.film) not in self._kept:
                 _drop(each)
         return real_path(job.film) not in self._kept
+
+
+def is_wanted(job: Still, film: StoredFilm) -> bool:
+    """Whether the job keeps this film once its pictures are done."""
+    return job.keeps_its_film or (job.film_use is FilmUse.KEPT_IF_SLOW and is_slow(film))
 
 
 def is_slow(film: StoredFilm) -> bool:
@@ -57,9 +62,12 @@ def _placeholder_of(film: Path) -> Path:
 
 
 def _drop(job: Still) -> None:
-    with exclusive(path := job.film):
-        film = StoredFilm.open(path)
-        if job.film_use is FilmUse.KEPT_IF_SLOW and is_slow(film):
+    if not (path := job.film).exists():  # Its counts may never have left the device.
+        if job.film_use is FilmUse.DROPPED and path.parent.is_dir():
+            _placeholder_of(path).touch()
+        return
+    with exclusive(path):
+        if is_wanted(job, film := StoredFilm.open(path)):
             return
         if film.holds_other_files():
             raise InputError(f"{path} holds files that are not a film's, so it is not dropped.")

@@ -1,4 +1,4 @@
-"""Carries out the plans of stills, a few at a time: first the film, and then the pictures."""
+"""Carries out the plans of stills, a few at a time: the film and its pictures."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,12 +10,14 @@ from threading import Event, Semaphore
 from PIL import Image
 
 from vkbrot.develop import outputs
-from vkbrot.errors import VkbrotError
+from vkbrot.develop.device.choice import is_for_developing
+from vkbrot.errors import VkbrotError, WorkerError
 from vkbrot.files import exclusive
 from vkbrot.film import writing
+from vkbrot.film.held import HeldFilm
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.darkness import warn_if_dark
-from vkbrot.jobs.dropping import FilmDropper, forget_dropping
+from vkbrot.jobs.dropping import FilmDropper, forget_dropping, is_wanted
 from vkbrot.jobs.job import Animation, Job, Still
 from vkbrot.jobs.plan import Planner, StillPlan
 from vkbrot.jobs.result import Outcome, outcome_of_still
@@ -26,6 +28,7 @@ from vkbrot.schedule.budget import is_finished, with_its_budget
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.tracing import Traced, trace_into
 from vkbrot.stopping import StoppedError
+from vkbrot.trace.windows import memory_for
 
 _PIXELS_DEVELOPED_AT_ONCE = 2**27  # Two jobs are always allowed.
 _MOST_JOBS_AT_ONCE = 8
@@ -112,24 +115,61 @@ class Runner:
         job = plan.job
         if not plan.film:
             return outcome_of_still(job, self.planner.inspector.inspect(job.outputs[0].path).record)
-        traced = self._make_film(plan, plan.film)
-        self.planner.index.add(film := traced.film)
+        # Other jobs take their counts from a film on disk.
+        traced = self._make_film(plan, plan.film, may_hold=bool(job.outputs) and not is_shared)
+        if isinstance(held := traced.film, HeldFilm):
+            try:
+                return self._develop_from_the_device(plan, held, traced)
+            except WorkerError as error:
+                log.warning("%s Going on from the last checkpoint.", error)
+            plan = self._plan(job)
+            traced = self._make_film(plan, plan.film or held.empty, may_hold=False)
+        self.planner.index.add(traced.film)
         end_turn()
-        warn_if_dark(film)
-        outcome = outcome_of_still(job, film.summary(), traced)
-        if not is_finished(job.scene, film, self.scheduler.settings.shard):
-            return outcome  # It has had its `most_seconds`.
-        with self._developing:
-            return outcome._replace(thumbnail=self._develop(job, film))
+        return self._finish(job, traced)
 
-    def _make_film(self, plan: StillPlan, film: StoredFilm) -> Traced:
+    def _develop_from_the_device(self, plan: StillPlan, film: HeldFilm, traced: Traced) -> Outcome:
+        conflict, is_kept = self._conflict_with_the_film(plan), self._is_written(plan, film)
+        saving = self.scheduler.stop.cancelling(
+            self.scheduler.settings.progress, only_if_urgent=True
+        )
+        with film.in_use(conflict, saving, is_kept=is_kept):
+            outcome = self._finish(plan.job, traced)
+        if is_kept:
+            self.planner.index.add(film.as_saved)
+        return outcome
+
+    def _is_written(self, plan: StillPlan, film: StoredFilm) -> bool:
+        """Counts that are not kept are not written, unless they must displace another film."""
+        return is_wanted(plan.job, film) or plan.job.film in plan.conflicts
+
+    def _should_hold(self, plan: StillPlan, film: HeldFilm) -> bool:
+        """A film that is written is held only to develop it sooner, if no job waits for room."""
+        if not self._is_written(plan, film):
+            return True
+        room = min(x.memory.for_counts(film.recipe) for x in self.scheduler.workers(film.recipe))
+        has_room = self._stills == 1 or 2 * memory_for(film.recipe, film.picture) <= room
+        return has_room and is_for_developing(film.histogram.context.adapter)
+
+    def _finish(self, job: Still, traced: Traced) -> Outcome:
+        warn_if_dark(film := traced.film)
+        thumbnail = None
+        if is_finished(
+            job.scene, film, self.scheduler.settings.shard
+        ):  # Unless `most_seconds` is up.
+            with self._developing:
+                thumbnail = self._develop(job, film)
+        return outcome_of_still(job, film.summary(), traced)._replace(thumbnail=thumbnail)
+
+    def _make_film(self, plan: StillPlan, film: StoredFilm, *, may_hold: bool) -> Traced:
         """Finds the film finished, or copies another, and traces what is still missing."""
         scene, conflict = plan.job.scene, self._conflict_with_the_film(plan)
         if not plan.needs_counts:
             film.check(self.progress)
         film = self._copy_a_film(plan, conflict) or film
         if not is_finished(scene, film, self.scheduler.settings.shard):
-            return trace_into(film, conflict, scene, self.scheduler, self.most_seconds)
+            holds = partial(self._should_hold, plan) if may_hold else None
+            return trace_into(film, conflict, scene, self.scheduler, self.most_seconds, holds)
         if (restyled := with_its_budget(film, scene)) is not film:
             writing.save_scene(restyled)
         return Traced(restyled)
@@ -161,6 +201,7 @@ class Runner:
             film,
             [output for output in job.outputs if output.path in stale],
             self.replacer,
+            self.scheduler.engines.engine_for(film),
             grid=job.grid,
             notes={"time": time, "origin": job.origin.hash if job.is_frame else None},
             progress=self.progress,

@@ -50,9 +50,9 @@ class Window(NamedTuple):
         top, left = self.top - outer.top, self.left - outer.left
         return slice(None), slice(top, top + self.height), slice(left, left + self.width)
 
-    def pieces(self) -> Iterator["Window"]:
-        """This window, cut along the edges of tiles."""
-        for top in range(self.top // TILE * TILE, self.bottom, TILE):
-            for left in range(self.left // TILE * TILE, self.right, TILE):
-                if piece := self.overlap(Window(left, top, TILE, TILE)):
+    def pieces(self, side: int = TILE) -> Iterator["Window"]:
+        """This window, cut along the edges of tiles, or of larger squares."""
+        for top in range(self.top // side * side, self.bottom, side):
+            for left in range(self.left // side * side, self.right, side):
+                if piece := self.overlap(Window(left, top, side, side)):
                     yield piece

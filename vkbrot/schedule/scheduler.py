@@ -9,6 +9,7 @@ from itertools import count
 from threading import Lock
 from typing import Self
 
+from vkbrot.develop.device.choice import Engines
 from vkbrot.film.partial import Partial
 from vkbrot.parallel import MOST_THREADS
 from vkbrot.scene.recipe import Recipe
@@ -37,6 +38,7 @@ class Scheduler:
         self.workers_seen = 0  # At the last look.
         self.overrunning: set[str] = set()  # The scenes that need more than their `time`.
         self.roster, self.exchange = Roster(stop), TuningExchange()
+        self.engines = Engines(settings.devices)
         self._start = start
         self._executor: Executor | None = None
         self._starting = Lock()
@@ -51,6 +53,7 @@ class Scheduler:
 
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown()
+        self.engines.close()
         if self._executor:
             self._executor.close()
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from vkbrot.errors import Interrupted, WorkerError
+from vkbrot.film.held import HeldFilm
 from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
@@ -16,7 +17,7 @@ from vkbrot.replacing import Conflict
 from vkbrot.scene.model import Scene
 from vkbrot.scene.units import show_count
 from vkbrot.scene.window import Window
-from vkbrot.schedule.budget import Target, next_target, rounds_of_shard
+from vkbrot.schedule.budget import Target, is_finished, next_target, rounds_of_shard
 from vkbrot.schedule.protocol import WorkItem
 from vkbrot.schedule.queue import Pace
 from vkbrot.schedule.roster import Candidates, Roster
@@ -51,11 +52,23 @@ def trace_into(
     scene: Scene,
     scheduler: Scheduler,
     most_seconds: float = math.inf,
+    should_hold: Callable[[HeldFilm], bool] | None = None,
 ) -> Traced:
-    """Adds the rounds that the film lacks, or as many as `most_seconds` of tracing give."""
+    """Adds the rounds that the film lacks, or as many as `most_seconds` of tracing give.
+
+    If one device has traced it all in one go, `should_hold` is asked whether to leave it unsaved.
+    The film is then a HeldFilm, which the caller must put to use.
+    """
     saving = scheduler.stop.cancelling(scheduler.settings.progress, only_if_urgent=True)
     with FilmWriter(film, conflict, saving, forgiven=_RETRIES) as writer:
-        return _Tracing(scene, writer, scheduler, most_seconds).run()
+        if should_hold:
+            shard = scheduler.settings.shard
+            writer.should_hold = lambda held: is_finished(scene, held, shard) and should_hold(held)
+        try:
+            return _Tracing(scene, writer, scheduler, most_seconds).run()
+        except BaseException:
+            writer.save_what_is_held()
+            raise
 
 
 class _Tracing:
@@ -81,9 +94,11 @@ class _Tracing:
             self._trace_and_save()
         except StoppedError:
             self._writer.finish()
-        film = self._writer.saved
         if self._stop.is_asked:
+            self._writer.save_what_is_held()
+            film = self._writer.saved
             raise Interrupted(how_to_go_on(film)) if film.is_saved else StoppedError
+        film = self._writer.saved
         rounds = film.ledger.mean_rounds - before.ledger.mean_rounds
         reports = {worker: x for pace in self._paces.values() for worker, x in pace.reports.items()}
         return Traced(

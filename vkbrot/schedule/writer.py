@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from threading import RLock
@@ -9,6 +10,7 @@ from typing import Self
 
 from vkbrot.errors import WorkerError
 from vkbrot.film import writing
+from vkbrot.film.held import HeldFilm
 from vkbrot.film.partial import Partial
 from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import result_of
@@ -34,6 +36,8 @@ class FilmWriter:
         self.saved = film
         self.expected = film  # With the ledger and the seconds that it has once all is saved.
         self.plan: Cells | None = None
+        # It is asked if a first partial completes the film. Then `saved` can be a HeldFilm.
+        self.should_hold: Callable[[HeldFilm], bool] = lambda film: False
         self.seconds_per_save = film.picture.area * film.shape[0] / _GUESSED_COUNTS_SAVED_PER_SECOND
         self._conflict, self._progress, self._forgiven = conflict, progress, forgiven
         self._losses = Counter[Window]()
@@ -54,10 +58,18 @@ class FilmWriter:
                 ledger = self.saved.ledger.with_added(partial.window, partial.rounds, [])
                 film = self.saved.with_scene(scene.with_rounds(max(goal, ledger.end)))
                 self.expected = film.changed(ledger=ledger, seconds=film.seconds + partial.seconds)
-                self._saving = self._thread.submit(self._save, film, partial)
+                if held := self._held(film, partial):
+                    self.saved = self.expected = held
+                else:
+                    self._saving = self._thread.submit(self._save, film, partial)
         except BaseException:
             partial.release()
             raise
+
+    def save_what_is_held(self) -> None:
+        if isinstance(held := self.saved, HeldFilm):
+            self.saved = self.expected = held.empty
+            self._save(held.empty, held.partial)
 
     def raise_if_failed(self) -> None:
         if (saving := self._saving) and saving.done():
@@ -73,6 +85,12 @@ class FilmWriter:
             finally:
                 self.expected = self.saved
             return self.saved
+
+    def _held(self, blank: StoredFilm, partial: Partial) -> HeldFilm | None:
+        if blank.is_saved or not partial.histogram or not self.expected.is_complete:
+            return None
+        held = HeldFilm.of(blank, self.expected, partial, self.plan)
+        return held if self.should_hold(held) else None
 
     def _save(self, film: StoredFilm, partial: Partial) -> None:
         left: Partial | None = partial

@@ -115,8 +115,14 @@ class Accumulator(Owner):
         else:
             return None
         seconds, self._seconds, self._unsecured_seconds = self._seconds, 0.0, 0.0
-        window, read = self.samples.canvas.window, counted.histogram.read
-        return Partial(window, counted.rounds, seconds, read, counted.owner.close)
+        window, histogram, release = (
+            self.samples.canvas.window,
+            counted.histogram,
+            counted.owner.close,
+        )
+        return Partial(
+            window, counted.rounds, seconds, histogram.read, release, histogram=histogram
+        )
 
     def drop_unsecured(self) -> None:
         """Call this when a batch has been given up, or has failed."""

@@ -1,26 +1,21 @@
 """A driver is checked before it counts for a film: once for each kind of work, and then cached."""
 
-import hashlib
-import platform
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache, partial
-from pathlib import Path
 from threading import Lock
 
-from vkbrot.drafts import write_text
 from vkbrot.errors import DeviceError
-from vkbrot.files import cache_folder
 from vkbrot.formula.routines import Compiled
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import keep_context, take_context
+from vkbrot.gpu.verdicts import remembered
 from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.config import KernelConfig
 from vkbrot.trace.formula_check import evaluates_correctly
 from vkbrot.trace.kernels import kernels_hash
 from vkbrot.trace.selfcheck import Check, checks_for
-from vkbrot.version import __version__
 
 _RIGHT, _RIGHT_WITHOUT_SUBGROUPS = "right", "right without subgroups"
 _ADVICE = "Update its driver, or choose another --device."
@@ -54,22 +49,11 @@ class DriverChecks:
 
     def _verdict(self, subject: str, find_out: Callable[[], str]) -> str:
         if subject not in self._verdicts:
-            path, verdict = self._path_of(subject), ""
-            with suppress(OSError, ValueError):
-                verdict = path.read_text("utf-8")
-            if verdict not in (_RIGHT, _RIGHT_WITHOUT_SUBGROUPS):
-                verdict = find_out()
-                with suppress(OSError):  # Then the next command checks again.
-                    write_text(path, verdict)
-            self._verdicts[subject] = verdict
+            kernels, passes = kernels_hash(), (_RIGHT, _RIGHT_WITHOUT_SUBGROUPS)
+            self._verdicts[subject] = remembered(
+                self._adapter, (kernels, subject), find_out, passes
+            )
         return self._verdicts[subject]
-
-    def _path_of(self, subject: str) -> Path:
-        adapter = self._adapter
-        # On a Mac, the compiler of shaders comes with the system, and not with the driver.
-        driver = adapter.name, adapter.kind, adapter.driver, platform.mac_ver()[0]
-        facts = *driver, kernels_hash(), __version__, subject
-        return cache_folder() / "checks" / hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
     def _run(self, check: Check, check_in: Callable[[], None]) -> str:
         adapter = self._adapter

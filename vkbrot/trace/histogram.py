@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.gpu.device import Owner, Pipeline
 from vkbrot.gpu.memory import Buffer, Uniforms
-from vkbrot.gpu.stream import MAX_GROUPS, Commands, Stream
-from vkbrot.scene.window import Window
+from vkbrot.gpu.stream import MAX_GROUPS, Commands
+from vkbrot.scene.window import TILE, Window
 from vkbrot.trace.canvas import Canvas
 from vkbrot.trace.kernels import fact, kernel
 from vkbrot.trace.schedule import Schedule
@@ -64,7 +64,7 @@ class Histogram(Owner):
 
     def __init__(self, context: Context, canvas: Canvas, schedule: Schedule) -> None:
         super().__init__()
-        self._context, self._canvas, self._schedule = context, canvas, schedule
+        self.context, self._canvas, self._schedule = context, canvas, schedule
         self._extent = extent = canvas.extent
         self._pages = pages = Pages.of(context.device.adapter, extent, schedule.planes)
         self._counters_in_a_page = pages.rows * extent.width * schedule.planes
@@ -104,16 +104,16 @@ class Histogram(Owner):
 
     def _pipeline(self, name: str) -> Pipeline:
         constants = self.format.constants | {"WORKGROUP_SIZE": 128}
-        return self._context.device.pipeline(kernel(name), constants)
+        return self.context.device.pipeline(kernel(name), constants)
 
     # Writing.
 
     def clear(self) -> None:
         for page in self.buffers:
             for start in range(0, page.size, step := 4 * self._counters_at_once):
-                with self._context.stream.submission() as commands:
+                with self.context.stream.submission() as commands:
                     commands.clear(page, start, min(step, page.size - start))
-        self._context.stream.finish()
+        self.context.stream.finish()
         self._headroom, self.is_empty = HEADROOM, True
 
     def begin_adding(self, counter_format: CounterFormat) -> None:
@@ -141,7 +141,7 @@ class Histogram(Owner):
     def absorb(self, other: "Histogram") -> None:
         """Moves the counts of another histogram of the same window into this one."""
         self.begin_adding(CounterFormat(32, 0, self.format.is_paged))
-        stream, absorbing = self._context.stream, other._pipeline("absorb")
+        stream, absorbing = self.context.stream, other._pipeline("absorb")
         counters_in_a_row = self._extent.width * self._schedule.planes
         rows_at_once = max(1, min(self._counters_at_once // counters_in_a_row, MAX_GROUPS))
         with stream.checking_in(lambda: None):  # Stopped half way, neither would hold whole rounds.
@@ -166,42 +166,58 @@ class Histogram(Owner):
 
     # Reading.
 
-    def read(self, window: Window) -> NDArray[np.uint64]:
-        """The counts in a part of the window, by layer, row and column."""
-        layers = len(self._schedule.planes_of_layers)
-        counts = np.empty((layers, window.height, window.width), np.uint64)
-        with self._context.side_stream() as stream:
-            for piece in window.pieces():
-                counts[piece.within(window)] = self._read_piece(stream, piece)
-        return counts
+    def read(
+        self, window: Window, side: int = 1, into: NDArray[Any] | None = None
+    ) -> NDArray[np.uint64]:
+        """The counts in a part of the window, by layer, row and column.
 
-    def _read_piece(self, stream: Stream, piece: Window) -> NDArray[np.uint64]:
+        They are summed over squares of this `side`, a power of two, on which the part must start.
+        They may go `into` the top left corner of an array.
+        """
+        layers = len(self._schedule.planes_of_layers)
+        if into is None:
+            into = np.empty(
+                (layers, -(-window.height // side), -(-window.width // side)), np.uint64
+            )
+        with self.context.side_stream() as stream:
+            for piece in window.pieces(TILE * side):
+                top, left = (piece.top - window.top) // side, (piece.left - window.left) // side
+                height, width = -(-piece.height // side), -(-piece.width // side)
+                staging = stream.staging(size := 8 * layers * height * width)
+                with stream.submission() as commands:
+                    self.record_reading(commands, staging.address, piece, side)
+                stream.finish()
+                counts = staging.bytes[:size].view(np.uint64).reshape(layers, height, width)
+                into[:, top : top + height, left : left + width] = counts
+        return into
+
+    def record_reading(
+        self, commands: Commands, address: int, window: Window, side: int = 1
+    ) -> None:
+        """Has the device write what `read` would give, to an address."""
         canvas, planes_of_layers = self._canvas, self._schedule.planes_of_layers
         mirror_layers = canvas.recipe.mirror_layers or range(len(planes_of_layers))
-        size = 8 * piece.area * len(planes_of_layers)
-        staging = stream.staging(size)
-        with stream.submission() as commands:
-            commands.bind(self.uniforms)
-            for layer, planes in enumerate(planes_of_layers):
-                commands.spread(
-                    self._pipeline("read_back"),
-                    piece.area,
-                    counts=staging.address + 8 * layer * piece.area,
-                    corner=canvas.from_center(piece),
-                    origin=(self._extent.left, self._extent.top),
-                    size=(piece.width, piece.height),
-                    planes=planes,
-                    image_planes=planes_of_layers[mirror_layers[layer]],
-                    is_transposed=canvas.is_transposed,
-                    is_folded=canvas.recipe.is_folded,
-                    has_middle_row=canvas.recipe.is_folded and canvas.has_middle_row,
-                )
-        stream.finish()
-        return staging.bytes[:size].view(np.uint64).reshape(-1, piece.height, piece.width)
+        squares = -(-window.height // side) * -(-window.width // side)
+        commands.bind(self.uniforms)
+        for layer, planes in enumerate(planes_of_layers):
+            commands.spread(
+                self._pipeline("read_back"),
+                squares,
+                counts=address + 8 * layer * squares,
+                corner=canvas.from_center(window),
+                origin=(self._extent.left, self._extent.top),
+                size=(window.width, window.height),
+                side=side,
+                planes=planes,
+                image_planes=planes_of_layers[mirror_layers[layer]],
+                is_transposed=canvas.is_transposed,
+                is_folded=canvas.recipe.is_folded,
+                has_middle_row=canvas.recipe.is_folded and canvas.has_middle_row,
+            )
 
     def checksum(self) -> int:
         """A position-weighted sum of all counts, made on the device. With none, it is 0."""
-        stream, extent, summing = self._context.stream, self._extent, self._pipeline("checksum")
+        stream, extent, summing = self.context.stream, self._extent, self._pipeline("checksum")
         with stream.submission() as commands:
             commands.clear(self._sums)
         for row in range(0, extent.height, _CHECKSUM_ROWS):
@@ -215,4 +231,4 @@ class Histogram(Owner):
 
     @cached_property
     def _sums(self) -> Buffer:
-        return self._owned.enter_context(Buffer(self._context.device, 8))
+        return self._owned.enter_context(Buffer(self.context.device, 8))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vkbrot.film.noise import block_sums
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.knobs import Tuning
@@ -60,7 +61,7 @@ EXPECTED = {
 }
 
 
-class _EndlessError(Exception):
+class _WrongError(Exception):
     pass
 
 
@@ -86,11 +87,11 @@ class Check(NamedTuple):
         def count_and_check_in() -> None:
             check_in()
             if next(submissions) > _MOST_SUBMISSIONS:
-                raise _EndlessError
+                raise _WrongError
 
         own = {"counter_bits": self.counter_bits, "zoom_stride": 8 * self.has_plot_blocks}
         with (
-            suppress(_EndlessError),
+            suppress(_WrongError),
             Context(replace(adapter, max_allocation=1) if self.is_paged else adapter) as context,
             context.stream.checking_in(count_and_check_in),
         ):
@@ -153,7 +154,9 @@ def _results(context: Context, recipe: Recipe, tuning: Tuning) -> Iterator[NDArr
                 first.forget_headroom()
             tracer.drain()
             second.absorb(first)
-            yield second.read(recipe.picture)
+            yield (counts := second.read(recipe.picture))
+            if not np.array_equal(second.read(recipe.picture, 4), block_sums(counts, 4)):
+                raise _WrongError
     if recipe.sampler == "adaptive":
         with Pilot(context.stream, recipe) as pilot:
             yield pilot.findings(cells_for_the_pilot(recipe), PILOT_PASSES)

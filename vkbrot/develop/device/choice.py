@@ -1,0 +1,107 @@
+"""Chooses where a film is developed. The host stands in for a device that fails."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from math import prod
+from threading import Lock
+
+from vkbrot.develop.blocks import Block
+from vkbrot.develop.device.check import develops_correctly
+from vkbrot.develop.device.engine import DeviceEngine
+from vkbrot.develop.engine import HOST, Engine, Target, Treatment
+from vkbrot.develop.negative import Negative
+from vkbrot.develop.surroundings import Surroundings
+from vkbrot.develop.tone import ToneMap
+from vkbrot.errors import DeviceError
+from vkbrot.film.held import HeldFilm
+from vkbrot.film.stored import StoredFilm
+from vkbrot.gpu.adapter import Adapter, choose
+from vkbrot.gpu.context import Context, has_an_idle_context, keep_context, take_context
+from vkbrot.progress import log
+
+_COUNTS_WORTH_OPENING = 2**24  # The host develops these in the time that a device takes to open.
+_USES_CPU_DEVICES = False  # NumPy is faster than they are.
+
+
+def is_for_developing(adapter: Adapter) -> bool:
+    return _USES_CPU_DEVICES or not adapter.is_cpu
+
+
+class Engines:
+    """Gives the engines for one command's films, to any number of threads."""
+
+    def __init__(self, wishes: Sequence[str | int] = ()) -> None:
+        self._wishes, self._lock = wishes, Lock()
+        self._counts = 0
+        self._own: Context | None = None
+        self._has_tried_to_open = False
+        self._is_sound: dict[Context, bool] = {}
+
+    def close(self) -> None:
+        if self._own:
+            (keep_context if self._is_sound.get(self._own) else Context.close)(self._own)
+
+    def engine_for(self, film: StoredFilm, *, preview: bool = False, pictures: int = 1) -> Engine:
+        held = film if isinstance(film, HeldFilm) else None
+        counts = pictures * prod(film.layouts["overview" if preview else "counts"].shape)
+        with self._lock:
+            context = held.histogram.context if held else self._opened(counts)
+            if not (context and is_for_developing(context.adapter)):
+                return HOST
+            try:
+                if context not in self._is_sound:
+                    self._is_sound[context] = True
+                    if not develops_correctly(context):
+                        raise DeviceError(
+                            "It fails the driver check. A newer driver may mend that."
+                        )
+                if self._is_sound[context]:
+                    return _WithFallback(DeviceEngine(context, held), context, self)
+            except DeviceError as error:
+                self.give_up(context, error)
+            return HOST
+
+    def give_up(self, context: Context, error: DeviceError) -> None:
+        was_sound, self._is_sound[context] = self._is_sound[context], False
+        if was_sound:
+            name = context.adapter.name
+            log.warning("%s cannot develop pictures, so the CPU does. %s", name, error)
+
+    def is_sound(self, context: Context) -> bool:
+        return self._is_sound[context]
+
+    def _opened(self, counts: int) -> Context | None:
+        """Opens a device once the command has enough to develop, or if one is at hand."""
+        self._counts += counts
+        is_worth_it = self._counts >= _COUNTS_WORTH_OPENING or has_an_idle_context()
+        if is_worth_it and not self._has_tried_to_open:
+            self._has_tried_to_open = True
+            with suppress(DeviceError):  # Developing needs no Vulkan.
+                if is_for_developing(adapter := choose(self._wishes)[0]):
+                    self._own = take_context(adapter)
+        return self._own
+
+
+class _WithFallback(Engine):
+    def __init__(self, engine: DeviceEngine, context: Context, engines: Engines) -> None:
+        self._engine, self._context, self._engines = engine, context, engines
+
+    @property
+    def holds_the_counts(self) -> bool:
+        return self._engine.holds_the_counts
+
+    def surroundings(self, negative: Negative, tone_map: ToneMap) -> Surroundings:
+        try:
+            if self._engines.is_sound(self._context):
+                return self._engine.surroundings(negative, tone_map)
+        except DeviceError as error:
+            self._engines.give_up(self._context, error)
+        return HOST.surroundings(negative, tone_map)
+
+    def develop(self, block: Block, treatment: Treatment, targets: Sequence[Target]) -> None:
+        try:
+            if self._engines.is_sound(self._context):
+                return self._engine.develop(block, treatment, targets)
+        except DeviceError as error:
+            self._engines.give_up(self._context, error)
+        return HOST.develop(block, treatment, targets)
