@@ -3,7 +3,7 @@
 import pytest
 
 from vkbrot import Scene
-from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.kinds import stored_kinds_of
 
 # As vkbrot 0.1.0 gives them. If one changes, users lose their tunings and studies.
 RELEASED = [
@@ -32,4 +32,4 @@ RELEASED = [
 @pytest.mark.parametrize(("keys", "kind", "fingerprint"), RELEASED)
 def test_a_scene_keeps_its_kind_and_its_fingerprint(keys, kind, fingerprint):
     recipe = Scene.read({"size": 64} | keys, "test").to_recipe()
-    assert (kind_of(recipe), recipe.fingerprint()) == (kind, fingerprint)
+    assert (stored_kinds_of(recipe)[0], recipe.fingerprint()) == (kind, fingerprint)

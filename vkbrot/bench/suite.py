@@ -21,7 +21,6 @@ from vkbrot.scene.recipe import Recipe
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.windows import memory_for
 from vkbrot.tune import cache
-from vkbrot.tune.kinds import kind_of
 
 _NEBULA = (10000, 1000, 100)
 _SCENES = [(1, (20,)), (1, (1000,)), (1, (10000,)), (1, _NEBULA), (4, (1000,)), (4, _NEBULA)]
@@ -90,4 +89,4 @@ def _fits(adapter: Adapter, recipe: Recipe) -> bool:
 
 
 def _tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
-    return cache.load(adapter, kind_of(recipe)) or {}
+    return cache.load(adapter, cache.kind_for(adapter, recipe)) or {}

@@ -21,7 +21,6 @@ from vkbrot.trace.samplers import make_plan
 from vkbrot.trace.windows import memory_for
 from vkbrot.trace.workload import Workload
 from vkbrot.tune import cache
-from vkbrot.tune.kinds import kind_of
 
 _TRIAL_SECONDS = 0.4
 # After this long, a scene has its own trial only if it is of a new sort, or it and its like
@@ -90,7 +89,7 @@ class Estimator(Owner):
         if adapter.is_cpu:
             pixels = min(pixels, _PIXELS_ON_A_CPU[whole.sampler])
         recipe = _shrunk(scene, pixels)
-        tuning = (cache.load(adapter, kind_of(whole)) or {}) | scene.tuning
+        tuning = (cache.load(adapter, cache.kind_for(adapter, whole)) or {}) | scene.tuning
         started = time.perf_counter()
         with self._workload(recipe) as workload:
             preparing = time.perf_counter() - started

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 from vkbrot.drafts import write_text
@@ -9,8 +10,10 @@ from vkbrot.files import cache_folder
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.knobs import Tuning
 from vkbrot.progress import log
+from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import read_tuning
 from vkbrot.trace.defaults import limit_of
+from vkbrot.tune.kinds import stored_kinds_of
 from vkbrot.tune.results import labels_for
 
 FORMAT = 1
@@ -19,6 +22,12 @@ FORMAT = 1
 def path_of(adapter: Adapter, kind: str) -> Path:
     device = hashlib.sha256(f"{adapter.name} {adapter.cores}".encode()).hexdigest()[:12]
     return cache_folder() / "tunings" / f"{device}-{kind}.json"
+
+
+def kind_for(adapter: Adapter, recipe: Recipe) -> str:
+    """The kind to look under: that of the scene's very formula, if a tuning is there."""
+    *older, kind = stored_kinds_of(recipe)
+    return next((x for x in older if os.access(path_of(adapter, x), os.R_OK)), kind)
 
 
 def save(adapter: Adapter, kind: str, tuning: Tuning) -> None:

@@ -1,5 +1,6 @@
 """Which tuning a render starts with on a device."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -9,7 +10,7 @@ from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.tuning import SearchSettings
 from vkbrot.tune import cache as cached
-from vkbrot.tune.kinds import kind_of
+from vkbrot.tune.kinds import kind_of, stored_kinds_of
 from vkbrot.tune.results import TuningResult, labels_for
 
 
@@ -43,11 +44,10 @@ class TuningChooser:
         self._tell, self._warn = cache(log.info), cache(log.warning)
 
     def choose(self, recipe: Recipe, request: TuningRequest) -> dict[str, int]:
-        kind = kind_of(recipe)
-        found, origin = self._found(kind, request)
+        found, origin = self._found(recipe, request)
         given = request.given.tuning if request.given else {}
         if request.given:
-            self._warn_of_a_mismatch(request.given, kind)
+            self._warn_of_a_mismatch(request.given, recipe)
         if request.given and request.given.labels:
             origin = f"the tuning in {request.given.source}"
         elif request.pinned or given:
@@ -56,54 +56,62 @@ class TuningChooser:
         return found | request.pinned | given
 
     def cached(self, recipe: Recipe) -> dict[str, int] | None:
-        return self._adopted.get(kind := kind_of(recipe), self._load(kind))
+        return self._adopted.get(kind_of(recipe), self._stored(recipe))
 
     def adopt(self, recipe: Recipe, tuning: dict[str, int]) -> None:
         """It is cached only where none was."""
-        if self._load(kind := kind_of(recipe)) is None:
+        if self._stored(recipe) is None:
             self.remember(recipe, tuning)
-        self._adopted[kind] = tuning
+        self._adopted[kind_of(recipe)] = tuning
 
     def remember(self, recipe: Recipe, tuning: Tuning) -> None:
+        if cached.kind_for(self._adapter, recipe) != kind_of(recipe):
+            self.forget(recipe)  # It would hide the new one.
         cached.save(self._adapter, kind_of(recipe), tuning)
         self._reload(recipe)
 
     def forget(self, recipe: Recipe) -> None:
-        cached.path_of(self._adapter, kind_of(recipe)).unlink(missing_ok=True)
+        with suppress(OSError):
+            cached.path_of(self._adapter, cached.kind_for(self._adapter, recipe)).unlink()
         self._reload(recipe)
+
+    def _stored(self, recipe: Recipe) -> dict[str, int] | None:
+        return self._load(cached.kind_for(self._adapter, recipe))
 
     def _reload(self, recipe: Recipe) -> None:
         self._load.cache_clear()
         self._adopted.pop(kind_of(recipe), None)
 
-    def _found(self, kind: str, request: TuningRequest) -> tuple[dict[str, int], str]:
-        if request.folder and (fitting := self._best_fit(request.folder, kind)):
+    def _found(self, recipe: Recipe, request: TuningRequest) -> tuple[dict[str, int], str]:
+        kind = kind_of(recipe)
+        if request.folder and (fitting := self._best_fit(request.folder, recipe)):
             return fitting.tuning, f"the tuning in {fitting.source}"
         if request.uses_cache and kind in self._adopted:
             return self._adopted[kind], f"another worker's tuning for {kind} scenes"
-        if request.uses_cache and (tuning := self._load(kind)) is not None:
+        if request.uses_cache and (tuning := self._stored(recipe)) is not None:
             return tuning, f"its cached tuning for {kind} scenes"
         return {}, "the default tuning"
 
-    def _best_fit(self, results: tuple[TuningResult, ...], kind: str) -> TuningResult | None:
+    def _best_fit(self, results: tuple[TuningResult, ...], recipe: Recipe) -> TuningResult | None:
         """It must be for this device and kind. The same kernels and driver are only preferred."""
-        wanted = labels_for(self._adapter, kind)
+        wanted, kinds = labels_for(self._adapter, kind_of(recipe)), stored_kinds_of(recipe)
 
         def matches(result: TuningResult, *keys: str) -> list[bool]:
             return [result.labels.get(key) == wanted[key] for key in keys]
 
-        fitting = [result for result in results if all(matches(result, "device", "kind"))]
+        fitting = [x for x in results if all(matches(x, "device")) and x.labels["kind"] in kinds]
         if not fitting:
             held = ", ".join(
                 sorted({f"{x.labels['device']} ({x.labels['kind']})" for x in results})
             )
             message = "No tuning in the folder is for %s and %s scenes. It has: %s."
-            self._warn(message, self._adapter.name, kind, held)
+            self._warn(message, self._adapter.name, wanted["kind"], held)
         return max(fitting, key=lambda result: matches(result, "kernels", "driver"), default=None)
 
-    def _warn_of_a_mismatch(self, result: TuningResult, kind: str) -> None:
+    def _warn_of_a_mismatch(self, result: TuningResult, recipe: Recipe) -> None:
+        kind = kind_of(recipe)
         if (device := result.labels.get("device", self._adapter.name)) != self._adapter.name:
             message = "The tuning given is for another device, %s, so it may be slow on %s."
             self._warn(message, device, self._adapter.name)
-        elif result.labels.get("kind", kind) != kind:
+        elif result.labels.get("kind", kind) not in stored_kinds_of(recipe):
             self._tell("The tuning given is for %s scenes, not %s.", result.labels["kind"], kind)

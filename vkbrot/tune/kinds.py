@@ -4,6 +4,7 @@ import hashlib
 
 from vkbrot.formula.named import name_of
 from vkbrot.scene.recipe import Recipe
+from vkbrot.trace.defaults import group_of
 from vkbrot.trace.histogram import BYTES_PER_COUNTER
 from vkbrot.trace.windows import memory_for
 
@@ -12,6 +13,18 @@ _POSTER_COUNTERS = 2**25
 
 
 def kind_of(recipe: Recipe) -> str:
+    return _kind(recipe, group_of(recipe))
+
+
+def stored_kinds_of(recipe: Recipe) -> tuple[str, ...]:
+    """The kinds whose tunings apply to a scene. Version 0.1 stored one for each formula."""
+    code = hashlib.sha256(repr(recipe.formula.step).encode()).hexdigest()[:6]
+    name, power = name_of(recipe.formula.step) or (f"formula{code}", 2)
+    words = [name] * (name != "mandelbrot") + [f"power{power:g}"] * (power != 2)
+    return (_kind(recipe, "-".join(words)), kind_of(recipe)) if words else (kind_of(recipe),)
+
+
+def _kind(recipe: Recipe, formula: str | None) -> str:
     if recipe.sampler == "splitting":
         words = ["splitting"]
     elif recipe.longest_orbit > _DEEP_STEPS:
@@ -24,9 +37,6 @@ def kind_of(recipe: Recipe) -> str:
         words = ["screen"]
     words += ["trapped"] * recipe.has_trapped_layer
     words += ["projected"] * any(recipe.projection)
-    code = hashlib.sha256(repr(recipe.formula.step).encode()).hexdigest()[:6]
-    name, power = name_of(recipe.formula.step) or (f"formula{code}", 2)
-    words += [name] * (name != "mandelbrot")
-    words += [f"power{power:g}"] * (power != 2)
+    words += [formula] if formula else []
     words += [recipe.precision] * (recipe.precision != "single")
     return "-".join(words)
