@@ -1,23 +1,23 @@
-"""A Dask cluster's workers: which are there, and which of them may be trusted with work."""
+"""A Dask cluster as an executor. It gives work only to the workers that pass the digest check."""
 
-import logging
-import math
-import re
 import time
-import uuid
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from threading import Lock, RLock
-from typing import Any, cast
+from itertools import count
+from threading import Lock
+from typing import Any, NamedTuple, cast
 
 import distributed
+from distributed.comm import get_address_host
 
-from vkbrot.cluster import session as remote
+from vkbrot.cluster.address import client_of
+from vkbrot.cluster.connection import Connection
+from vkbrot.cluster.local import local_cluster
 from vkbrot.cluster.proxy import HeldPartial, RemoteWorker
+from vkbrot.cluster.session import Session
 from vkbrot.cluster.sum import ClusterSum
-from vkbrot.errors import DeviceError, InputError, WorkerError, explain, quoted
+from vkbrot.errors import DeviceError, explain
 from vkbrot.film.partial import Partial
 from vkbrot.gpu.adapter import choose
 from vkbrot.progress import log, silent
@@ -25,14 +25,16 @@ from vkbrot.scene.recipe import RECIPE_VERSION, Recipe
 from vkbrot.schedule.protocol import Worker
 from vkbrot.schedule.settings import Settings
 from vkbrot.stopping import Stop, StoppedError
-from vkbrot.trace.plan import Plan
 from vkbrot.version import __version__
 
 PATIENCE_SECONDS = 30.0  # With no usable worker.
 _CHECKING_SECONDS = 60.0  # More, while one is still taking the digest check.
 _POLL_SECONDS = 0.05
-_SECONDS_BETWEEN_LOOKS = 0.25
-_SCATTERED_PLANS = 4
+
+
+class _Checking(NamedTuple):
+    session: Any  # Both are futures.
+    facts: Any
 
 
 class ClusterExecutor:
@@ -40,38 +42,21 @@ class ClusterExecutor:
     checkpoint_seconds = 0.0, 10.0
 
     def __init__(self, settings: Settings, stop: Stop) -> None:
-        self._settings, self.stop = settings, stop
-        self._wishes: list[int] = []  # For a local cluster, the device of each worker.
-        self._checking: dict[str, tuple[Any, Any]] = {}  # Futures of a session and of its facts.
+        # `devices` are this machine's. Elsewhere, each worker's environment decides.
+        devices = (settings.devices or ("all",)) if settings.cluster == "local" else ()
+        self._settings, self._stop = replace(settings, devices=devices, progress=silent), stop
+        self._lock = Lock()  # For all of these:
+        self._turns: dict[str, int] = {}  # Each worker's number among those on its machine.
+        self._checking: dict[str, _Checking] = {}
         self._admitted: dict[str, RemoteWorker] = {}
-        self._refused: set[str] = set()
-        self._asking, self._looking, self._scattering = RLock(), Lock(), Lock()
-        self._present: tuple[float, set[str]] = -math.inf, set()  # With the time of the look.
-        self._plans: deque[tuple[Plan, Any]] = deque(maxlen=_SCATTERED_PLANS)
+        self._last_loss = ""
         with ExitStack() as owned:
-            address: Any = settings.cluster
-            if address == "local":
-                self._wishes = [adapter.index for adapter in choose(settings.devices or ["all"])]
-                address = owned.enter_context(
-                    distributed.LocalCluster(
-                        n_workers=len(self._wishes),
-                        threads_per_worker=1,
-                        host="127.0.0.1",
-                        dashboard_address=None,
-                        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                        memory_limit=0,
-                        silence_logs=logging.CRITICAL,
-                    )
-                )
-            elif not re.fullmatch(r"((tcp|tls|ucx|ws|wss)://)?[^/\s]+:\d+", address):
-                raise InputError(f"--cluster: {quoted(address)} is not local or tcp://HOST:PORT.")
-            try:
-                client = distributed.Client(address, timeout=10, set_as_default=False)
-            except (OSError, ValueError) as error:
-                raise DeviceError(f"No Dask scheduler answers at {address}: {error}") from None
-            self.client = owned.enter_context(client)
-            if self._wishes:
-                client.run(remote.leave_interrupts_to_the_client)
+            if settings.cluster == "local":
+                cluster = owned.enter_context(local_cluster(len(choose(devices))))
+                client = distributed.Client(cluster, set_as_default=False)
+            else:
+                client = client_of(str(settings.cluster))
+            self._connection = Connection(owned.enter_context(client), stop)
             self._wait_for_workers(needs_float64=False)
             self._owned = owned.pop_all()
 
@@ -79,90 +64,76 @@ class ClusterExecutor:
         return list(self._wait_for_workers(needs_float64=recipe.precision == "double"))
 
     def total(self, partials: Sequence[Partial]) -> Partial:
-        return ClusterSum(cast(Sequence[HeldPartial], partials)).as_partial()
-
-    def submit(
-        self, workers: Sequence[RemoteWorker], method: Callable[..., Any], *arguments: Any
-    ) -> Any:
-        """A task for any one of these workers."""
-        allowed = [worker.address for worker in workers]
-        key = f"{method.__name__}-{uuid.uuid4().hex}"
-        return self.client.submit(remote.call, method, *arguments, key=key, workers=allowed)
-
-    def scattered(self, plan: Plan) -> Any:
-        """Its future. It is sent to one worker, and the others get it from those that have it."""
-        with self._scattering:
-            for known, future in self._plans:
-                if known is plan and future.status == "finished":
-                    return future
-            try:
-                allowed = [address for address in self._admitted if address in self.present()]
-                (future,) = self.client.scatter([plan], allowed, hash=False, timeout=10)
-            except (OSError, LookupError) as error:
-                raise WorkerError(f"The plan could not be sent: {explain(error)}.") from None
-            self._plans.append((plan, future))
-            return future
-
-    def present(self, *, at_once: bool = False) -> set[str]:
-        """The workers' addresses, as they were a moment ago."""
-        with self._looking:
-            if self.client.status != "running":
-                raise DeviceError(
-                    "The scheduler has gone. Start it, and run the same command again."
-                )
-            if at_once or time.monotonic() - self._present[0] > _SECONDS_BETWEEN_LOOKS:
-                self._present = time.monotonic(), set(self.client.nthreads())
-            return self._present[1]
+        return ClusterSum(self._connection, cast(Sequence[HeldPartial], partials)).as_partial()
 
     def close(self) -> None:
         self._owned.close()
 
     def _wait_for_workers(self, *, needs_float64: bool) -> list[RemoteWorker]:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (found := [x for x in self._usable() if x.has_float64 or not needs_float64]):
-            if self.stop.is_asked:
+        while not (
+            found := [x for x in self._usable() if x.facts.has_float64 or not needs_float64]
+        ):
+            if self._stop.is_asked:
                 raise StoppedError
-            if time.monotonic() > deadline + _CHECKING_SECONDS * bool(self._checking):
-                raise DeviceError(
-                    "The cluster has no usable worker"
-                    + (" with double precision" if needs_float64 else "")
-                    + ". Start one for each GPU, with this version of vkbrot: "
-                    "dask worker ADDRESS --nthreads 1"
+            if time.monotonic() > deadline + (_CHECKING_SECONDS if self._checking else 0):
+                lack = " with double precision" if needs_float64 else ""
+                cause = self._last_loss or (
+                    "Start one for each GPU, with this version of vkbrot: "
+                    "dask worker ADDRESS --nthreads 1 --memory-limit 0"
                 )
+                raise DeviceError(f"The cluster has no usable worker{lack}. {cause}")
             time.sleep(_POLL_SECONDS)
         return found
 
     def _usable(self) -> list[RemoteWorker]:
-        """A newcomer must first pass the digest check."""
-        with self._asking:
-            present = self.present()
-            for address in present - {*self._checking, *self._admitted, *self._refused}:
+        with self._lock:
+            present = self._connection.presence.addresses()
+            for address in self._turns.keys() - present:
+                self._forget(address)
+            for address in sorted(present - self._turns.keys()):
                 self._start_checking(address)
-            for address, (_, facts) in list(self._checking.items()):
-                if address not in present or facts.done():
-                    self._conclude_check(address, is_there=address in present)
-            self._admitted = {x: worker for x, worker in self._admitted.items() if x in present}
+            for address in [x for x, checking in self._checking.items() if checking.facts.done()]:
+                self._conclude_check(address)
             return list(self._admitted.values())
 
+    def _forget(self, address: str) -> None:
+        del self._turns[address]
+        loss = f"The worker at {address} {self._connection.presence.absence_of(address)}."
+        if self._checking.pop(address, None):
+            log.warning("%s", loss)
+            self._last_loss = loss
+        elif self._admitted.pop(address, None):
+            self._last_loss = loss  # The job that had it has said so.
+
     def _start_checking(self, address: str) -> None:
-        wish = None
-        if self._wishes:
-            name = self.client.scheduler_info(n_workers=-1)["workers"][address]["name"]
-            wish = self._wishes[int(name)]
-        pinned = {"workers": [address], "pure": False}
-        arguments = RECIPE_VERSION, __version__, wish, replace(self._settings, progress=silent)
-        session = self.client.submit(remote.Session, *arguments, **pinned)
-        self._checking[address] = (
-            session,
-            self.client.submit(remote.Session.facts, session, **pinned),
+        host = get_address_host(address)
+        taken = {turn for other, turn in self._turns.items() if get_address_host(other) == host}
+        self._turns[address] = turn = next(turn for turn in count() if turn not in taken)
+        client, pinned = self._connection.client, {"workers": [address], "pure": False}
+        session = client.submit(
+            Session, RECIPE_VERSION, __version__, turn, self._settings, **pinned
+        )
+        self._checking[address] = _Checking(
+            session, client.submit(Session.facts, session, **pinned)
         )
 
-    def _conclude_check(self, address: str, *, is_there: bool) -> None:
+    def _conclude_check(self, address: str) -> None:
         session, asked = self._checking.pop(address)
         try:
-            facts = asked.result(timeout=5 if is_there else 0)
+            facts = asked.result(timeout=5)
         except Exception as error:
-            self._refused.add(address)
-            log.warning("The worker at %s is left out: %s.", address, explain(error).rstrip("."))
+            self._last_loss = f"The worker at {address} is left out: {explain(error).rstrip('.')}."
+            log.warning("%s", self._last_loss)
             return
-        self._admitted[address] = RemoteWorker(self, address, session, facts)
+        if facts.notice:
+            log.warning("The worker at %s says: %s", address, facts.notice)
+        if other := next(
+            (x for x in self._admitted.values() if x.facts.place == facts.place), None
+        ):
+            log.warning(
+                "The workers at %s and %s share one %s, which is no faster and may use up its "
+                "memory. Start one worker for each GPU.",
+                *(other.address, address, facts.name),
+            )
+        self._admitted[address] = RemoteWorker(self._connection, address, session, facts)

@@ -1,42 +1,37 @@
 """A Dask worker as the scheduler sees it: each call is a task that is pinned to that worker."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import CancelledError, wait
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from threading import Thread
-from typing import TYPE_CHECKING, Any
-
-import distributed
+from threading import Event, Thread
+from typing import Any, TypeVar
 
 from vkbrot.cluster import session as remote
+from vkbrot.cluster.connection import Connection
 from vkbrot.cluster.session import DeviceFacts, Held, Session
-from vkbrot.errors import DeviceLostError, VkbrotError, WorkerError, explain
 from vkbrot.film import chunks
 from vkbrot.film.partial import Counts, Partial
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
-from vkbrot.schedule.protocol import GivenUpError, Report, WorkItem
+from vkbrot.schedule.protocol import Report, WorkItem
 from vkbrot.trace.plan import Branching, Plan
 from vkbrot.trace.tracer import Underway
 
-if TYPE_CHECKING:
-    from vkbrot.cluster.executor import ClusterExecutor
+T = TypeVar("T")
 
-_POLL_SECONDS = 0.5
+_SECONDS_BETWEEN_ASKING = 1.0
 
 
 class RemoteWorker:
     def __init__(
-        self, cluster: "ClusterExecutor", address: str, session: Any, facts: DeviceFacts
+        self, connection: Connection, address: str, session: Any, facts: DeviceFacts
     ) -> None:
-        self.cluster, self.address, self._session = cluster, address, session
-        self.name, self.driver, self.memory, self.has_float64 = facts
+        self._connection, self.address, self._session = connection, address, session
+        self.facts = facts
+        self.name, self.driver, self.memory = facts.name, facts.driver, facts.memory
         self._plan: Plan | None = None  # The one that it has been sent.
         self._layers = 0
-        self.underway = Underway()
+        self._following: _Following | None = None
         self._telling: dict[object, Thread] = {}
 
     def plan(self, recipe: Recipe) -> Plan:
@@ -45,20 +40,29 @@ class RemoteWorker:
 
     def trace(self, item: WorkItem) -> Report:
         if item.plan is not self._plan:
-            self._call(Session.take_plan, self.cluster.scattered(item.plan))
+            self._call(Session.take_plan, self._connection.scattered(item.plan, self))
             self._plan = item.plan
         self._layers = len(item.recipe.layers)
-        report: Report = self._call(Session.trace, replace(item, plan=Branching(0, ())))
+        self._following = following = _Following(lambda: self._ask(Session.underway))
+        try:
+            report: Report = self._call(Session.trace, replace(item, plan=Branching(0, ())))
+        finally:
+            self._following = None
+            following.ended.set()
         return report
+
+    @property
+    def underway(self) -> Underway:
+        return following.latest if (following := self._following) else Underway()
 
     def collect(self) -> Partial | None:
         held = self.submit(Session.collect, self._session)
-        if not (facts := result_of(self.submit(Held.facts, held), [self])):
+        if not (facts := self.result_of(self.submit(Held.facts, held))):
             return None
         (window, rounds, seconds), layers = facts, self._layers
 
         def read(piece: Window) -> Counts:
-            (data,) = result_of(self.submit(Held.pack, held, [piece]), [self])
+            (data,) = self.result_of(self.submit(Held.pack, held, [piece]))
             return chunks.decode(data, (layers, piece.height, piece.width), "<u8")
 
         place = {"worker": self, "held": held, "layers": layers}
@@ -76,22 +80,45 @@ class RemoteWorker:
         self._tell(Session.stop)
 
     def submit(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        return self.cluster.submit([self], method, *arguments)
+        return self._connection.submit([self], method, *arguments)
+
+    def wait_for(self, future: Any) -> None:
+        self._connection.wait_for(future, [self])
+
+    def result_of(self, future: Any) -> Any:
+        return self._connection.result_of(future, [self])
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        return result_of(self.submit(method, self._session, *arguments), [self])
+        return self.result_of(self.submit(method, self._session, *arguments))
+
+    def _ask(self, method: Callable[[Session], T]) -> T:
+        run = self._connection.client.run
+        answer: T = run(remote.ask, method, self._session.key, workers=[self.address])[self.address]
+        return answer
 
     def _tell(self, method: Callable[[Session], None]) -> None:
         """A worker that is frozen would never answer, so this does not wait."""
 
         def tell() -> None:
             with suppress(Exception):  # If it has gone, the call that waits for it will say so.
-                arguments = method, self._session.key
-                self.cluster.client.run(remote.tell, *arguments, workers=[self.address])
+                self._ask(method)
 
         if not (method in self._telling and self._telling[method].is_alive()):
             self._telling[method] = Thread(target=tell, daemon=True)
             self._telling[method].start()
+
+
+class _Following:
+    """Keeps asking how far one batch has come, on a thread of its own."""
+
+    def __init__(self, ask: Callable[[], Underway]) -> None:
+        self.latest, self.ended = Underway(), Event()
+        Thread(target=self._follow, args=[ask], daemon=True).start()
+
+    def _follow(self, ask: Callable[[], Underway]) -> None:
+        while not self.ended.wait(_SECONDS_BETWEEN_ASKING):
+            with suppress(Exception):  # If it has gone, the call that waits for it will say so.
+                self.latest = ask()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,49 +128,3 @@ class HeldPartial(Partial):
     worker: RemoteWorker
     held: Any
     layers: int
-
-
-def wait_for(future: Any, workers: Sequence[RemoteWorker]) -> None:
-    """Until it is done, or one of the workers that it needs has gone. Nothing is fetched."""
-    _watching(future, lambda future: distributed.wait([future]), workers)
-
-
-def result_of(future: Any, workers: Sequence[RemoteWorker]) -> Any:
-    return _watching(future, partial(workers[0].cluster.client.gather, asynchronous=True), workers)
-
-
-def _watching(
-    future: Any, start: Callable[[Any], Awaitable[Any]], workers: Sequence[RemoteWorker]
-) -> Any:
-    """Dask would wait for ever for a task that is pinned to a worker that has gone."""
-
-    async def on_dasks_loop() -> Any:
-        with cluster.client.as_current():
-            return await start(future)
-
-    cluster = workers[0].cluster
-    waiting = asyncio.run_coroutine_threadsafe(on_dasks_loop(), cluster.client.loop.asyncio_loop)
-    try:
-        while not wait([waiting], _POLL_SECONDS).done:
-            for worker in workers if cluster.stop.is_asked else ():
-                worker.stop()
-            _require_all(workers)
-        return waiting.result()
-    except (VkbrotError, GivenUpError):
-        raise
-    except (Exception, CancelledError) as error:
-        _require_all(workers, at_once=True)
-        cause = explain(error).rstrip(".")
-        raise WorkerError(f"A task failed at {workers[0].address}: {cause}.") from None
-    finally:
-        if not waiting.done():
-            future.release()  # Which ends the wait. To cancel it would have Dask log an error.
-
-
-def _require_all(workers: Sequence[RemoteWorker], *, at_once: bool = False) -> None:
-    cluster = workers[0].cluster
-    if cluster.stop.is_urgent:
-        raise WorkerError(f"The worker at {workers[0].address} was left.")
-    present = cluster.present(at_once=at_once)
-    if gone := next((worker for worker in workers if worker.address not in present), None):
-        raise DeviceLostError(f"The worker at {gone.address} has gone.")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
-from vkbrot.cluster.proxy import RemoteWorker, result_of, wait_for
+from vkbrot.cluster.proxy import RemoteWorker
 from vkbrot.cluster.whole_job import Delivery, WholeJob
 from vkbrot.errors import DeviceLostError, Interrupted, VkbrotError
 from vkbrot.files import real_path
@@ -76,10 +76,10 @@ class ClusterRunner(Runner):
                 known = scheduler.exchange.known(worker, recipe)
                 future = worker.start_whole(replace(whole, shared_tuning=known))
                 with suppress(VkbrotError):  # It comes again with the result.
-                    wait_for(future, [worker])
+                    worker.wait_for(future)
             with self._developing:  # Which bounds the files in memory.
                 try:
-                    delivery: Delivery = result_of(future, [worker])
+                    delivery: Delivery = worker.result_of(future)
                 except VkbrotError as error:
                     if scheduler.stop.is_asked:
                         raise StoppedError from error

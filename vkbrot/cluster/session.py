@@ -1,7 +1,7 @@
 """What a cluster's workers run. Each has one device, and a DeviceWorker on it for each client."""
 
 import os
-import signal
+import socket
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -21,7 +21,7 @@ from vkbrot.gpu.adapter import choose
 from vkbrot.parallel import in_order
 from vkbrot.scene.recipe import RECIPE_VERSION, Recipe
 from vkbrot.scene.window import Window
-from vkbrot.schedule.local import LocalExecutor
+from vkbrot.schedule.local import LocalExecutor, notice_of_the_cpu
 from vkbrot.schedule.protocol import GivenUpError, Report, WorkItem
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.settings import Settings
@@ -30,6 +30,7 @@ from vkbrot.stopping import Stop
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.selfcheck import Check
+from vkbrot.trace.tracer import Underway
 from vkbrot.version import __version__
 
 T = TypeVar("T")
@@ -42,19 +43,26 @@ class DeviceFacts(NamedTuple):
     driver: str
     memory: DeviceMemory
     has_float64: bool
+    place: tuple[str, str]  # The same for all workers on one physical device.
+    notice: str | None  # For the user, if it has fallen back on the CPU.
 
 
 class Session:
     """One client's use of the device. As a task's result, it lasts as long as that client does."""
 
-    def __init__(self, recipe: int, version: str, wish: int | None, settings: Settings) -> None:
-        """Raises unless this worker would give the client's counts and pictures."""
+    def __init__(self, recipe: int, version: str, turn: int, settings: Settings) -> None:
+        """Raises unless this worker would give the client's counts and pictures.
+
+        The workers on one machine take its GPUs in `turn`.
+        """
         if recipe != RECIPE_VERSION:
             raise DeviceError(f"it has recipe {RECIPE_VERSION}, and the client has {recipe}")
         if version != __version__:
             raise DeviceError(f"it has vkbrot {__version__}, and the client has {version}")
-        named = os.environ.get("VKBROT_DEVICE", "").split(",")[0]
-        adapter = choose([wish] if wish is not None else [named] if named else [])[0]
+        named = os.environ.get("VKBROT_DEVICE") or "all"
+        adapters = choose(wishes := settings.devices or named.split(","))
+        adapter = adapters[turn % len(adapters)]
+        self._notice = notice_of_the_cpu(adapter) if "all" in wishes else None
         self._worker = worker = DeviceWorker(adapter, DeviceMemory.of(adapter, settings.memory))
         self._plan: Plan | None = None
         # For whole jobs, this worker is a machine with one device.
@@ -65,8 +73,12 @@ class Session:
         self._worker.check_driver(Check("whole view", "single").scene.to_recipe())
 
     def facts(self) -> DeviceFacts:
-        worker = self._worker
-        return DeviceFacts(worker.name, worker.driver, worker.memory, worker.adapter.has_float64)
+        worker, adapter = self._worker, self._worker.adapter
+        # Only NVIDIA's UUIDs are unique across machines, and so hold across containers too.
+        place = "" if adapter.vendor == "NVIDIA" else socket.gethostname(), adapter.uuid
+        return DeviceFacts(
+            worker.name, worker.driver, worker.memory, adapter.has_float64, place, self._notice
+        )
 
     def plan(self, recipe: Recipe) -> Plan:
         _make_way()
@@ -80,6 +92,9 @@ class Session:
         assert self._plan
         _make_way()
         return self._worker.trace(replace(item, plan=self._plan))
+
+    def underway(self) -> Underway:
+        return self._worker.underway
 
     def collect(self) -> "Held":
         return Held(self._worker.collect(), self)
@@ -140,12 +155,6 @@ def call(method: Callable[..., T], *arguments: Any) -> T:
     raise WorkerError(f"A task failed on the worker at {get_worker().address}: {cause}.")
 
 
-def tell(method: Callable[[Session], None], key: str, dask_worker: Any) -> None:
+def ask(method: Callable[[Session], T], key: str, dask_worker: Any) -> T:
     """Runs at once, and not in turn as a task would."""
-    method(dask_worker.data[key])
-
-
-def leave_interrupts_to_the_client() -> None:
-    """A terminal sends Ctrl-C to local workers too, but their counts must be collected first."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    return method(dask_worker.data[key])

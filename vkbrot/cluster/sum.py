@@ -9,7 +9,8 @@ from dataclasses import replace
 from threading import Lock
 from typing import Any, NamedTuple
 
-from vkbrot.cluster.proxy import HeldPartial, result_of
+from vkbrot.cluster.connection import Connection
+from vkbrot.cluster.proxy import HeldPartial
 from vkbrot.cluster.session import Held, Parcel, add_parcels
 from vkbrot.film import chunks
 from vkbrot.film.partial import Counts, Partial
@@ -26,7 +27,8 @@ class _Ordered(NamedTuple):
 
 
 class ClusterSum:
-    def __init__(self, parts: Sequence[HeldPartial]) -> None:
+    def __init__(self, connection: Connection, parts: Sequence[HeldPartial]) -> None:
+        self._connection = connection
         self._parts, self._whole = parts, Partial.side_by_side(parts)
         self._workers = [part.worker for part in parts]
         pieces = list(self._whole.window.pieces())
@@ -55,7 +57,7 @@ class ClusterSum:
         while self._next_to_order < min(number + len(self._parts) + 2, len(self._parcels)):
             self._ordered[self._next_to_order] = self._order(self._parcels[self._next_to_order])
             self._next_to_order += 1
-        parcel: Parcel = result_of(self._ordered[number].total, self._workers)
+        parcel: Parcel = self._connection.result_of(self._ordered[number].total, self._workers)
         del self._ordered[number]
         return parcel
 
@@ -64,13 +66,11 @@ class ClusterSum:
         if len(packed) == 1:
             return _Ordered(packed, packed[0])
         arguments = self._parts[0].layers, pieces, *packed
-        return _Ordered(
-            packed, self._workers[0].cluster.submit(self._workers, add_parcels, *arguments)
-        )
+        return _Ordered(packed, self._connection.submit(self._workers, add_parcels, *arguments))
 
     def _salvage(self) -> Partial | None:
         """A new sum, from its start, of the workers that are still there and have not failed."""
-        present = self._workers[0].cluster.present(at_once=True)
+        present = self._connection.presence.addresses(at_once=True)
         left = [
             part
             for index, part in enumerate(self._parts)
@@ -80,7 +80,7 @@ class ClusterSum:
         self._ordered.clear()
         if len(left) in (0, len(self._parts)):
             return None
-        self._salvaged = ClusterSum(left)
+        self._salvaged = ClusterSum(self._connection, left)
         return self._salvaged.as_partial()
 
     def _release(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vkbrot.film.partial import Partial
-from vkbrot.gpu.adapter import choose
+from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.gpu.instance import hidden_gpu_hint
 from vkbrot.progress import log
 from vkbrot.scene.recipe import Recipe
@@ -15,6 +15,14 @@ from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.program import require_precision
 
 
+def notice_of_the_cpu(best: Adapter) -> str | None:
+    """Tells the user if the best device is only the CPU."""
+    if not best.is_cpu:
+        return None
+    hint = hidden_gpu_hint() or "A GPU would be hundreds of times faster."
+    return f"Vulkan shows no GPU, so this runs on the CPU. {hint}"
+
+
 class LocalExecutor:
     checkpoint_seconds = 60.0, 60.0
 
@@ -24,9 +32,8 @@ class LocalExecutor:
     @classmethod
     def start(cls, settings: Settings, stop: Stop) -> "LocalExecutor":
         adapters = choose(settings.devices)
-        if not settings.devices and adapters[0].is_cpu:
-            hint = hidden_gpu_hint() or "A GPU would be hundreds of times faster."
-            log.warning("Vulkan shows no GPU, so this runs on the CPU. %s", hint)
+        if not settings.devices and (notice := notice_of_the_cpu(adapters[0])):
+            log.warning("%s", notice)
         memories = (DeviceMemory.of(x, settings.memory, users=adapters.count(x)) for x in adapters)
         return cls(list(map(DeviceWorker, adapters, memories)))
 

@@ -56,7 +56,7 @@ class Settings:
     def read(cls, options: Options) -> "Settings":
         if unknown := set(options) - set(Options.__annotations__):
             raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
-        if options.get("cluster") and not find_spec("distributed"):
+        if options.get("cluster") and not all(map(find_spec, ("distributed", "cryptography"))):
             raise InputError("--cluster needs an extra. Install vkbrot[cluster].")
         tuning = options.get("tuning")
         folder = _folder_named_by(tuning)
