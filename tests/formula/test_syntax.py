@@ -16,7 +16,14 @@ from vkbrot.scene.animation import Timeline
 
 
 def formula_of(formula, **keys):
-    return scene(formula=formula, view={"center": 0, "span": 4}, **keys).to_recipe().formula
+    plain = {
+        "view": {"center": 0, "span": 4},
+        "start": 0,
+        "bailout": 2,
+        "source": {"center": 0, "span": 4},
+    }
+    keys = keys if formula in NAMED else plain | keys
+    return scene(formula=formula, **keys).to_recipe().formula
 
 
 @pytest.mark.parametrize(
@@ -229,7 +236,7 @@ def test_light_from_the_edge_of_the_source_is_warned_of():
 
 
 def test_a_formula_whose_orbits_never_move_is_explained():
-    errors = cli("render", scene_file(size=8, formula="c*z^2", samples=1)).stderr
+    errors = cli("render", scene_file(size=8, formula="c*z^2", start=0, samples=1)).stderr
     assert "Check `start`" in errors
 
 

@@ -11,7 +11,7 @@ from vkbrot.develop import color
 from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.table import Table, tabulated
 from vkbrot.scene.gradients import Gradient
-from vkbrot.scene.levels import Ranks
+from vkbrot.scene.levels import Levels, Ranks
 from vkbrot.scene.tone import LayerTone
 
 _DISPLAY_GAMMA = 2.2  # A curve gives brightness as seen; light is that to this power.
@@ -32,11 +32,17 @@ class Curve(NamedTuple):
     gain: float
 
     @classmethod
-    def of(cls, tone: LayerTone, ranks: Ranks, gain: float) -> Self:
+    def of(cls, tone: LayerTone, levels: Levels, ranks: Ranks, gain: float) -> Self:
         used = ranks if tone.curve == "equalize" else ()
-        return cls(tone.curve, tone.gamma, tone.exposure, used, gain)
+        return cls(tone.curve, tone.gamma_at(levels), tone.exposure, used, gain)
 
     def amount(self, level: Plane) -> Plane:
+        exponent = _DISPLAY_GAMMA / self.gamma
+        curved = np.minimum(self.curved(level), _BRIGHTEST ** min(1 / exponent, 1))
+        return np.asarray(curved**exponent * 2**self.exposure, np.float32) * self.gain
+
+    def curved(self, level: Plane) -> NDArray[np.floating]:
+        """The level after the curve's shape, and before its gamma."""
         curved: NDArray[np.floating] = np.clip(level, 0, _BRIGHTEST)
         if self.shape == "log":
             curved = np.log1p(curved * _LOG_STRENGTH) / math.log1p(_LOG_STRENGTH)
@@ -44,9 +50,7 @@ class Curve(NamedTuple):
             curved = np.arcsinh(curved * _ASINH_STRENGTH) / math.asinh(_ASINH_STRENGTH)
         elif self.shape == "equalize":
             curved = np.interp(curved, self.ranks, np.linspace(0, 1, len(self.ranks)))
-        exponent = _DISPLAY_GAMMA / self.gamma
-        curved = np.minimum(curved, _BRIGHTEST ** min(1 / exponent, 1))
-        return np.asarray(curved**exponent * 2**self.exposure, np.float32) * self.gain
+        return curved
 
 
 @lru_cache(_KEPT_TABLES)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vkbrot.develop.midtones import fitted_gamma
 from vkbrot.develop.mix import Mix
 from vkbrot.develop.negative import Negative
 from vkbrot.errors import InputError
@@ -25,7 +26,7 @@ _MOST_FOG = 0.9  # up to this much of white.
 def levels_of(negative: Negative, scene: Scene) -> Levels:
     """Those that the scene fixes, and the rest as measured."""
     given = scene.tone.levels if isinstance(scene.tone.levels, Levels) else Levels(())
-    if given.ranks and given.hues:
+    if given.ranks and given.hues and (given.gamma or not scene.has_auto_gamma):
         return given
     tones = [scene.tone_of(index) for index in range(len(scene.layers))]
     meter = negative.meter
@@ -38,14 +39,18 @@ def levels_of(negative: Negative, scene: Scene) -> Levels:
     pairs = given.layers or tuple(map(_black_and_white, lit, tones))
     ranks = given.ranks or tuple(map(_ranks, lit, pairs))
     level, hue = Mix(scene, Levels(pairs)).level_and_hue(meter)
-    return Levels(pairs, ranks, given.hues or _hues(hue, np.minimum(level, 1) ** 2))
+    gamma = given.gamma
+    if scene.has_auto_gamma and not gamma:
+        gamma = fitted_gamma(level, scene.tone, ranks[0])
+    return Levels(pairs, ranks, given.hues or _hues(hue, np.minimum(level, 1) ** 2), gamma)
 
 
 def in_use(levels: Levels, scene: Scene) -> Levels:
-    """Without the ranks that the scene's tone has no use for."""
+    """Without the ranks and the gamma that the scene's tone has no use for."""
     curves = {scene.tone.curve, *(scene.tone_of(n).curve for n in range(len(scene.layers)))}
     ranks = levels.ranks if "equalize" in curves else ()
-    return Levels(levels.layers, ranks, levels.hues if scene.tone.palette else ())
+    gamma = levels.gamma if scene.has_auto_gamma else None
+    return Levels(levels.layers, ranks, levels.hues if scene.tone.palette else (), gamma)
 
 
 def _quantiles(ascending: NDArray[np.float64], ranks: ArrayLike) -> NDArray[np.float64]:
@@ -96,15 +101,21 @@ def levels_in(path: Path) -> Levels | None:
     """Those that a film has under its own tone, or that a picture was made with, if it says."""
     if reading.is_film(path) or path.suffix.lower() == ".film":
         film = StoredFilm.open(path)
-        return levels_of(Negative(film), film.scene)
-    if (recorded := reading.read_record(path).get("levels")) is None:
+        return _with_its_gamma(levels_of(Negative(film), film.scene), film.scene)
+    record = reading.read_record(path)
+    if (recorded := record.get("levels")) is None:
         return None
     try:
         levels = read_levels(recorded if isinstance(recorded, list | dict) else [])
     except ValueError as error:
         raise InputError(f"{path}: its levels are damaged: {error}") from None
     assert isinstance(levels, Levels)
-    return levels
+    return _with_its_gamma(levels, Scene.read(record["scene"], str(path)))
+
+
+def _with_its_gamma(levels: Levels, scene: Scene) -> Levels:
+    """So that a scene with `gamma: auto` matches this one, even if this one gave its own."""
+    return levels._replace(gamma=scene.tone.gamma_at(levels))
 
 
 def with_levels_read(scenes: Iterable[Scene]) -> list[Scene]:
@@ -123,6 +134,7 @@ def with_levels_read(scenes: Iterable[Scene]) -> list[Scene]:
                 f"{scene.name}: tone.levels: {path} is from a vkbrot that recorded no levels. "
                 "Name its film, or develop it again."
             )
+        levels = levels if scene.has_auto_gamma else levels._replace(gamma=None)
         files = (*scene.origin.files, path) if scene.origin.files else ()
         changed = scene.changed({Text.at("tone.levels", str(path)): levels})
         return changed.named(scene.name, files, scene.origin.swept)

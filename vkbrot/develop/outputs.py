@@ -59,6 +59,9 @@ def develop(
     developer = Developer(film, engine, preview=preview, negative=negative)
     facts = {"reduction": developer.reduction, "grid": grid, "seconds": round(film.seconds, 3)}
     summary = film.summary(image_hash.BLANK) | facts | dict(notes or {})
+    if film.scene.has_auto_gamma and any(output.format != "npy" for output in outputs):
+        shown = film.scene.with_gamma(developer.levels.gamma)
+        summary["scene"] = shown.resolved(shown.rounds or 1)
     by_region: dict[Window, list[Picture]] = {}
     for output in outputs:
         if output.format == "npy":

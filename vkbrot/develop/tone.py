@@ -94,14 +94,16 @@ class ToneMap:
     def _palette_curve(self) -> Table:
         evenly = np.linspace(0, 1, max(map(len, self._levels.ranks)))
         ranks = [np.interp(evenly, np.linspace(0, 1, len(x)), x) for x in self._levels.ranks]
-        curve = Curve.of(self.tone, tuple(np.mean(ranks, axis=0)), _PALETTE_GAIN)
+        curve = Curve.of(self.tone, self._levels, tuple(np.mean(ranks, axis=0)), _PALETTE_GAIN)
         if self.is_inked:
             return ink_table(curve)
         return light_table(curve._replace(gamma=curve.gamma * _PALETTE_GAMMA))
 
     def _layer_curve(self, index: int) -> Table:
         tone = self._scene.tone_of(index)
-        curve = Curve.of(tone, self._levels.ranks[index], self._scene.layers[index].gain)
+        curve = Curve.of(
+            tone, self._levels, self._levels.ranks[index], self._scene.layers[index].gain
+        )
         if self.is_inked:
             return ink_table(curve)
         if tone.colormap and not self.colormap:

@@ -1,6 +1,6 @@
 """A few orbits, followed on the host, to tell where a formula's figure lies.
 
-A view that is settled from them decides counts, so they use the formula's own exact arithmetic.
+What is settled from them decides counts, so they use the formula's own exact arithmetic.
 """
 
 from functools import lru_cache
@@ -18,23 +18,32 @@ _OFFSETS = (0.381966, 0.707107)  # In a cell, so that no c lies on an axis or a 
 
 
 class Probe(NamedTuple):
-    """For each point of each orbit."""
+    """The first five have a value for each point inside the bailout, and the others for each c."""
 
     re: NDArray[np.float32]
     im: NDArray[np.float32]
     step: NDArray[np.int64]
     escape: NDArray[np.int64]  # The step at which its orbit escapes. STEPS + 1 if it does not.
-    is_from_the_edge: NDArray[np.bool_]  # Of the source.
+    orbit: NDArray[np.int64]
+    c: NDArray[np.float32]  # By part and orbit.
+    escapes: NDArray[np.int64]
+    is_at_the_edge: NDArray[np.bool_]  # Of the source.
+
+    @property
+    def is_from_the_edge(self) -> NDArray[np.bool_]:
+        """For each point."""
+        return self.is_at_the_edge[self.orbit]
 
 
 @lru_cache(16)
-def probe(formula: Formula) -> Probe:
-    places = np.indices((_SIDE, _SIDE)).reshape(2, -1)
-    c = [
-        (center + ((place + offset) / _SIDE - 0.5) * formula.source.span).astype(np.float32)
+def probe(formula: Formula, side: int = _SIDE) -> Probe:
+    """Follows the orbits of a square grid of c."""
+    places = np.indices((side, side)).reshape(2, -1)
+    c = all_c = [
+        (center + ((place + offset) / side - 0.5) * formula.source.span).astype(np.float32)
         for center, place, offset in zip(formula.source.center, places, _OFFSETS, strict=True)
     ]
-    orbits, escapes = np.arange(_SIDE**2), np.full(_SIDE**2, STEPS + 1)
+    orbits, escapes = np.arange(side**2), np.full(side**2, STEPS + 1)
     z, points = formula.first(c), []
     with np.errstate(all="ignore"):
         for step in range(1, STEPS + 1):
@@ -43,6 +52,8 @@ def probe(formula: Formula) -> Probe:
             escapes[orbits[~is_inside]] = step
             orbits, z, c = orbits[is_inside], [x[is_inside] for x in z], [x[is_inside] for x in c]
             points.append((*z[:2], np.full(len(orbits), step), orbits))
+            if not orbits.size:
+                break
     re, im, steps, owners = map(np.concatenate, zip(*points, strict=True))
-    is_at_the_edge = np.minimum(places, _SIDE - 1 - places).min(axis=0) < _EDGE
-    return Probe(re, im, steps, escapes[owners], is_at_the_edge[owners])
+    is_at_the_edge = np.minimum(places, side - 1 - places).min(axis=0) < _EDGE
+    return Probe(re, im, steps, escapes[owners], owners, np.array(all_c), escapes, is_at_the_edge)

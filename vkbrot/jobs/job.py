@@ -85,6 +85,7 @@ class Animation:
     grid: bool = False
     part: range | None = None  # The frames that --frames names.
     levels: LevelTrack | None = None  # Steady levels, once they are settled.
+    gamma: float | None = None  # What `gamma: auto` comes to, likewise.
 
     @property
     def origin(self) -> Origin:
@@ -117,7 +118,7 @@ class Animation:
 
     def frame(self, number: int) -> Still:
         """Builds one frame. That takes a while, and an animation may have 100000 of them."""
-        scene = self.timeline.frame(number)
+        scene = self.timeline.frame(number).with_gamma(self.gamma)
         if self.levels:
             levels = in_use(self.levels.at(self.timeline.moment_of(number)), scene)
             scene = scene.changed({"tone.levels": levels})

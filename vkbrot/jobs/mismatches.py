@@ -38,7 +38,7 @@ def picture_mismatches(
     Without it, any counts that meet the budget will do. Without `output`, so will any form of file.
     """
     try:
-        of_the_counts, of_the_look = _scene_mismatches(found, job.scene)
+        of_the_counts, of_the_look = _scene_mismatches(found, _with_its_gamma(found, job))
     except InputError:
         return ["scene"]
     record = found.record
@@ -102,6 +102,17 @@ def _blur_mismatches(record: dict[str, Any], job: Still) -> list[str]:
     if keys == {"samples"}:
         return ["samples"] if job.scene.rounds else []
     return ["animate.shutter"] if keys else []
+
+
+def _with_its_gamma(found: Inspection, job: Still) -> Scene:
+    """The job's scene, with what `gamma: auto` came to in the picture, if it was made with that."""
+    if not job.scene.has_auto_gamma:
+        return job.scene
+    levels = found.record.get("levels")
+    gamma = levels.get("gamma") if isinstance(levels, dict) else None
+    if job.is_frame and not gamma:  # Only a render settles an animation's.
+        gamma = found.scene.tone.gamma
+    return job.scene.with_gamma(gamma if isinstance(gamma, float) else None)
 
 
 def _budget_mismatches(found: Inspection, scene: Scene) -> list[str]:

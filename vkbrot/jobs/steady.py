@@ -1,10 +1,11 @@
-"""`tone.levels: steady`: an animation's levels, settled beforehand from small probes of it.
+"""An animation's steady levels and its automatic gamma, settled beforehand from small probes.
 
 The probes depend on neither the number of frames nor the device. Their films are kept, so a second
 run or another tone traces none of them again.
 """
 
 from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 
@@ -16,24 +17,33 @@ from vkbrot.jobs.runner import Runner
 from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.model import Scene
+from vkbrot.scene.tone import PLAIN_GAMMA
 
 _PROBES = 17
+_PROBES_FOR_A_GAMMA = 5
 _SIDE = 128
 _SAMPLES = {"uniform": "300/px", "adaptive": "100/px", "splitting": "50/px"}
 
 
 def with_steady_levels(job: Animation, runner: Runner) -> Animation:
-    """Gives the job with frames that each carry their own levels, if it asks for steady ones."""
-    if job.scene.tone.levels != "steady":
+    """Gives the job with the levels and the gamma for its frames, if it asks for either."""
+    is_steady, levels = job.scene.tone.levels == "steady", job.scene.tone.levels
+    lacks_a_gamma = job.scene.has_auto_gamma and not (isinstance(levels, Levels) and levels.gamma)
+    if not (is_steady or lacks_a_gamma):
         return job
-    scenes = [_probe_of(job.timeline.at(x)) for x in np.linspace(0, 1, _PROBES).tolist()]
+    moments = np.linspace(0, 1, _PROBES if is_steady else _PROBES_FOR_A_GAMMA).tolist()
+    scenes = [_probe_of(job.timeline.at(moment)) for moment in moments]
     probes = [Still(scene, job.workplace / "probes" / film_name(scene)) for scene in scenes]
     measured, lit = list[Levels](), []
     for done, (_, probe) in enumerate(zip(runner.make(probes), probes, strict=True), 1):
         film = StoredFilm.open(probe.film)
         measured.append(levels_of(Negative(film), probe.scene))
         lit.append(film.overview.any(axis=(1, 2)))
-        runner.progress("Settling the levels", done, _PROBES)
+        runner.progress("Settling the levels", done, len(probes))
+    gammas = [x.gamma for x, layers in zip(measured, lit, strict=True) if x.gamma and layers.any()]
+    job = replace(job, gamma=median_low(gammas or [PLAIN_GAMMA]))
+    if not is_steady:
+        return job
     loops = bool(job.scene.animate and job.scene.animate.loop)
     return replace(job, levels=LevelTrack(measured, np.array(lit), loops=loops))
 

@@ -68,7 +68,7 @@ def with_changes(tree: Tree, changes: Mapping[str, Any]) -> Tree:
 def _set(node: Any, keys: list[Text], value: Any) -> Any:
     """A copy of the node with one value replaced. Anchors share nodes, so none is altered."""
     if not keys:
-        return value
+        return merged(node, value) if spelled_out(value) else value
     key, *rest = keys
     if key.isdecimal() and len(key) < 6:
         items = [] if node is None else listed(node)
@@ -82,16 +82,23 @@ def _set(node: Any, keys: list[Text], value: Any) -> Any:
         return [_set(item, keys, value) for item in node]
     if isinstance(node, str | Path) and key in _KEYS_OF_AN_OUTPUT:
         node = {"path": node}
-    node = node if isinstance(node, dict) else {}
+    node = node if isinstance(node, dict) else spelled_out(node)
     return without(node, [key]) | {key: _set(node.get(key), rest, value)}
+
+
+def spelled_out(value: Any) -> Tree:
+    """The keys that the word `fit` stands for. Any other value has none."""
+    return {"fit": True} if isinstance(value, str) and canonical(value) == "fit" else {}
 
 
 def without(tree: Tree, keys: Iterable[str]) -> Tree:
     withdrawn = set(keys).union(*(group for group in _ALTERNATIVES if group & set(keys)))
+    withdrawn |= {"center", "span"} if "fit" in withdrawn else set()
     return {key: value for key, value in tree.items() if key not in withdrawn}
 
 
 def merged(base: Any, over: Any) -> Any:
+    base, over = spelled_out(base) or base, spelled_out(over) or over
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
     return without(base, over) | {key: merged(base.get(key), over[key]) for key in over}

@@ -8,9 +8,10 @@ from vkbrot.errors import quoted
 from vkbrot.record.reading import holds_a_scene
 from vkbrot.scene import units
 from vkbrot.scene.document import canonical, input_path
-from vkbrot.scene.fields import plain
+from vkbrot.scene.fields import between, plain
 
 LEAST_WHITE = 1e-12
+GAMMAS = 0.05, 20.0  # The least and the greatest.
 _LARGEST = 1e30
 _MOST_RANKS = 257
 
@@ -24,10 +25,15 @@ class Levels(NamedTuple):
     layers: tuple[tuple[float, float], ...]
     ranks: tuple[Ranks, ...] = ()  # Of each layer, on a scale where black is 0 and white is 1.
     hues: Ranks = ()  # Of the mean layer, which a palette is spread over.
+    gamma: float | None = None  # What `gamma: auto` comes to.
 
     def as_json(self) -> Any:
         pairs = [list(pair) for pair in self.layers]
-        ranks = {"ranks": [list(x) for x in self.ranks], "hues": list(self.hues)}
+        ranks = {
+            "ranks": [list(x) for x in self.ranks],
+            "hues": list(self.hues),
+            "gamma": self.gamma,
+        }
         known = {key: value for key, value in ranks.items() if value}
         return {"layers": pairs} | known if known else pairs
 
@@ -38,11 +44,14 @@ def read_levels(value: Any) -> Levels | Path | str:
         return value
     if isinstance(value, dict):
         if "layers" not in value or set(value) - set(Levels._fields):
-            raise ValueError("expected `layers`, with `ranks` or `hues`, as `vkbrot info` gives.")
+            raise ValueError(
+                "expected `layers`, with `ranks`, `hues` or `gamma`, as `vkbrot info` gives."
+            )
         levels = Levels(
             _pairs(value["layers"]),
             tuple(map(_ranks, _list(value.get("ranks") or []))),
             _ranks(value["hues"]) if value.get("hues") else (),
+            between(*GAMMAS).reader(value["gamma"]) if value.get("gamma") else None,
         )
         if len(levels.ranks) not in (0, len(levels.layers)):
             raise ValueError("`ranks` must have one list for each layer.")

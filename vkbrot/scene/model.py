@@ -1,6 +1,7 @@
 """A scene: everything that a YAML document says about one render."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from os import PathLike
@@ -11,17 +12,17 @@ from pydantic import AfterValidator, BeforeValidator, PrivateAttr, model_validat
 
 from vkbrot.errors import InputError
 from vkbrot.formula.formula import SHORTCUTS, Formula, Source
-from vkbrot.progress import log
 from vkbrot.record.reading import STORED_KEYS
-from vkbrot.scene import colors, formulas, framing, loading, sizes, units
+from vkbrot.scene import colors, formulas, loading, settling, sizes, units
 from vkbrot.scene.changes import DEFAULT_LAYERS, with_changes
+from vkbrot.scene.document import canonical
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.reach import require_a_sampler_that_can_serve
-from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe
+from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
 from vkbrot.scene.sections import MAX_LAYERS, Animation, Hinting, Layer, View, expanded
 from vkbrot.scene.tone import LayerTone, Tone
 from vkbrot.scene.tuning import SearchSettings, TuningField
@@ -82,17 +83,42 @@ class Scene(Hinting):
 
     @classmethod
     def read(cls, tree: Any, source: str) -> "Scene":
-        return _framed([cls._unframed(tree, source)])[0]
+        return settling.settled([cls._unsettled(tree, source)])[0]
 
     @classmethod
-    def _unframed(cls, tree: Any, source: str) -> "Scene":
+    def _unsettled(cls, tree: Any, source: str) -> "Scene":
         return super().read(tree, source)
 
     def changed(self, changes: Mapping[str, Any]) -> "Scene":
         """This scene with dotted keys set, as `--set` does it."""
         tree = without_its_look(self.given()) if names_a_look(changes) else self.given()
-        scene = Scene.read(with_changes(tree, changes), self.name)
-        return scene.named(self.name, self._origin.files, self._origin.swept)
+        named = {canonical(str(key)) for key in changes}
+        chosen = [key for key in self._origin.settled if not {key, key.partition(".")[0]} & named]
+        if "formula" in named:  # What a probe chose was for another formula.
+            tree, chosen = with_changes(tree, dict.fromkeys(chosen)), []
+        scene = Scene._unsettled(with_changes(tree, changes), self.name)
+        scene._origin = replace(self._origin, settled=tuple(chosen))
+        scene._place_outputs()
+        return settling.settled([scene])[0]
+
+    def with_settled(self, values: Mapping[str, Any]) -> "Scene":
+        """This scene with dotted keys that a probe has chosen."""
+        if not values:
+            return self
+        scene = Scene._unsettled(with_changes(self.given(), values), str(self._origin))
+        scene._origin = replace(self._origin, settled=(*self._origin.settled, *values))
+        scene._place_outputs()
+        return scene
+
+    def gives(self, key: str) -> bool:
+        """Whether a key such as bailout or view.span is set, and not left to its default."""
+        section, _, name = key.rpartition(".")
+        return name in (getattr(self, section) if section else self).model_fields_set
+
+    @property
+    def brings_its_defaults(self) -> bool:
+        """Whether its formula has a name, whose view, start, source and bailout fit it."""
+        return "view" in formulas.defaults_of(self._step)
 
     @property
     def name(self) -> str:
@@ -106,9 +132,8 @@ class Scene(Hinting):
         self, name: str, files: Sequence[Path] | None = None, swept: Sequence[str] = ()
     ) -> Self:
         scene = self.model_copy()
-        scene._origin = Origin(
-            name, self._origin.files if files is None else tuple(files), tuple(swept)
-        )
+        files = self._origin.files if files is None else tuple(files)
+        scene._origin = replace(self._origin, name=name, files=files, swept=tuple(swept))
         scene._place_outputs()
         return scene
 
@@ -165,12 +190,22 @@ class Scene(Hinting):
             span=view.span,
             rotate=view.rotate % 360,
             projection=tuple(angle % 360 for _, angle in view.projection),
-            layers=tuple(layer.selection for layer in self.layers),
+            layers=self.selections,
             formula=self._formula_with(self.parameters),
             precision=self.precision,
             sampler=self.sampler,
             seed=self.seed,
         ).settled()
+
+    @property
+    def selections(self) -> tuple[Selection, ...]:
+        return tuple(layer.selection for layer in self.layers)
+
+    def formulas_on_the_way(self) -> Iterator[Formula]:
+        """Its own formula, and then those that its animation passes through."""
+        yield self._formula_with(parameters := self.parameters)
+        for changes in self.animate.parameters_on_the_way() if self.animate else ():
+            yield self._formula_with(parameters := parameters | changes)
 
     @property
     def _step(self) -> formulas.Step:
@@ -195,6 +230,19 @@ class Scene(Hinting):
         changes = own.model_dump(exclude_unset=True) if own else {}
         return self.tone.model_copy(update={"colormap": None} | changes)
 
+    @property
+    def has_auto_gamma(self) -> bool:
+        tones = (self.tone, *(layer.tone for layer in self.layers if layer.tone))
+        return any(tone.gamma == "auto" for tone in tones)
+
+    def with_gamma(self, gamma: float | None) -> "Scene":
+        """This scene with a number in place of each `gamma: auto`, if one is given."""
+        tones = {"tone": self.tone} | {
+            f"layers.{n}.tone": x.tone for n, x in enumerate(self.layers)
+        }
+        keys = [f"{key}.gamma" for key, tone in tones.items() if tone and tone.gamma == "auto"]
+        return self.changed(dict.fromkeys(keys, gamma)) if keys and gamma else self
+
     def resolved(self, rounds: int) -> dict[str, Any]:
         """The scene with its defaults, each `auto` and the budget settled, as plain values."""
         recipe = self.to_recipe()
@@ -211,6 +259,7 @@ class Scene(Hinting):
             "shortcuts": recipe.formula.shortcuts,
             "tone": self.tone.stored(),
         }
+        del tree["view"]["fit"]
         # A scene that could have been written for the first release is stored as it was then.
         is_plain = recipe.formula.is_classic and recipe.formula.start.kind == "number"
         if (
@@ -233,7 +282,11 @@ class Scene(Hinting):
     @model_validator(mode="after")
     def _take_the_formulas_defaults(self) -> Self:
         """They stay unset, so that they follow when the formula is changed."""
-        for key, default in formulas.defaults_of(self._step).items():
+        defaults = formulas.defaults_of(self._step)
+        tones = (key.tone for key in (self.animate.keys if self.animate else ()) if key.tone)
+        if not self._step.name and not any("gamma" in x.model_fields_set for x in tones):
+            defaults["tone"] = {"gamma": "auto"}
+        for key, default in defaults.items():
             own = vars(self)[key]
             if isinstance(own, Section):
                 given = {name: vars(own)[name] for name in own.model_fields_set}
@@ -325,40 +378,10 @@ def scenes_in(
                 scenes = []
                 for x in of_one_sweep:
                     with loading.noting_faults(faults, x.origin):
-                        scene = Scene._unframed(x.tree, str(x.files[0]))
+                        scene = Scene._unsettled(x.tree, str(x.files[0]))
                         scenes.append(scene.named(x.name, x.files, x.swept))
-                yield from _framed(scenes)
+                yield from settling.settled(scenes, faults)
 
 
 def resolved_tree(tree: Any, place: str) -> dict[str, Any]:
     return Scene.read(tree, place).resolved(1)
-
-
-def _framed(scenes: list[Scene]) -> list[Scene]:
-    """Those whose formula comes with no view get one view, which fits them all."""
-    lacking = {id(scene): keys for scene in scenes if (keys := _lacking_in_the_view(scene))}
-    if not (unframed := [scene for scene in scenes if id(scene) in lacking]):
-        return scenes
-    found = []
-    for scene in unframed:
-        parameters = scene.parameters
-        on_the_way = scene.animate.parameters_on_the_way() if scene.animate else []
-        for changes in [parameters, *on_the_way]:
-            found.append(scene._formula_with(parameters := parameters | changes))
-    shows_trapped = all(layer.trapped for layer in unframed[0].layers)
-    center, span = framing.view_for(found, shows_trapped=shows_trapped)
-    view = {"center": list(center), "span": span}
-    settled = ", ".join(f"{key}: {view[key]}" for key in lacking[id(unframed[0])])
-    log.info("The formula comes with no view, so a probe has settled on view: {%s}.", settled)
-    return [
-        scene.changed({f"view.{key}": view[key] for key in lacking[id(scene)]})
-        if id(scene) in lacking
-        else scene
-        for scene in scenes
-    ]
-
-
-def _lacking_in_the_view(scene: Scene) -> list[str]:
-    if "view" in formulas.defaults_of(scene._step):
-        return []
-    return [key for key in ("center", "span") if key not in scene.view.model_fields_set]

@@ -13,6 +13,7 @@ class Origin:
     # Those that it was read from: its own first, and then those that it extends.
     files: tuple[Path, ...] = field(default=(), compare=False)
     swept: tuple[str, ...] = field(default=(), compare=False)  # The keys that tell it from its kin.
+    settled: tuple[str, ...] = field(default=(), compare=False)  # The keys that a probe chose.
 
     @property
     def hash(self) -> str:

@@ -16,6 +16,7 @@ def scene_schema() -> dict[str, Any]:
     properties["size"]["default"], properties["bleed"]["default"] = 1024, 0
     properties |= {
         "layers": {"anyOf": [layer, {"type": "array", "items": layer, "maxItems": 8}]},
+        "view": {"anyOf": [{"const": "fit"}, {"$ref": "#/$defs/View"}]},
         "output": {"anyOf": [one_output, {"type": "array", "items": one_output}]},
         "extends": {"type": ["string", "array"], "description": "Other scenes' files, or presets."},
         "sweep": {"type": "object", "description": "Dotted keys, each with a list of values."},

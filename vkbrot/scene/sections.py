@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from vkbrot.scene import colors, formulas, layer_series, pairs, units
+from vkbrot.scene.changes import spelled_out
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.moving_values import flattened, read_values, values_at
 from vkbrot.scene.recipe import MAX_STEPS, Selection
@@ -106,6 +107,11 @@ class View(Hinting):
     span: Annotated[float, between(1e-30, 1e7, units.ratio)] = 3.2
     rotate: Angle = 90.0
     projection: Projection = Projection.model_construct()
+    fit: Annotated[bool, Read(units.flag, type="boolean")] = False
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        return spelled_out(value) or super().from_shorthand(value)
 
 
 class Layer(Hinting):
@@ -196,7 +202,9 @@ class Keyframe(Section):
         return {key: x for key, x in flattened(self.given()) if key not in ("at", "ease")}
 
     @model_validator(mode="after")
-    def _leaves_the_levels(self) -> Self:
+    def _leaves_what_is_settled_once(self) -> Self:
+        if self.view and self.view.fit:
+            raise KeyedError("view", "a key cannot be fitted. Write `fit` in the scene's view.")
         if self.tone and "levels" in self.tone.model_fields_set:
             raise KeyedError("tone", "a key cannot set `levels`. Set them in the scene's tone.")
         return self

@@ -10,16 +10,21 @@ from vkbrot.scene.changes import merged
 from vkbrot.scene.document import canonical
 from vkbrot.scene.fields import KeyedError, Read, Section, between, one_of
 from vkbrot.scene.gradients import Gradient, gradient
-from vkbrot.scene.levels import Levels, read_levels, write_levels
+from vkbrot.scene.levels import GAMMAS, Levels, read_levels, write_levels
 from vkbrot.scene.named_looks import LOOKS
+
+PLAIN_GAMMA = 0.8
 
 _percentile = between(0, 100, units.percentile)
 Amount = Annotated[float, between(0, 1, units.fraction)]
 GradientField = Annotated[Gradient | None, Read(gradient, type=["string", "array"])]
 
 
-def _read_black(value: object) -> float | str:
-    return "auto" if canonical(str(value)) == "auto" else float(_percentile.reader(value))
+def _or_auto(field: Read) -> Read:
+    def read(value: object) -> float | str:
+        return "auto" if canonical(str(value)) == "auto" else float(field.reader(value))
+
+    return Read(read)
 
 
 def _read_paper(value: object) -> str:
@@ -34,12 +39,15 @@ class LayerTone(Section):
     curve: Annotated[str, one_of("gamma", "log", "asinh", "equalize", equalise="equalize")] = (
         "gamma"
     )
-    gamma: Annotated[float, between(0.05, 20)] = 0.8
+    gamma: Annotated[float | str, _or_auto(between(*GAMMAS))] = PLAIN_GAMMA
     exposure: Annotated[float, between(-30, 30)] = 0.0
-    black: Annotated[float | str, Read(_read_black)] = 0.0
+    black: Annotated[float | str, _or_auto(_percentile)] = 0.0
     white: Annotated[float, _percentile] = 99.3
     denoise: Amount = 0.0
     colormap: GradientField = None
+
+    def gamma_at(self, levels: Levels) -> float:
+        return (levels.gamma or PLAIN_GAMMA) if isinstance(self.gamma, str) else self.gamma
 
     @property
     def has_black_below_white(self) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -128,7 +129,7 @@ def _keys_of(path: Path, found: Inspection | StoredFilm, still: Still) -> list[s
         return film_mismatches(found, scene)
     if "scene" not in found.record:  # It is a video, or has no stamp.
         return []
-    keys = picture_mismatches(found, Still(scene, still.film, stills=still.stills), None)
+    keys = picture_mismatches(found, replace(still, scene=scene), None)
     return [key for key in keys if key != "time" or found.note("time")]  # `develop` notes none.
 
 
