@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 
 from vkbrot.errors import quoted
-from vkbrot.formula.tree import FUNCTIONS
+from vkbrot.formula.tree import FUNCTIONS, PREVIOUS
 
 _CONJUGATE = "for the conjugate, write conj(z)"
 SIGN_HINTS = {
@@ -17,7 +17,7 @@ SIGN_HINTS = {
     **dict.fromkeys(["~", "\u0304", "\u0305", "\u00af", "\u2020"], _CONJUGATE),
 }
 _WORD_HINTS = {
-    **dict.fromkeys(["z", "previous"], "A start is an expression in c"),
+    **dict.fromkeys(["z", "previous", PREVIOUS], "A start is an expression in c"),
     "x": "Write real(z) for the real part of z, or * for a product",
     "y": "Write imag(z) for the imaginary part of z",
     "n": "Write a step as z_n or z_{n-1}. Only if it is a number, set it in `parameters`",
@@ -77,7 +77,7 @@ def _advice(word: str, names: Collection[str], is_called: bool) -> str:
     if word in _EQUIVALENTS:
         or_product = word[0] in names and word[1:] in FUNCTIONS
         return f"Write {_EQUIVALENTS[word]}" + (f", or {word[0]}*{word[1:]}" if or_product else "")
-    jumbled = (x for x in (*sorted(names), *FUNCTIONS) if sorted(x) == sorted(word))
+    jumbled = (x for x in (*sorted(names), "previous", *FUNCTIONS) if sorted(x) == sorted(word))
     if meant := _SPELLED_OUT.get(word) or next(jumbled, None):
         return f"Did you mean {meant}?"
     if found := re.fullmatch(r"([zc])([2-9]|[1-9]\d)", word):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from vkbrot.formula.tree import PREVIOUS
+
 _LETTER = "[ijknt]"
 _MINUS = "-\u2212\u2013"
 _SUBSCRIPTS = "\u2099\u2096\u208a\u208b\u2081\u2082\u2083"
@@ -80,4 +82,11 @@ class Numbering:
                 f"step {index} is the one being worked out. Write z_{{{present}}} or z for the "
                 "step that it comes from"
             )
-        raise ValueError(f"a formula can use only the last step, z_{{{present}}}")
+        if index.shift < present.shift - 1:
+            raise ValueError("a formula can use only the last two steps")
+        if not self._left:
+            raise ValueError(
+                f"with no z_{{n+1}} or z_n on the left side, z_{{{index}}} has two meanings. "
+                "Write z for the last step, or previous for the one before it"
+            )
+        return PREVIOUS
