@@ -13,7 +13,8 @@ WIDE = {"view": {"center": 0, "span": 6}, "bailout": 1e3}
 
 
 def formula_of(text, **keys):
-    return scene(**WIDE | {"formula": text} | keys).to_recipe().formula
+    unprobed = WIDE | {"start": 0, "source": {"center": 0, "span": 4}}
+    return scene(**unprobed | {"formula": text} | keys).to_recipe().formula
 
 
 def parts(numbers, precision):

@@ -36,6 +36,7 @@ def test_a_fog_is_not_lifted_with_the_veil():
 
 def test_it_is_the_default_only_for_a_formula_with_no_name():
     assert scene(**TYPED).tone.gamma == scene(**TYPED, tone={"look": "ember"}).tone.gamma == "auto"
+    assert scene(**TYPED, animate={"keys": [{"at": 1, "tone": {"gamma": 2}}]}).tone.gamma == 0.8
     assert scene(formula="z*z + c").tone.gamma == 0.8
     assert scene(**TYPED, tone={"gamma": 2}).tone.gamma == 2
 

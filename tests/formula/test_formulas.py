@@ -186,7 +186,9 @@ def test_a_typed_formula_splits_weights_as_numpy_does(context):
 
 def test_new_parameters_need_no_new_pipeline_unless_they_change_a_shortcut_or_an_exponent(context):
     def pipeline(a, p):
-        recipe = scene(**WIDE, formula="z^p + a/z + c", parameters={"a": a, "p": p}).to_recipe()
+        recipe = scene(
+            **WIDE, formula="z^p + a/z + c", start=0, parameters={"a": a, "p": p}
+        ).to_recipe()
         program = Program(context.device, recipe)
         return two_pass_pipeline(program, resolve(program, recipe.picture, {"subgroups": 0}))
 

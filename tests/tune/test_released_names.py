@@ -17,7 +17,16 @@ RELEASED = [
         "screen-formula5c761c",
         "9af18faef272b345",
     ),
-    ({"formula": "c*sin(z) + 0.5*i"}, "screen-formulad517be", "141afbeb6831dad1"),
+    (
+        {
+            "formula": "c*sin(z) + 0.5*i",
+            "start": 0,
+            "source": {"center": 0, "span": 4},
+            "bailout": 2,
+        },
+        "screen-formulad517be",
+        "141afbeb6831dad1",
+    ),
     (
         {"view": {"projection": {"zr_cr": 30}}, "precision": "double"},
         "screen-projected-double",

@@ -283,8 +283,7 @@ class Scene(Hinting):
     def _take_the_formulas_defaults(self) -> Self:
         """They stay unset, so that they follow when the formula is changed."""
         defaults = formulas.defaults_of(self._step)
-        tones = (key.tone for key in (self.animate.keys if self.animate else ()) if key.tone)
-        if not self._step.name and not any("gamma" in x.model_fields_set for x in tones):
+        if not self._step.name and not (self.animate and self.animate.moves("tone.gamma")):
             defaults["tone"] = {"gamma": "auto"}
         for key, default in defaults.items():
             own = vars(self)[key]

@@ -53,7 +53,7 @@ def settled(
 ) -> dict[str, Any] | None:
     """Values of these keys that serve all of a group. None if no start gives any of it orbits."""
     if not (values := _with_orbits(group, layers, keys)):
-        return None if "start" in keys else {}
+        return _with_no_figure(group, keys)
     best, may_rise, may_narrow = dict(values), "bailout" in keys, bool(unusual(values))
     while True:
         tried = [_with(formula, values) for formula in group]
@@ -97,6 +97,18 @@ def _with_orbits(
         }
         if any(_has_orbits(_with(formula, values), layers) for formula in group):
             return values
+    return None
+
+
+def _with_no_figure(group: Sequence[Formula], keys: Collection[str]) -> dict[str, Any] | None:
+    """Short orbits still draw something, and a bailout that was given may be passed only rarely."""
+    plain = {key: value for key, value in DEFAULTS.items() if key in keys}
+    if "start" not in keys:
+        return plain
+    for start in _starts_for(group):
+        escapes = np.hstack([probe(_with(x, {"start": start})).escapes for x in group])
+        if "bailout" not in keys or ((escapes > 1) & (escapes <= STEPS)).any():
+            return plain | {"start": start}
     return None
 
 

@@ -222,6 +222,9 @@ class Animation(Section):
     keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)] = ()
     values: Annotated[dict[str, str], Read(read_values, type="object")] = {}  # noqa: RUF012
 
+    def moves(self, key: str) -> bool:
+        return key in self.values or any(key in keyframe.values() for keyframe in self.keys)
+
     def parameters_on_the_way(self) -> list[dict[str, Any]]:
         """Gives the parameters that each key sets, and then the values of a few moments."""
         found = [key.parameters for key in self.keys]
