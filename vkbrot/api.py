@@ -130,7 +130,7 @@ class Film:
         paths_wanted = [output.path for output in chain(*wanted)]
         clear_leftovers(paths_wanted)
         (planner := Planner(scenes)).index.add(self._store)
-        job = Still(self.scene, self.path, is_preview=preview)
+        job = Still(self.scene, self.path)
         (replacer := Replacer()).expect(planner.conflicts_at(paths_wanted, job))
         warn_if_dark(self._store)
         with orderly_stop() as stop, closing(Engines()) as engines:

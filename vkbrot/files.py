@@ -11,8 +11,6 @@ from pathlib import Path
 
 from vkbrot.errors import BusyError, InputError, quoted
 
-# Without --force, vkbrot deletes only its own work, and only what it can make again in this time.
-CHEAP_SECONDS = 10.0
 # How a file system says that it has no such call. 524 is a code of Linux's that some let out.
 _UNSUPPORTED = {errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOLCK, 524}
 
@@ -75,14 +73,6 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-def move_aside(path: Path) -> Path:
-    """Renames a.film to a.old1.film, or to the next such name that is free."""
-    number = 1
-    while os.path.lexists(aside := path.with_name(f"{path.stem}.old{number}{path.suffix}")):
-        number += 1
-    return path.rename(aside)
 
 
 @contextmanager

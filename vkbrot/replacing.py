@@ -28,11 +28,12 @@ class Conflict:
 
     path: Path
     reason: str = "was in the way"  # It follows the path in a message.
-    # The seconds of tracing that would be lost with it, by the digest of the counts. Those that
-    # are unknown are infinite. With None, it is not vkbrot's own unaltered work.
+    # The seconds of tracing that would be lost with it, by the digest of the counts. It is empty if
+    # nothing would be lost, and None if the file is not vkbrot's own unaltered work. Seconds that
+    # are unknown are infinite, so that only --force deletes the file.
     work: Mapping[str, float] | None = None
     state: object = None  # Of the file when it was looked at.
-    may_be_deleted: bool = False  # A Replacer decides this.
+    may_be_deleted: bool = False
 
 
 class Replacer:

@@ -128,3 +128,30 @@ def test_a_damaged_or_retouched_frame_is_kept_and_made_again(change, flag, slow_
     assert Path("a.old1.frames/0001.png").read_bytes() == changed
     assert (Path("a.mp4").read_bytes() == video) == ("gamma" not in flag)
     cli("verify", "a.frames/0001.png")
+
+
+def during_the_frames(act):
+    """A progress that acts once the first frame is made."""
+    left = [act]
+    return lambda stage, done, total: stage == "Frames" and left and left.pop()()
+
+
+def test_a_file_that_takes_a_surplus_frames_place_during_a_render_stays(slow_device):
+    slow_device.seconds_per_round = 0.01
+    vkbrot.run(scene(animate=TWO_FRAMES | {"frames": 3}, output="f.png"))
+    progress = during_the_frames(lambda: Path("f-0002.png").write_text("mine"))
+    vkbrot.run(scene(animate=TWO_FRAMES, output="f.png"), progress=progress)
+    assert Path("f-0002.png").read_text() == "mine"
+
+
+def test_no_video_is_made_of_a_frame_that_is_changed_during_the_render(slow_device):
+    progress = during_the_frames(lambda: paint_red("a.frames/0000.png"))
+    with pytest.raises(vkbrot.VkbrotError, match=r"0000\.png was changed"):
+        vkbrot.run(scene(animate=TWO_FRAMES, output="a.mp4"), progress=progress)
+    assert not Path("a.mp4").exists()
+
+
+def test_two_videos_that_share_their_frames_are_not_rendered_at_once(slow_device):
+    progress = during_the_frames(lambda: vkbrot.run(scene(animate=TWO_FRAMES, output="a.webm")))
+    with pytest.raises(vkbrot.VkbrotError, match="Another run is writing"):
+        vkbrot.run(scene(animate=TWO_FRAMES, output="a.mp4"), progress=progress)

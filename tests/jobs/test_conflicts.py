@@ -183,6 +183,7 @@ def test_the_ten_seconds_are_counted_over_the_whole_command(jobs, are_kept, slow
 
 def test_an_empty_file_is_overwritten(slow_device):
     Path("a.png").touch()
+    Path("a.film").touch()
     cli("render", scene_file(), "-o", "a.png")
     assert names_in() == ["a.film", "a.png", "a.yaml"] and Path("a.png").stat().st_size
 
@@ -204,3 +205,28 @@ def test_a_file_that_cannot_be_vouched_for_is_made_again_and_kept_if_it_differs(
     cli(*command)
     assert damaged.read_bytes() == whole and Path(name.replace(".", ".old1.")).exists()
     cli("verify", ".")
+
+
+@pytest.mark.parametrize("command", ["develop part/a.film", "render a.yaml --shard 1/4"])
+def test_a_picture_of_a_part_of_the_rounds_does_not_cost_the_only_whole_one(command, slow_device):
+    (whole,) = cli_json("render", scene_file(), "-o", "a.png", "--drop-films")
+    Path(".a.film.dropped").unlink()
+    cli("render", "a.yaml", "--shard", "1/4", "-o", "part/a.film")
+    cli(*command.split(), "-o", "a.png")
+    assert vkbrot.info("a.old1.png")["digest"] == whole["digest"]
+
+
+def test_a_damaged_film_does_not_make_its_picture_quick_to_replace(slow_device):
+    (slow,) = cli_json("render", scene_file(), "-o", "a.png")
+    Path("a.film/counts/c.0.0.0").unlink()
+    cli("render", scene_file(seed=1), "-o", "a.png")
+    assert vkbrot.info("a.old1.png")["digest"] == slow["digest"]
+
+
+def test_slow_previews_are_replaced_but_a_film_that_only_has_the_name_of_one_is_not(slow_device):
+    slow_device.seconds_per_round = 20
+    cli("render", scene_file(), "-o", "a.preview.png")
+    for seed in 1, 2:
+        cli("render", scene_file(seed=seed), "-o", "a.png", "--preview")
+        cli("render", scene_file("v.yaml", size=8, seed=seed, animate=TWO_FRAMES), "--preview")
+    assert [x.name for x in Path().rglob("*.old*")] == ["a.preview.old1.film"]

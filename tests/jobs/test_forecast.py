@@ -52,7 +52,7 @@ def test_check_agrees_with_what_a_render_then_does():
 
     assert len(pending()) == 5
     cli("render", ".")
-    written = {path: path.stat().st_mtime_ns for path in Path("out").glob("*.*")}
+    written = {x: x.stat().st_mtime_ns for x in Path("out").rglob("*") if x.is_file()}
     assert not pending() and not any(traced("."))
     assert written == {path: path.stat().st_mtime_ns for path in written}
     assert len(pending("--set", "tone.gamma=2")) == 5
@@ -62,10 +62,11 @@ def test_check_agrees_with_what_a_render_then_does():
     assert not any(traced(".")) and not pending()
 
 
-def test_check_finds_the_damage_that_a_render_would_refuse():
+@pytest.mark.parametrize("name", ["counts/c.0.0.0", "overview/c.0.0.0", "counts/zarr.json"])
+def test_check_finds_the_damage_that_a_render_would_refuse(name, slow_device):
     cli("render", source := scene_file())
-    Path("out/a.film/counts/c.0.0.0").write_bytes(b"damaged")
-    assert "c.0.0.0" in cli("check", source, status=2).stderr
+    Path("out/a.film", name).unlink()
+    assert all(name in cli(x, source, status=2).stderr for x in ("check", "render"))
 
 
 def test_an_estimate_follows_the_work_that_is_left_and_like_jobs_share_a_trial(monkeypatch):

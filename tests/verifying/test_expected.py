@@ -41,3 +41,18 @@ def test_a_batch_fails_until_it_is_rendered_again(change, fault, slow_device):
     assert any(fault in verdict["error"] for verdict in verdicts if not verdict["ok"])
     cli("render", "night")
     cli("verify", "out", "--scene", "night")
+
+
+@pytest.mark.parametrize(
+    ("keys", "output", "change"),
+    [
+        ({"animate": TWO_FRAMES}, "v.mp4", "seed=1"),
+        ({"animate": TWO_FRAMES}, "v.mp4", "animate=null"),
+        ({"animate": TWO_FRAMES}, "v.mp4", "tone.levels=steady"),
+        ({}, "p.png", "time=1h"),
+    ],
+)
+def test_a_file_that_was_named_with_o_is_held_to_its_scene(keys, output, change, slow_device):
+    cli("render", source := scene_file(**keys), "-o", output)
+    cli("verify", output, "--scene", source)
+    cli("verify", output, "--scene", source, "--set", change, status=1)

@@ -20,7 +20,9 @@ def render(
     changes: options.Changes = None,
     preview: options.Preview = False,
     grid: options.Grid = False,
-    force: Annotated[bool, Option("--force", help="Replace a film of other counts.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Delete its own earlier work, however slow that was.")
+    ] = False,
     keep_going: Annotated[
         bool, Option("--keep-going", "-k", help="Render the good scenes, and list the bad.")
     ] = False,

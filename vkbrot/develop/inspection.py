@@ -63,6 +63,10 @@ class Inspector:
             self._known[path] = Inspection(path, state, *_record_and_fault(path))
         return self._known[path]
 
+    def trust(self, path: Path) -> None:
+        """Spares a picture that has just been written the reading of its pixels."""
+        self._known[path] = Inspection(path, stamps.state_of(path), reading.read_record(path))
+
 
 def _record_and_fault(path: Path) -> tuple[dict[str, Any], str | None]:
     if not reading.holds_a_scene(path):

@@ -57,7 +57,12 @@ def develop(
         fraction = film.ledger.mean_rounds / (film.scene.rounds or 1)
         log.warning("%s is incomplete: it holds %.0f%% of its samples.", film.path, 100 * fraction)
     developer = Developer(film, engine, preview=preview, negative=negative)
-    facts = {"reduction": developer.reduction, "grid": grid, "seconds": round(film.seconds, 3)}
+    facts = {
+        "reduction": developer.reduction,
+        "grid": grid,
+        "preview": preview,
+        "seconds": round(film.seconds, 3),
+    }
     summary = film.summary(image_hash.BLANK) | facts | dict(notes or {})
     if film.scene.has_auto_gamma and any(output.format != "npy" for output in outputs):
         shown = film.scene.with_gamma(developer.levels.gamma)

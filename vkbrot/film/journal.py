@@ -30,7 +30,7 @@ class Journal:
     def is_blank(self) -> bool:
         """Whether nothing is here but, at most, a first change that was never committed."""
         if not self.folder.is_dir():
-            return not self.folder.exists()
+            return not (self.folder.exists() and self.folder.stat().st_size)
         names = {path.name for path in self.folder.iterdir()}
         return names <= {FILM_PENDING} and not self.locate(FILM_RECORD).exists()
 

@@ -267,12 +267,20 @@ class StoredFilm:
 
     def verify(self, progress: Progress = silent) -> None:
         """Reads every chunk, so that a missing, damaged or misplaced one is named."""
-        _ = self.overview, self.plan
+        self._check_the_small_files()
         for _counts in in_parallel(self.counts, self.picture.pieces(), progress, "Checking"):
             pass
 
     def check(self, progress: Progress = silent) -> None:
+        """Checks all that `verify` does, but only the checksums of the counts."""
+        self._check_the_small_files()
         list(in_parallel(self.check_chunks, self.picture.pieces(), progress, "Checking"))
+
+    def _check_the_small_files(self) -> None:
+        _ = self.overview, self.plan
+        for name in (f"{array}/zarr.json" for array in self.layouts if self.checks):
+            if not self.journal.locate(name).is_file():
+                raise self._fault(name, "is missing")
 
     def check_chunks(self, window: Window) -> None:
         """Much quicker than `verify`, as it unpacks nothing. It misses only a misplaced chunk."""

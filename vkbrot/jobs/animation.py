@@ -12,7 +12,7 @@ from vkbrot.files import exclusive
 from vkbrot.jobs.blur import make_blurred
 from vkbrot.jobs.job import Animation
 from vkbrot.jobs.mismatches import video_record
-from vkbrot.jobs.plan import AnimationPlan, video_frames
+from vkbrot.jobs.plan import AnimationPlan
 from vkbrot.jobs.result import Result, result_of_animation
 from vkbrot.jobs.runner import Runner, warn_of_an_older_recipe
 from vkbrot.jobs.steady import with_steady_levels
@@ -24,14 +24,15 @@ def animate(job: Animation, runner: Runner) -> Result:
     """Runs of different parts may go on at once. The one that ends last makes the videos."""
     with ExitStack() as locks:
         is_a_part = job.wanted != job.numbers
-        for output in job.pictures if is_a_part else (*job.videos, *job.named_pictures):
+        for output in job.pictures if is_a_part else (*job.videos, *job.pictures):
             locks.enter_context(exclusive(job.numbered(output.path, job.wanted[0])))
         job = with_steady_levels(job, runner)
         plan = runner.planner.animation(job)
-        surplus = _set_aside(plan, runner)
+        _set_aside(plan, runner)
         made = _make_frames(plan, runner)
-        for path in surplus:
-            path.unlink(missing_ok=True)
+        for conflict in plan.surplus:
+            if stamps.state_of(conflict.path) == conflict.state:  # It is as the plan saw it.
+                conflict.path.unlink(missing_ok=True)
         is_whole = not is_a_part or _take_over_the_whole(job, runner, locks)
         if is_whole:
             _make_videos(job, runner)
@@ -55,8 +56,8 @@ def _take_over_the_whole(job: Animation, runner: Runner, locks: ExitStack) -> bo
     return True
 
 
-def _set_aside(plan: AnimationPlan, runner: Runner) -> list[Path]:
-    """Moves all that may not be deleted into one folder. Gives the surplus frames that are left."""
+def _set_aside(plan: AnimationPlan, runner: Runner) -> None:
+    """Moves all that may not be deleted into one folder."""
     job, conflicts = plan.job, plan.conflicts.values()
     runner.replacer.expect(conflicts)
     kept = [x.path for x in map(runner.replacer.judged, conflicts) if not x.may_be_deleted]
@@ -64,7 +65,6 @@ def _set_aside(plan: AnimationPlan, runner: Runner) -> list[Path]:
         if any(frame.needs_counts for frame in plan.frames.values()):
             _ = runner.scheduler.executor  # With no device, nothing should be moved.
         move_frames_aside(kept, job.home)
-    return [conflict.path for conflict in plan.surplus]
 
 
 def _make_frames(plan: AnimationPlan, runner: Runner) -> list[Result]:
@@ -82,14 +82,16 @@ def _make_frames(plan: AnimationPlan, runner: Runner) -> list[Result]:
     sharp = (outcome.result for outcome in runner.make([x for x in frames if not x.stills]))
     for result in chain(sharp, make_blurred([x for x in frames if x.stills], runner)):
         made.append(result)
+        for path in result.outputs[:1] if job.videos else ():
+            runner.planner.inspector.trust(path)
         runner.progress("Frames", total - len(frames) + len(made), total)
     return made
 
 
 def _make_videos(job: Animation, runner: Runner) -> None:
     assert job.scene.animate
-    planner, frames = runner.planner, video_frames(job)
-    stale = planner.stale_videos(job, frames)
+    planner = runner.planner
+    frames, stale = planner.video_frames(job), planner.stale_videos(job)
     for video in (video for video in job.videos if video.path in stale):
         found = planner.inspector.inspect(video.path)
         runner.replacer.expect([planner.conflicts.of_video(found, frames)])

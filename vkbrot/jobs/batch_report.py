@@ -13,7 +13,7 @@ from vkbrot.errors import VkbrotError
 from vkbrot.files import real_path
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import Job
-from vkbrot.jobs.manifest import SUFFIX, Entry, Manifest, entries_in, entry_for, files_of
+from vkbrot.jobs.manifest import SUFFIX, Entry, Manifest, entries_in, entry_for, listed_files
 from vkbrot.jobs.preflight import good_jobs
 from vkbrot.jobs.result import Outcome
 from vkbrot.progress import log
@@ -115,7 +115,7 @@ def _label_of(entry: Entry) -> str:
 
 
 def _thumbnail_of(entry: Entry, folder: Path, side: int) -> Image.Image | None:
-    pictures, film = files_of(entry, folder)
+    pictures, film = listed_files(entry, folder)
     with suppress(VkbrotError):
         if film:
             return Image.fromarray(Developer(StoredFilm.open(film)).thumbnail(side))

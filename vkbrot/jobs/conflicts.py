@@ -13,7 +13,6 @@ from vkbrot.files import real_path
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.film_index import FilmIndex
 from vkbrot.jobs.job import Animation, Still
-from vkbrot.jobs.preview import could_be_a_preview
 from vkbrot.record.reading import holds_a_scene
 from vkbrot.replacing import Conflict
 
@@ -21,8 +20,8 @@ from vkbrot.replacing import Conflict
 class Conflicts:
     """`inputs` are the real paths of all that the command's scenes were read from."""
 
-    def __init__(self, inputs: Collection[Path], index: FilmIndex) -> None:
-        self._inputs, self._index = inputs, index
+    def __init__(self, inputs: Collection[Path], index: FilmIndex, inspector: Inspector) -> None:
+        self._inputs, self._index, self._inspector = inputs, index, inspector
 
     def of_film(self, film: StoredFilm, job: Still, other_keys: list[str]) -> Conflict:
         """With no `other_keys`, the film holds a part of the counts that will replace it."""
@@ -32,16 +31,20 @@ class Conflicts:
             return Conflict(film.path, f"is an input, {reason}")
         if film.holds_other_files():
             return Conflict(film.path, f"holds files that are not a film's, {reason}")
-        if not other_keys or (job.is_preview and could_be_a_preview(film.scene)):
+        if not other_keys:
             return Conflict(film.path, reason, {})
         # This command could not make another scene's film again, however quick that was.
         seconds = film.seconds if film.origin == job.origin.hash else math.inf
         try:
-            return Conflict(film.path, reason, {film.digest: seconds})
+            digest = film.digest
         except InputError:
             return Conflict(film.path, f"is damaged, {reason}")
+        pictures = (self._inspector.inspect(x.path).record for x in job.outputs if job.is_preview)
+        is_a_preview = any(x.get("preview") and x["digest"] == digest for x in pictures)
+        return Conflict(film.path, reason, {} if is_a_preview else {digest: seconds})
 
-    def of_picture(self, found: Inspection, job: Still) -> Conflict:
+    def of_picture(self, found: Inspection, job: Still, samples_to_come: int = 0) -> Conflict:
+        """`samples_to_come` are those that the job's film will hold, and keep, by then."""
         reason, work = found.fault, None
         if self._is_input(found.path):
             reason = "is an input"
@@ -49,7 +52,7 @@ class Conflicts:
             reason = "has no hash to show that it is unaltered"
         elif not reason:
             with suppress(InputError):  # Its scene is damaged.
-                is_quick = self._is_quick_to_make_again(found, job)
+                is_quick = self._is_quick_to_make_again(found, job, samples_to_come)
                 work = {} if is_quick else {found.record["digest"]: found.seconds}
         return Conflict(found.path, reason or "was all that is left of its film", work, found.state)
 
@@ -61,7 +64,7 @@ class Conflicts:
         work = {key: x for key, x in found.record["work"].items() if key not in kept}
         return Conflict(found.path, "was made of other frames", work, found.state)
 
-    def of_surplus_frames(self, job: Animation, inspector: Inspector) -> Iterator[Conflict]:
+    def of_surplus_frames(self, job: Animation) -> Iterator[Conflict]:
         """Frames past the last, from when there were more, would get into another tool's video."""
         first = job.frame(0)
         for pattern in (picture.path for picture in job.pictures):
@@ -70,7 +73,7 @@ class Conflicts:
                 is_numbered_alike = len(str(path)) == len(str(job.numbered(pattern, 0)))
                 if number in job.numbers or not is_numbered_alike or self._is_input(path):
                     continue
-                found = inspector.inspect(path)
+                found = self._inspector.inspect(path)
                 is_its_own = found.note("origin") == job.origin.hash
                 if is_its_own or (found.record and number == next_number):
                     next_number = number + 1
@@ -79,16 +82,16 @@ class Conflicts:
     def _is_input(self, path: Path) -> bool:
         return real_path(path) in self._inputs
 
-    def _is_quick_to_make_again(self, found: Inspection, job: Still) -> bool:
-        """Whether it is a preview, or a film has its counts or is about to have them."""
+    def _is_quick_to_make_again(self, found: Inspection, job: Still, samples_to_come: int) -> bool:
+        """Whether it is a preview, or a whole film has its counts or is about to have them."""
         scene, samples = found.scene, found.record["samples"]
-        if job.is_preview and could_be_a_preview(scene):
+        if found.record.get("preview"):
             return True
-        will_hold = (job.scene.rounds or 0) * job.recipe.samples_per_round
-        if job.keeps_its_film and job.recipe == scene.to_recipe() and will_hold >= samples:
+        if job.recipe == scene.to_recipe() and samples_to_come >= samples:
             return True
         folders = found.path.parent, job.film.parent
-        return any(self._index.films(scene, folders, lambda film: film.samples >= samples))
+        films = self._index.films(scene, folders, lambda film: film.samples >= samples)
+        return any(map(self._index.is_whole, films))
 
 
 def _numbered_files(pattern: Path) -> list[tuple[int, Path]]:

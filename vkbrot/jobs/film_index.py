@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from vkbrot.errors import InputError
+from vkbrot.errors import InputError, VkbrotError
 from vkbrot.files import real_path
 from vkbrot.film.stored import StoredFilm
 from vkbrot.record.reading import is_film, read_record
@@ -24,6 +24,7 @@ class FilmIndex:
         self._searched: set[Path] = set()
         self._unread: dict[str, list[Path]] = {}  # Reading a scene is slow, so they wait by a key.
         self._by_recipe: dict[Recipe, dict[object, _Copies]] = {}
+        self._wholeness: dict[object, bool] = {}
 
     def add(self, film: StoredFilm) -> None:
         with self._lock:
@@ -48,6 +49,16 @@ class FilmIndex:
             for film in _opened(x.path for x in copies) if suits(copies[0]) else ():
                 if film.recipe == recipe and suits(film):  # It may have changed.
                     yield film
+
+    def is_whole(self, film: StoredFilm) -> bool:
+        """Checks each state of a film once, however many pictures depend on it."""
+        if (state := (film.path, *film.checks.values())) not in self._wholeness:
+            try:
+                film.check()
+                self._wholeness[state] = True
+            except VkbrotError:
+                self._wholeness[state] = False
+        return self._wholeness[state]
 
     def _add(self, film: StoredFilm) -> None:
         copies = self._by_recipe.setdefault(film.recipe, {}).setdefault(film.ledger, {})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.jobs.disk import bytes_for, new_bytes
 from vkbrot.jobs.estimates import Estimator
 from vkbrot.jobs.job import Job, Still
-from vkbrot.jobs.plan import AnimationPlan, Planner, StillPlan, video_frames
+from vkbrot.jobs.plan import AnimationPlan, Planner, StillPlan
 from vkbrot.jobs.preflight import good_jobs
 from vkbrot.parallel import THREADS
 from vkbrot.progress import log
@@ -111,10 +112,10 @@ class _Forecaster:
 
     def _animation_seconds(self, plan: AnimationPlan) -> float:
         job, to_do = plan.job, plan.to_do
-        if not to_do and job.wanted != job.numbers:
+        if not to_do and job.part and self._planner.animation(replace(job, part=None)).to_do:
             return 0.0
         if not to_do:
-            videos = len(self._planner.stale_videos(job, video_frames(job)))
+            videos = len(self._planner.stale_videos(job))
             encoding = _host_seconds(job.scene) * len(job.numbers) * videos
             return encoding + (_SECONDS_PER_JOB if plan.surplus else 0)
         tried = min(_FRAMES_TRIED, len(job.numbers))

@@ -24,7 +24,7 @@ class FilmUse(Enum):
     """What becomes of a still's film once its pictures are done."""
 
     NEEDED = auto()  # It was asked for, or an output cannot say what it shows.
-    KEPT = auto()  # If an earlier command has dropped it, the pictures will do.
+    KEPT = auto()  # The default. It stays, but is not traced again if --drop-films has removed it.
     KEPT_IF_SLOW = auto()  # It is a frame's.
     DROPPED = auto()
 
@@ -137,6 +137,11 @@ class Animation:
     @property
     def patterns(self) -> list[Path]:
         return [*(picture.path for picture in self.pictures), *filter(None, [self.films])]
+
+    @property
+    def video_frames(self) -> Path:
+        """The pattern of the frames that its videos are made from."""
+        return self.pictures[0].path
 
     @property
     def named_pictures(self) -> tuple[Output, ...]:

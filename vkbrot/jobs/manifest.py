@@ -53,7 +53,7 @@ def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> E
     }
 
 
-def files_of(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Path | None]:
+def listed_files(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Path | None]:
     """Its outputs with their hashes, and its film. `folder` is its manifest's."""
     if "key" not in entry:  # The first release has only the paths as its run had them.
         film = entry.get("film")

@@ -12,6 +12,7 @@ from vkbrot.errors import InputError
 from vkbrot.film.mean import counted_part
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import Animation, Still
+from vkbrot.scene.levels import Levels
 from vkbrot.scene.model import Scene
 from vkbrot.scene.output import Output
 from vkbrot.schedule.budget import is_finished
@@ -68,7 +69,7 @@ def video_record(job: Animation, video: Output, frames: Sequence[Inspection]) ->
         "fps": job.scene.animate.fps,
         "frames": hashlib.sha256(json.dumps(pictures).encode()).hexdigest(),
         "file": file_keys_of(video),
-        "work": {x.record["digest"]: x.seconds for x in frames},
+        "work": {} if job.is_preview else {x.record["digest"]: x.seconds for x in frames},
     }
 
 
@@ -82,11 +83,15 @@ def video_mismatches(
 
 def _scene_mismatches(found: Inspection, scene: Scene) -> tuple[list[str], list[str]]:
     """Gives the keys of the recipe that differ, and those of the look."""
-    if found.record["scene"] | {"samples": 0} == scene.resolved(1) | {"samples": 0}:
+    is_the_same = found.record["scene"] | {"samples": 0} == scene.resolved(1) | {"samples": 0}
+    if is_the_same and scene.tone.levels != "steady":
         return [], []  # Which saves reading the scene.
     of_the_look = _unequal(_look_of(scene), _look_of(found.scene))
-    if scene.tone.levels == "steady":  # Only a render settles their values.
+    # Only a render settles the values of steady levels.
+    if scene.tone.levels == "steady" and isinstance(found.scene.tone.levels, Levels):
         of_the_look = [key for key in of_the_look if not key.startswith("tone.levels")]
+    elif scene.tone.levels == "steady":
+        of_the_look.append("tone.levels")
     return scene.to_recipe().differences(found.scene.to_recipe()), of_the_look
 
 
@@ -117,7 +122,7 @@ def _with_its_gamma(found: Inspection, job: Still) -> Scene:
 
 def _budget_mismatches(found: Inspection, scene: Scene) -> list[str]:
     record = found.record
-    if scene.time and (found.note("time") or 0) < scene.time:
+    if scene.time and (found.note("time") or found.note("seconds") or 0) < scene.time:
         return ["time"]
     if scene.noise and (record["noise"] or 1) > scene.noise:
         return ["noise"]

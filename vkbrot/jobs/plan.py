@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vkbrot.develop.inspection import MISSING, Inspection, Inspector
-from vkbrot.errors import InputError
+from vkbrot.errors import InputError, VkbrotError
 from vkbrot.files import real_path
 from vkbrot.film.journal import Journal
 from vkbrot.film.stored import StoredFilm
@@ -31,9 +31,9 @@ Mismatches = dict[Path, str]  # Why each file is not up to date. It follows the 
 @dataclass(frozen=True)
 class StillPlan:
     job: Still  # With the recipe that it goes on in.
-    # The film to go on with, which is blank if there is none yet. With None, the pictures are done
-    # and no film is wanted.
-    film: StoredFilm | None
+    film: (
+        StoredFilm | None
+    )  # To go on with; blank if there is none yet. None if all is done without.
     mismatches: Mismatches = field(default_factory=dict)
     conflicts: dict[Path, Conflict] = field(default_factory=dict)
     is_in_an_older_recipe: bool = False
@@ -69,7 +69,7 @@ class Planner:
         self._force, self._shard = force, shard
         self.inputs = {real_path(path) for scene in scenes for path in scene.origin.files}
         self.inspector, self.index = Inspector(), FilmIndex()
-        self.conflicts = Conflicts(self.inputs, self.index)
+        self.conflicts = Conflicts(self.inputs, self.index, self.inspector)
 
     def plan(self, job: Job) -> StillPlan | AnimationPlan:
         return self.still(job) if isinstance(job, Still) else self.animation(job)
@@ -84,7 +84,9 @@ class Planner:
             stale = self.stale_pictures(job, None, is_traced_again=True)
         else:
             stale = self.stale_pictures(job, with_its_budget(film, job.scene))
-        conflicts = [*filter(None, [displaced]), *self.conflicts_at(stale, job)]
+        is_whole_and_kept = job.keeps_its_film and self._shard == (1, 1)
+        samples = (job.scene.rounds or 0) * job.recipe.samples_per_round if is_whole_and_kept else 0
+        conflicts = [*filter(None, [displaced]), *self.conflicts_at(stale, job, samples)]
         stale = {job.film: lacking} | stale if lacking else stale
         return StillPlan(job, film, stale, {x.path: x for x in conflicts}, is_older)
 
@@ -92,12 +94,14 @@ class Planner:
         patterns = job.patterns
         begun = [n for n in job.wanted if any(job.numbered(x, n).exists() for x in patterns)]
         frames = in_order(lambda number: self.still(job.frame(number)), begun)
-        surplus = list(self.conflicts.of_surplus_frames(job, self.inspector))
+        surplus = list(self.conflicts.of_surplus_frames(job))
         return AnimationPlan(job, dict(zip(begun, frames, strict=True)), surplus)
 
-    def conflicts_at(self, pictures: Iterable[Path], job: Still) -> list[Conflict]:
+    def conflicts_at(
+        self, pictures: Iterable[Path], job: Still, samples_to_come: int = 0
+    ) -> list[Conflict]:
         found = (self.inspector.inspect(path) for path in pictures if path.is_file())
-        return [self.conflicts.of_picture(each, job) for each in found]
+        return [self.conflicts.of_picture(each, job, samples_to_come) for each in found]
 
     def stale_pictures(
         self, job: Still, film: StoredFilm | None, *, is_traced_again: bool = False
@@ -113,8 +117,16 @@ class Planner:
                 stale[output.path] = "is of a film that has gone"
         return stale
 
-    def stale_videos(self, job: Animation, frames: Sequence[Inspection]) -> Mismatches:
-        stale: Mismatches = {}
+    def video_frames(self, job: Animation) -> list[Inspection]:
+        """The frames of its videos, which must all have been made."""
+        paths = (job.numbered(job.video_frames, x) for x in job.numbers if job.videos)
+        frames = list(map(self.inspector.inspect, paths))
+        if bad := next((frame for frame in frames if frame.fault), None):
+            raise VkbrotError(f"{bad.path} {bad.fault}, so no video is made. Run it again.")
+        return frames
+
+    def stale_videos(self, job: Animation) -> Mismatches:
+        frames, stale = self.video_frames(job), Mismatches()
         for video in job.videos:
             if (found := self.inspector.inspect(video.path)).fault:
                 stale[video.path] = found.fault
@@ -173,12 +185,6 @@ def in_the_recipe_of(scene: Scene, path: Path) -> Scene:
             older = scene.changed({"recipe": held.version})
             return scene if older.to_recipe().differences(held) else older
     return scene
-
-
-def video_frames(job: Animation) -> list[Inspection]:
-    """The records of a video's frames, which must all be up to date. Their pixels are not read."""
-    paths = [job.numbered(job.pictures[0].path, number) for number in job.numbers]
-    return [Inspection(path, None, read_record(path)) for path in paths] if job.videos else []
 
 
 def differs_in(keys: Sequence[str]) -> str:

@@ -10,7 +10,6 @@ from vkbrot.scene.output import Output
 from vkbrot.scene.sections import Layer
 
 _SIDE = 1000
-_LARGEST_SIDE = 2048  # That of a film's overview, which `develop --preview` shows.
 _MOST_SAMPLES = 2 * 10**8  # A scene that asks for more is previewed for a time instead.
 _SECONDS = 2
 # One round is the least that can be traced, and its cost grows with these.
@@ -35,10 +34,6 @@ def previewed(scene: Scene) -> Scene:
             log.info("The preview takes layers[%d].%s as %s, to be quick.", index, key, value)
             changes[f"layers.{index}.{key}"] = value
     return scene.changed(changes)
-
-
-def could_be_a_preview(scene: Scene) -> bool:
-    return max(scene.trim) <= _LARGEST_SIDE
 
 
 def _shortened(layer: Layer) -> dict[str, object]:

@@ -203,7 +203,11 @@ class Runner:
             self.replacer,
             self.scheduler.engines.engine_for(film),
             grid=job.grid,
-            notes={"time": time, "origin": job.origin.hash if job.is_frame else None},
+            notes={
+                "preview": job.is_preview,
+                "time": time,
+                "origin": job.origin.hash if job.is_frame else None,
+            },
             progress=self.progress,
         )
         side = self.thumbnail_side

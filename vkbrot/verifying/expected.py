@@ -14,7 +14,7 @@ from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs import manifest
 from vkbrot.jobs.job import FilmUse, Job, Still, job_of
 from vkbrot.jobs.mismatches import film_mismatches, picture_mismatches
-from vkbrot.jobs.plan import Planner, differs_in, in_the_recipe_of, video_frames
+from vkbrot.jobs.plan import Planner, differs_in, in_the_recipe_of
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
 
@@ -42,13 +42,22 @@ class Expected:
         if job := self._writers.get(real := real_path(path)):
             if mismatch := self._mismatches_of(job).get(real):
                 raise InputError(_message(path, job, mismatch[1]))
-            return
-        keys, nearest = min(
-            ((_keys_of(path, found, still), still) for still in self._stills),
-            key=lambda pair: len(pair[0]),
-        )
-        if keys:
-            raise InputError(_message(path, nearest, differs_in(keys)))
+        elif isinstance(found, Inspection) and "frames" in found.record:
+            self._require_of_a_video(path)
+        else:
+            pairs = ((_keys_of(path, found, still), still) for still in self._stills)
+            keys, nearest = min(pairs, key=lambda pair: len(pair[0]))
+            if keys:
+                raise InputError(_message(path, nearest, differs_in(keys)))
+
+    def _require_of_a_video(self, path: Path) -> None:
+        """It was rendered with -o, so the scenes are planned as if that were given again."""
+        moving = (x.scene.changed({"output": str(path)}) for x in self._jobs if x.scene.animate)
+        reasons = [(job, self._plan_mismatches(job).get(path)) for job in map(job_of, moving)]
+        if not reasons:
+            raise InputError(_message(path, self._jobs[0], differs_in(["animate"])))
+        if all(reason for _, reason in reasons):
+            raise InputError(_message(path, reasons[0][0], str(reasons[0][1])))
 
     def failures(self, told: set[Path]) -> Iterator[tuple[Path, str]]:
         """Gives what is wrong beyond the files that were `told` of, which are real paths.
@@ -115,7 +124,7 @@ class Expected:
                 if frame.job.film_use is FilmUse.KEPT_IF_SLOW:
                     found.pop(frame.job.film, None)
             if not any(job.pictures_of(number)[0].path in found for number in plan.to_do):
-                found |= self._planner.stale_videos(job, video_frames(job))
+                found |= self._planner.stale_videos(job)
             else:
                 found |= {video.path: differs_in(["its frames"]) for video in job.videos}
             found |= {x.path: "is past the last frame" for x in plan.surplus}
@@ -127,10 +136,10 @@ def _keys_of(path: Path, found: Inspection | StoredFilm, still: Still) -> list[s
     scene = in_the_recipe_of(still.scene, path)
     if isinstance(found, StoredFilm):
         return film_mismatches(found, scene)
-    if "scene" not in found.record:  # It is a video, or has no stamp.
+    if "scene" not in found.record:  # It has no stamp.
         return []
     keys = picture_mismatches(found, replace(still, scene=scene), None)
-    return [key for key in keys if key != "time" or found.note("time")]  # `develop` notes none.
+    return [key for key in keys if key != "time" or found.note("seconds")]  # 0.1 noted none.
 
 
 def _files_of(job: Job) -> Iterator[Path]:

@@ -53,11 +53,7 @@ def readable_picture(path: Path, inspector: Inspector) -> Inspection:
 def _whole_film(path: Path, progress: Progress) -> Whole:
     (film := StoredFilm.open(path)).verify(progress)
     record = reading.read_record(path)
-    if missing := next(
-        (x for x in film.file_names() if not film.journal.locate(x).is_file()), None
-    ):
-        raise InputError(f"{path}: {missing} is missing. Restore it from a copy.")
     for key, value in ("digest", film.digest), ("weight_per_round", film.weight_per_round):
         if record.get(key) != value:
-            raise InputError(f"{path}: its manifest is damaged: its {key} is not its counts'.")
+            raise InputError(f"{path}: its record is damaged: its {key} is not its counts'.")
     return Whole(record, film)

@@ -11,6 +11,7 @@ from vkbrot.files import file_sha256, real_path
 from vkbrot.jobs import manifest
 from vkbrot.progress import Progress
 from vkbrot.record.reading import holds_a_scene, is_film
+from vkbrot.scene.output import DEPTHS
 from vkbrot.stamps import content_hash
 from vkbrot.verifying.expected import Expected
 from vkbrot.verifying.files import require_whole
@@ -83,6 +84,8 @@ def _check(
                 expected.require(path, stamped)
             is_unchecked = retracer or (expected and stamped.fault)
             return {"unchecked": "its scene, which it does not record"} if is_unchecked else {}
+        if path.suffix[1:].lower() in DEPTHS:
+            raise InputError(f"{path} {stamped.fault}, and no manifest vouches for it.")
     if path.name.endswith(".contact.png") and is_a_sheet(path):
         return {"unchecked": "anything: it is a contact sheet"}
     found = require_whole(path, inspector, progress)
@@ -112,7 +115,7 @@ def _no_manifest(path: Path) -> Claim:
 def _claims_in(entry: manifest.Entry, path: Path) -> list[Claim]:
     if entry["error"]:
         return [Claim(path, error=f"{entry['name']} failed: {entry['error']}")]
-    pictures, film = manifest.files_of(entry, path.parent)
+    pictures, film = manifest.listed_files(entry, path.parent)
     tiles = {path.parent / name: x for name, x in entry.get("tiles_sha256", {}).items()}
     claims = [Claim(x, sha256, tiles.get(x), entry["digest"]) for x, sha256 in pictures.items()]
     return claims + ([Claim(film, digest=entry["digest"])] if film else [])
