@@ -112,6 +112,26 @@ def test_a_copy_with_another_seed_has_that_seed_in_its_recipe():
     assert scene == Scene.load("grey") != copy
 
 
+def test_a_mapping_is_read_as_a_file_would_be():
+    text = "extends: grey\nView: {centre: [-1, 0.5]}\nsweep: {seed: [1, 2]}"
+    Path("scene.yaml").write_text(text)
+    assert Scene.load_all(yaml.safe_load(text), {"dpi": 9}) == Scene.load_all(
+        "scene.yaml", {"dpi": 9}
+    )
+    assert Scene.load(Scene.load("moth").resolved(1)).to_recipe() == Scene.load("moth").to_recipe()
+    with pytest.raises(InputError, match="the mapping: sise: unknown key"):
+        Scene.load({"sise": 1})
+
+
+def test_render_has_short_options_for_the_size_the_samples_and_the_look():
+    cli("render", "moth", "-o", "a.png", "--size", "12x8", "--samples", "2k/px", "--look", "gold")
+    changes = {"size": "12x8", "samples": "2k/px", "tone.look": "gold"}
+    wanted = Scene.load("moth", changes)
+    assert Scene.load("a.png").resolved(1) == wanted.resolved(1) and not wanted.tone.paper
+    assert Scene.load("a.png").rounds == wanted.rounds == 2
+    assert "--size: size: " in cli("render", "moth", "--size", "big", status=2).stderr
+
+
 def test_json_and_an_empty_file_are_scenes():
     assert load(json.dumps(yaml.safe_load(CLEAN), indent="\t")) == load(CLEAN)
     assert load("").resolved(1) == load("# nothing\n---\n").resolved(1) == Scene().resolved(1)

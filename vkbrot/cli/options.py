@@ -7,6 +7,8 @@ from typer import Argument, Option
 
 from vkbrot.cli import console
 
+_KEY_OF_OPTION = {"size": "size", "samples": "samples", "look": "tone.look"}
+
 
 def _preset_names() -> list[str]:
     from vkbrot.scene.loading import presets
@@ -53,13 +55,17 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and 
 
 
 def read_changes(
-    changes: Sequence[str] | None, outputs: Sequence[str] | None = None
+    changes: Sequence[str] | None, outputs: Sequence[str] | None = None, **shortcuts: str | None
 ) -> dict[str, Any]:
-    """Those of `--set`, after those of `-o`."""
+    """Gives the changes of `--set`, after those of `-o` and of options such as `--size`."""
     from vkbrot.scene.changes import parse_change
     from vkbrot.scene.document import Text
 
-    ordered: dict[str, Any] = {}
+    ordered: dict[str, Any] = {
+        Text.at(_KEY_OF_OPTION[name], f"--{name}"): Text.at(value, f"--{name}")
+        for name, value in shortcuts.items()
+        if value is not None
+    }
     for key, value in map(parse_change, changes or ()):
         ordered.pop(key, None)
         ordered[key] = value

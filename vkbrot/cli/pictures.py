@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 def render(
     scenes: options.Scenes,
     output: options.Outputs = None,
+    size: Annotated[
+        str | None, Option("--size", metavar="SIZE", help="Such as 1920x1080, 4K or A1.")
+    ] = None,
+    samples: Annotated[
+        str | None, Option(metavar="N", help="The budget, such as 1e10 or 5000/px.")
+    ] = None,
+    look: Annotated[str | None, Option(metavar="NAME", help="A named look, such as ember.")] = None,
     changes: options.Changes = None,
     preview: options.Preview = False,
     grid: options.Grid = False,
@@ -56,7 +63,7 @@ def render(
     with console.progress() as progress:
         results = vkbrot.run(
             scenes,
-            changes=options.read_changes(changes, output),
+            changes=options.read_changes(changes, output, size=size, samples=samples, look=look),
             keep_going=keep_going,
             drop_films=drop_films,
             preview=preview,

@@ -9,7 +9,7 @@ from PIL import Image
 from vkbrot.develop import outputs
 from vkbrot.develop.engine import Engine
 from vkbrot.develop.negative import Negative
-from vkbrot.develop.sheet import ContactSheet, thumbnail_of
+from vkbrot.develop.sheet import ContactSheet, caption_for, thumbnail_of
 from vkbrot.errors import InputError
 from vkbrot.files import real_path
 from vkbrot.film.stored import StoredFilm
@@ -76,7 +76,7 @@ def develop_looks(
         if len(scenes) > 1:
             detail = thumbnail_of(files[0].path, sheet.side) if files[0].crop else None
             sheet.paste(place, detail or Image.fromarray(developer.thumbnail(sheet.side)))
-            sheet.caption(place, each.scene.name)
+            sheet.caption(place, caption_for(each.scene.origin.swept) or each.scene.name)
     written = [output.path for files in wanted for output in files]
     if len(scenes) > 1:
         written.append(written[0].with_name(f"{film.path.stem}.looks.contact.png"))

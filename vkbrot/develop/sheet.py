@@ -3,7 +3,8 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from vkbrot.replacing import writing_a_report
 _SHEET_SIDE = 4096
 _GAP = 4
 _CAPTION = 20
+_FONT_SIZES = (12, 10)
 _TITLE = "Title", "A contact sheet by vkbrot"
 _LABELS_KEY, _HASH_KEY = "Pictures", "Pixels"
 _UNREADABLE = OSError, ValueError, SyntaxError, Image.DecompressionBombError
@@ -23,6 +25,13 @@ _UNREADABLE = OSError, ValueError, SyntaxError, Image.DecompressionBombError
 def side_for(places: int, largest_side: int = 256) -> int:
     """Of a picture on a sheet."""
     return min(largest_side, _SHEET_SIDE // (math.isqrt(places - 1) + 1)) - _GAP
+
+
+def caption_for(swept: Mapping[str, str]) -> str:
+    """A job's swept values as they were typed, each with the last word of its key."""
+    names = (re.sub(r".*\.(?=\D)", "", key) for key in swept)
+    pairs = zip(names, swept.values(), strict=True)
+    return ", ".join(text if name == "formula" else f"{name}: {text}" for name, text in pairs)
 
 
 class ContactSheet:
@@ -42,8 +51,12 @@ class ContactSheet:
 
     def caption(self, place: int, text: str, color: str = "#d0d0d0") -> None:
         left, top = self._corner(place)
-        corner, font = (left + _GAP, top + self._pitch + 2), ImageFont.load_default(12)
-        ImageDraw.Draw(self._sheet).text(corner, text[-self._pitch // 7 :], color, font)
+        fonts = map(ImageFont.load_default, _FONT_SIZES)
+        font = next((x for x in fonts if x.getlength(text) <= self.side - _GAP), None)
+        font, half = font or ImageFont.load_default(_FONT_SIZES[-1]), min(len(text) // 2, 100)
+        while half and font.getlength(text) > self.side - _GAP:  # Jobs may differ at either end.
+            text, half = f"{text[:half]}...{text[-half:]}", half - 1
+        ImageDraw.Draw(self._sheet).text((left + _GAP, top + self._pitch + 2), text, color, font)
 
     def save(self, path: Path, labels: Sequence[str] = ()) -> None:
         """`labels` name its pictures, for `pictures_on`."""

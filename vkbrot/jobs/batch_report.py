@@ -8,7 +8,14 @@ from pathlib import Path
 from PIL import Image
 
 from vkbrot.develop.developer import Developer
-from vkbrot.develop.sheet import ContactSheet, labels_on, pictures_on, side_for, thumbnail_of
+from vkbrot.develop.sheet import (
+    ContactSheet,
+    caption_for,
+    labels_on,
+    pictures_on,
+    side_for,
+    thumbnail_of,
+)
 from vkbrot.errors import VkbrotError
 from vkbrot.files import real_path
 from vkbrot.film.stored import StoredFilm
@@ -86,11 +93,13 @@ class BatchReport:
         if labels_on(path) == labels:
             return
         sheet, known = ContactSheet(len(entries)), pictures_on(path) | self._thumbnails
+        is_one_file = len({entry.get("source") for entry in entries}) == 1
         for place, (entry, label) in enumerate(zip(entries, labels, strict=True)):
+            caption = _caption_of(entry, with_its_file=not is_one_file)
             if entry.get("error"):
-                sheet.caption(place, f"failed: {entry['name']}", "#ff6060")
+                sheet.caption(place, f"failed: {caption}", "#ff6060")
                 continue
-            sheet.caption(place, entry["name"])
+            sheet.caption(place, caption)
             if picture := known.get(label) or _thumbnail_of(entry, manifest.parent, sheet.side):
                 sheet.paste(place, picture)
         sheet.save(path, labels)
@@ -106,6 +115,13 @@ def _lists(manifest: Manifest, job: Job | Fault) -> bool:
 
 def _sheet_of(manifest: Path) -> Path:
     return manifest.with_name(manifest.name.removesuffix(SUFFIX) + ".contact.png")
+
+
+def _caption_of(entry: Entry, *, with_its_file: bool) -> str:
+    if not (swept := entry.get("swept")):
+        return str(entry["name"])
+    file = f"{Path(entry['source']).stem}: " if with_its_file and entry["source"] else ""
+    return file + caption_for(swept)
 
 
 def _label_of(entry: Entry) -> str:

@@ -43,14 +43,18 @@ def _content_of(path: Path) -> dict[str, Any]:
 
 def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> Entry:
     """Its paths are as the run had them, until a manifest takes it."""
-    return result.as_json() | {
-        "time": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "version": __version__,
-        "source": origin.source,
-        "sha256": {path: file_sha256(path) for path in result.outputs},
-        "tiles_sha256": {path: content_hash(path) for path in result.outputs if tiles_of(path)},
-        "scene": scene,
-    }
+    return (
+        result.as_json()
+        | {
+            "time": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "version": __version__,
+            "source": origin.source,
+            "sha256": {path: file_sha256(path) for path in result.outputs},
+            "tiles_sha256": {path: content_hash(path) for path in result.outputs if tiles_of(path)},
+            "scene": scene,
+        }
+        | ({"swept": dict(origin.swept)} if origin.swept else {})
+    )
 
 
 def listed_files(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Path | None]:

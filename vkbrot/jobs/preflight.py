@@ -151,7 +151,7 @@ def _way_out(first: Job, second: Job) -> str:
     a, b = first.scene.origin, second.scene.origin
     if first is second:
         return f"{a} names it twice. Keep one of them."
-    if a.name != b.name and a.swept and (a.files, a.swept) == (b.files, b.swept):
+    if a.name != b.name and a.swept and (a.files, *a.swept) == (b.files, *b.swept):
         return f"by {a.name} and by {b.name}. Put {{name}} in the path."
     if a.name != b.name:
         return f"by {a} and by {b}. Give each its own output, such as with {{name}} in the path."

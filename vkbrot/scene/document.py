@@ -6,7 +6,7 @@ a scene convert their own values.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,18 @@ def canonical(key: str) -> str:
     """A key or a name in the one spelling that the code uses."""
     key = re.sub(r"[- ]+", "_", key.strip().lower())
     return key.replace("colour", "color").replace("centre", "center").replace("color_m", "colorm")
+
+
+def tree_of(value: Any, depth: int = 0) -> Any:
+    """A copy of Python's mappings and lists, with its keys spelled as those of a file are."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"The mapping is nested over {MAX_DEPTH} deep, the limit.")
+    if isinstance(value, Mapping):
+        keys = (Text.at(canonical(str(key)), "the mapping") for key in value)
+        return _unique(
+            [(key, tree_of(x, depth + 1)) for key, x in zip(keys, value.values(), strict=True)]
+        )
+    return [tree_of(x, depth + 1) for x in value] if type(value) in (list, tuple) else value
 
 
 def read_path(value: object) -> Path:

@@ -32,7 +32,12 @@ class Loaded(NamedTuple):
     tree: Tree
     files: tuple[Path, ...]  # Its own, and those that it extends.
     document: int  # Its number in the file. The scenes of a sweep have the same.
-    swept: tuple[str, ...] = ()
+    swept: Mapping[str, str] = {}
+
+    @property
+    def place(self) -> str:
+        """For errors in values that have no line."""
+        return str(self.files[0]) if self.files else self.name
 
     @property
     def origin(self) -> Origin:
@@ -109,6 +114,15 @@ def load_trees(
     yield from swept(documents, changes, resolve, faults)
 
 
+def trees_of_a_mapping(
+    keys: Mapping[str, Any], changes: Mapping[str, Any], resolve: Resolver
+) -> Iterator[Loaded]:
+    """It is read as a file in the working folder would be."""
+    name = Origin().name
+    tree, _ = extended(document.tree_of(keys), (Path(f"the {name}"),), changes)
+    return swept([Loaded(name, tree, (), 1)], changes, resolve)
+
+
 def numbered(name: str, trees: list[Tree]) -> list[tuple[str, Tree]]:
     """A file's documents, each with its name."""
     return [(f"{name}-{n}" if len(trees) > 1 else name, x) for n, x in enumerate(trees, 1)]
@@ -125,16 +139,16 @@ def swept(
     for loaded in documents:
         with noting_faults(faults, loaded.origin):
             tree = with_changes(loaded.tree, changes)
-            sweeps.append((loaded, Sweep(loaded.name, tree, changes, str(loaded.files[0]))))
+            sweeps.append((loaded, Sweep(loaded.name, tree, changes, loaded.place)))
     if (jobs := sum(sweep.jobs for _, sweep in sweeps)) > MAX_JOBS:
-        path = documents[0].files[0]
+        path = documents[0].place
         raise InputError(f"{path}: this makes {jobs} jobs; the limit is {MAX_JOBS}. Split it up.")
     for loaded, sweep in sweeps:
         for combination in sweep.combinations():
             name = sweep.name_of(combination)
             with noting_faults(faults, Origin(name, loaded.files)):
                 tree = sweep.tree_of(combination, resolve)
-                yield loaded._replace(name=name, tree=tree, swept=tuple(combination))
+                yield loaded._replace(name=name, tree=tree, swept=sweep.as_typed(combination))
 
 
 def trees_in(path: Path) -> list[Tree]:

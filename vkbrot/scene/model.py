@@ -1,6 +1,6 @@
 """A scene: everything that a YAML document says about one render."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -26,6 +26,8 @@ from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Se
 from vkbrot.scene.sections import MAX_LAYERS, Animation, Hinting, Layer, View, expanded
 from vkbrot.scene.tone import LayerTone, Tone
 from vkbrot.scene.tuning import SearchSettings, TuningField
+
+Loadable = str | PathLike[str] | Mapping[str, Any]
 
 _PALETTE = ("red", "lime", "blue", "orange", "cyan", "magenta", "yellow", "white")
 
@@ -67,18 +69,21 @@ class Scene(Hinting):
     _origin: Origin = PrivateAttr(Origin())
 
     @classmethod
-    def load(cls, source: str | PathLike[str], changes: Mapping[str, Any] | None = None) -> "Scene":
-        """The one scene in a YAML file, a preset, a film or a picture, with dotted keys changed."""
+    def load(cls, source: Loadable, changes: Mapping[str, Any] | None = None) -> "Scene":
+        """The one scene of a file, a preset, a film, a picture or a mapping, with keys changed."""
         first, *others = cls.load_all(source, changes)
         if others:
-            raise InputError(f"{source} holds {len(others) + 1} scenes, where one is needed.")
+            place = "The mapping" if isinstance(source, Mapping) else source
+            raise InputError(f"{place} holds {len(others) + 1} scenes, where one is needed.")
         return first
 
     @classmethod
-    def load_all(
-        cls, source: str | PathLike[str], changes: Mapping[str, Any] | None = None
-    ) -> list["Scene"]:
+    def load_all(cls, source: Loadable, changes: Mapping[str, Any] | None = None) -> list["Scene"]:
         """Every scene of a source: one for each document and each combination of a sweep."""
+        if isinstance(source, Mapping):
+            return list(
+                _scenes_of(loading.trees_of_a_mapping(source, changes or {}, resolved_tree))
+            )
         return list(scenes_in(str(source), changes or {}))
 
     @classmethod
@@ -129,11 +134,11 @@ class Scene(Hinting):
         return self._origin
 
     def named(
-        self, name: str, files: Sequence[Path] | None = None, swept: Sequence[str] = ()
+        self, name: str, files: Sequence[Path] | None = None, swept: Mapping[str, str] | None = None
     ) -> Self:
         scene = self.model_copy()
         files = self._origin.files if files is None else tuple(files)
-        scene._origin = replace(self._origin, name=name, files=files, swept=tuple(swept))
+        scene._origin = replace(self._origin, name=name, files=files, swept=swept or {})
         scene._place_outputs()
         return scene
 
@@ -373,13 +378,19 @@ def scenes_in(
     for each in loading.sources_in(source):
         with loading.noting_faults(faults, Origin(Path(each).stem, (Path(each),))):
             loaded = loading.load_trees(each, changes, resolved_tree, faults)
-            for _, of_one_sweep in groupby(loaded, lambda x: x.document):
-                scenes = []
-                for x in of_one_sweep:
-                    with loading.noting_faults(faults, x.origin):
-                        scene = Scene._unsettled(x.tree, str(x.files[0]))
-                        scenes.append(scene.named(x.name, x.files, x.swept))
-                yield from settling.settled(scenes, faults)
+            yield from _scenes_of(loaded, faults)
+
+
+def _scenes_of(
+    loaded: Iterable[loading.Loaded], faults: list[Any] | None = None
+) -> Iterator[Scene]:
+    for _, of_one_sweep in groupby(loaded, lambda x: x.document):
+        scenes = []
+        for x in of_one_sweep:
+            with loading.noting_faults(faults, x.origin):
+                scene = Scene._unsettled(x.tree, x.place)
+                scenes.append(scene.named(x.name, x.files, x.swept))
+        yield from settling.settled(scenes, faults)
 
 
 def resolved_tree(tree: Any, place: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Where a scene came from."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,8 @@ class Origin:
     name: str = "scene"
     # Those that it was read from: its own first, and then those that it extends.
     files: tuple[Path, ...] = field(default=(), compare=False)
-    swept: tuple[str, ...] = field(default=(), compare=False)  # The keys that tell it from its kin.
+    # The values that tell it from the other jobs of its sweep, as they were typed, by key.
+    swept: Mapping[str, str] = field(default_factory=dict, compare=False)
     settled: tuple[str, ...] = field(default=(), compare=False)  # The keys that a probe chose.
 
     @property

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from vkbrot.errors import InputError, quoted, suggest
+from vkbrot.scene import ranges
 from vkbrot.scene.changes import merged, with_changes, without
 from vkbrot.scene.document import Text, Tree, canonical
 from vkbrot.scene.fields import listed, place_in
@@ -50,6 +51,12 @@ class Sweep:
     def name_of(self, combination: Combination) -> str:
         return "-".join([self._name, *(choice.label for choice in combination.values())])
 
+    def as_typed(self, combination: Combination) -> dict[str, str]:
+        """The values that tell a job from the others, by key."""
+        return {
+            key: _as_typed(x.value) for key, x in combination.items() if len(self._choices[key]) > 1
+        }
+
     def tree_of(self, combination: Combination, resolve: Resolver) -> Tree:
         """The job's scene, with each {key} in its outputs' paths filled in but {frame}."""
         tree = with_changes(self._tree, {key: x.value for key, x in combination.items()})
@@ -83,8 +90,12 @@ def _lists_in(tree: Tree, source: str) -> dict[str, list[Any]]:
     sweep, place = tree.get("sweep") or {}, place_in(tree, ["sweep"], source)
     if not isinstance(sweep, dict):
         raise InputError(f"{place}: sweep: expected keys and lists, such as {{seed: [1, 2, 3]}}.")
+    lists = {}
     for key, values in sweep.items():
         here = f"{place_in(sweep, [key], place)}: sweep.{key}"
+        if ranges.is_a_range(values):
+            lists[key] = _range_at(here, key, values)
+            continue
         if not listed([] if values is None else values):
             raise InputError(f"{here}: the list is empty.")
         if isinstance(values, str) and re.fullmatch(r"-?[\d.]+( +-?[\d.]+)+", values):
@@ -96,7 +107,15 @@ def _lists_in(tree: Tree, source: str) -> dict[str, list[Any]]:
                 f"{here}: {quoted(values)} has two meanings. "
                 f"Write [{values.replace(',', ', ')}], or one number with no comma."
             )
-    return {key: listed(values) for key, values in sweep.items()}
+        lists[key] = listed(values)
+    return lists
+
+
+def _range_at(place: str, key: str, typed: Mapping[str, Any]) -> list[Any]:
+    try:
+        return [Text.at(x, getattr(key, "place", "sweep")) for x in ranges.values_in(typed, key)]
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def _labelled(values: list[Any]) -> list[Choice]:
@@ -108,6 +127,14 @@ def _labelled(values: list[Any]) -> list[Choice]:
         uses[label] += 1
         labels[text] = label if uses[label] == 1 else f"{label}~{uses[label]}"
     return [Choice(value, labels[str(value)]) for value in values]
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {_as_typed(x)}' for key, x in value.items())}}}"
+    return (
+        f"[{', '.join(map(_as_typed, value))}]" if isinstance(value, list | tuple) else str(value)
+    )
 
 
 def _label(value: Any) -> str:
