@@ -20,15 +20,10 @@ from vkbrot.scene.recipe import Selection
 DEFAULTS = {"start": (0, 0), "source.span": 4, "bailout": 2, "source.center": (0, 0)}
 MOST_LIGHT_FROM_THE_EDGE = 0.02
 
-# Those of the usual formulas: Nova, z*log(z), sin(z), z + c/z and z^2 + c/z^2 among them.
-_CRITICAL_POINTS = (
-    (1.0, 0.0),
-    (-1.0, 0.0),
-    (0.5, 0.0),
-    "exp(-1)",
-    "pi/2",
-    "sqrt(c)",
-    "sqrt(sqrt(c))",
+# Those of the usual formulas, such as Nova, z - z^3, z*log(z), sin(z), z + c/z and z^2 + c/z^2.
+_CRITICAL_POINTS: tuple[Point | str, ...] = (
+    *((1.0, 0.0), (-1.0, 0.0), (0.5, 0.0), "2/3", "sqrt(1/3)", "exp(-1)", "pi/2"),
+    *("sqrt(c)", "sqrt(sqrt(c))"),
 )
 _OTHER_STARTS = ("c", (1.0, 0.0), (0.5, 0.0), (0.5, 0.5))
 _SPANS = sorted([6.0, 12.0, 24.0, *(2.0**n for n in range(-4, 10))])
