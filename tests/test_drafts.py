@@ -1,6 +1,7 @@
 """What becomes of a draft whose writer fails."""
 
 import errno
+import os
 import resource
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from vkbrot.errors import explain
 from vkbrot.progress import silent
 from vkbrot.replacing import Replacer
 from vkbrot.scene.output import Output
+from vkbrot.stamps import tiles_of
 
 OUTPUTS = [{"path": f"a.{kind}"} for kind in ("png", "tif", "jpg", "exr", "pdf", "npy", "dzi")]
 OUTPUTS += [{"path": "a.tif", "compression": kind} for kind in ("lzw", "none")]
@@ -53,6 +55,18 @@ def test_a_full_disk_under_ffmpeg_is_reported_in_the_systems_words():
     with failing_past(10, "a.mp4"):
         video.write(Output(path=Path("a.mp4")), [Path("frame.png")] * 2000, 24, Replacer(), silent)
     assert names_in() == ["frame.png"]
+
+
+def test_a_disk_that_a_pyramids_tiles_have_filled_is_reported_as_full(monkeypatch):
+    def fsync(_):
+        if list(Path().glob(".draft-*_files")):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="No space"), Replacer().writing(Path("a.dzi")) as draft:
+        tiles_of(draft).mkdir()
+        raise OSError("odd words")
+    assert names_in() == []
 
 
 def test_a_librarys_error_is_kept_if_the_disk_has_room():

@@ -9,7 +9,7 @@ import math
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -68,15 +68,14 @@ class Replacer:
     @contextmanager
     def writing(self, path: Path) -> Iterator[Path]:
         """Yields a draft for the file. What is in the way stays until the draft is whole."""
-        with drafts.replacing(path) as draft:
-            try:
-                yield draft
-                self._make_way(path, draft)
-                if (tiles := stamps.tiles_of(path)) and (new_tiles := stamps.tiles_of(draft)):
-                    _replace_folder(real_path(tiles), new_tiles)
-            finally:
-                if new_tiles := stamps.tiles_of(draft):
-                    remove(new_tiles)
+        # A failed draft's tiles are removed last, so that a full disk still shows as full.
+        with ExitStack() as afterwards, drafts.replacing(path) as draft:
+            if new_tiles := stamps.tiles_of(draft):
+                afterwards.callback(remove, new_tiles)
+            yield draft
+            self._make_way(path, draft)
+            if (tiles := stamps.tiles_of(path)) and new_tiles:
+                _replace_folder(real_path(tiles), new_tiles)
 
     def _make_way(self, path: Path, draft: Path) -> None:
         if not path.exists():

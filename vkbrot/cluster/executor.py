@@ -99,12 +99,12 @@ class ClusterExecutor:
 
     def _forget(self, address: str) -> None:
         del self._turns[address]
-        loss = f"The worker at {address} {self._connection.presence.absence_of(address)}."
-        if self._checking.pop(address, None):
-            log.warning("%s", loss)
-            self._last_loss = loss
-        elif self._admitted.pop(address, None):
-            self._last_loss = loss  # The job that had it has said so.
+        if self._checking.pop(address, None) or self._admitted.pop(address, None):
+            self._report_loss(address, self._connection.presence.absence_of(address))
+
+    def _report_loss(self, address: str, cause: str) -> None:
+        self._last_loss = f"The worker at {address} {cause}."
+        log.warning("%s", self._last_loss)
 
     def _start_checking(self, address: str) -> None:
         host = get_address_host(address)
@@ -123,8 +123,7 @@ class ClusterExecutor:
         try:
             facts = asked.result(timeout=5)
         except Exception as error:
-            self._last_loss = f"The worker at {address} is left out: {explain(error).rstrip('.')}."
-            log.warning("%s", self._last_loss)
+            self._report_loss(address, f"is left out: {explain(error).rstrip('.')}")
             return
         if facts.notice:
             log.warning("The worker at %s says: %s", address, facts.notice)
