@@ -221,8 +221,8 @@ def test_unfit_workers_are_left_out_and_with_none_the_command_says_so(cluster, m
     command = "render", scene_file(), "--cluster", cluster.address
     assert "no usable worker" in cli(*command, status=3).stderr
     cluster.add_workers(1, "import vkbrot.cluster.session as r; r.RECIPE_VERSION = 7")
-    fault = "t.__version__ = t.Check.passes = lambda *_: False"
-    cluster.add_workers(1, f"import vkbrot.trace.driver_checks as t; {fault}")
+    fault = "os.unlink('vkbrot/checks'); Check.passes = lambda *_: False"
+    cluster.add_workers(1, f"import os; from vkbrot.trace.selfcheck import Check; {fault}")
     errors = cli(*command, status=3).stderr
     assert "it has recipe 7" in errors and "fails the digest check" in errors
 
