@@ -57,16 +57,20 @@ real2 rounded(point z) { return real2(float_of(z.xy), float_of(z.zw)); }
 point point_of(real2 z) { return point(fixed_of(z.x), fixed_of(z.y)); }
 point sum(point a, point b) { return point(wide_sum(a.xy, b.xy), wide_sum(a.zw, b.zw)); }
 point difference(point a, point b) { return point(wide_difference(a.xy, b.xy), wide_difference(a.zw, b.zw)); }
+point product_by_parts(point a, point b) { return point(fixed_multiply(a.xy, b.xy), fixed_multiply(a.zw, b.zw)); }
+point with_parts_swapped(point z) { return z.zwxy; }
 point mirror_image(point z) { return point(z.xy, fixed_negate(z.zw)); }
 bool is_below_axis(point z) { return is_negative(z.zw); }
 point above_axis(point z) { return point(z.xy, fixed_abs(z.zw)); }
 point off_the_axes(point c) { return c; }
 
 // By the high words alone.
-bool is_outside_bailout(point z) {
-    precise real2 roughly = real2(ivec2(z.yw)) * HIGH_UNIT;
-    return has_escaped(roughly);
+real2 roughly(point z) {
+    precise real2 rough = real2(ivec2(z.yw)) * HIGH_UNIT;
+    return rough;
 }
+
+bool is_outside_bailout(point z) { return has_escaped(roughly(z)); }
 
 struct FormulaNumbers {
     point start;

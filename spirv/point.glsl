@@ -20,6 +20,12 @@ point difference(point a, point b) {
     return apart;
 }
 
+point product_by_parts(point a, point b) {
+    precise point product = a * b;
+    return product;
+}
+
+point with_parts_swapped(point z) { return z.yx; }
 point mirror_image(point z) { return conjugate(z); }
 bool is_below_axis(point z) { return z.y < 0.0; }
 point above_axis(point z) { return real2(z.x, abs(z.y)); }

@@ -1,9 +1,10 @@
 #version 450
 // The splitting sampler, for views so small that hardly any c drawn at random would reach them.
 //
-// Nested boxes close in on the view, one for each level. A *seed* is an orbit that enters its level's
-// box. It starts a chain of moves among such orbits (moves.glsl), and each state of the chain that
-// enters the next box is a seed of the next level. The states of the last level are plotted.
+// A level is a box round the view, and a least length of orbit. The boxes close in first, and then
+// the length rises. A *seed* is an orbit that belongs to its level. It starts a chain of moves among
+// such orbits (moves.glsl), and each state of the chain that belongs to the next level is a seed
+// there. The states of the last level are plotted.
 // Level 0 draws c from the whole source, and makes no moves.
 //
 // One pipeline runs the last level. Another runs all the others together, from one queue.
@@ -14,6 +15,8 @@
 
 layout(constant_id = 70) const bool IS_LAST_LEVEL = false;
 layout(constant_id = 71) const bool HOLOMORPHIC = false; // The formula has a complex derivative.
+layout(constant_id = 72) const bool MIXES_PARTS = false; // The projection mixes re with im.
+layout(constant_id = 73) const bool HAS_ANCHORS = false; // Some level of this pipeline is wide.
 
 #include "point.glsl"
 #include "boxes.glsl"
@@ -21,7 +24,7 @@ layout(constant_id = 71) const bool HOLOMORPHIC = false; // The formula has a co
 
 struct Seed {
     point c;
-    point z;   // If it is detached, its orbit goes on from here,
+    point z;   // If its chain has not moved c, its orbit goes on from here,
     uvec2 key;
     uint step; // at this step. Else this is 0.
     uint level;
@@ -29,16 +32,21 @@ struct Seed {
 
 // A chain's phases. For each move it goes from MOVING to DECIDING, and perhaps on to PLOTTING.
 const uint IDLE = 0, MOVING = 1, SEEKING = 2, FOLLOWING = 3, DECIDING = 4, PLOTTING = 5;
+const uint ANCHORING = 6; // Before its first move, if it needs a later anchor.
 
 struct Chain {
     Visit state;
     Visit other; // The orbit under test, or the one that is being plotted.
     Runner runner;
-    real2 reach, next_reach;
+    Box box;
+    real2 next_reach;
+    uint least_escape, next_least_escape, halvings;
+    bool is_fan, is_wide;
     uvec2 key;
     uint phase;
     uint level, moves, moves_made;
     uint stay;   // The moves for which it has been in its state, which is that state's weight.
+    uint work;
     uint weight, segment; // Of the orbit that is being plotted.
     bool is_detached;
 };
@@ -51,6 +59,7 @@ layout(buffer_reference, std430, buffer_reference_align = 4) buffer Tally {
     uint ready;    // The seeds that were in the queue when the dispatch began,
     uint queued;   // and those now. Past the capacity they are only counted, and the host tries again.
     uint finished; // The same for `output_seeds`.
+    uint work;     // Of the chains that have ended, for the pilot.
     uint running[2]; // Chains of the other levels, and of the last.
 };
 
@@ -74,7 +83,11 @@ void add_to_pixel(uvec2 pixel, uint plane, Deposit deposit) {
 
 uvec2 key_of_move(Chain chain) { return derived_key(chain.key, chain.moves_made); }
 
-bool is_short_move(Chain chain) { return IS_LAST_LEVEL && chain.moves_made % 2 == 0; }
+uint halvings_of_move(Chain chain) { return low_bits(chain.halvings >> (chain.moves_made % 4 * 8), 8); }
+
+bool is_wide(Chain chain) { return HAS_ANCHORS && chain.is_wide; }
+
+bool is_fan(Chain chain) { return !IS_LAST_LEVEL && chain.is_fan; }
 
 // Seeds.
 
@@ -88,16 +101,17 @@ Seed drawn_seed(uint index) {
     return Seed(point_of(in_source(in_plane(units))), center, derived_key(round_key, place), 0, 0);
 }
 
-void pass_on(Chain chain) {
-    uint level = chain.level + 1;
-    uvec2 key = key_of_move(chain);
-    uint step = chain.is_detached ? chain.state.entry_step : 0;
-    if (level == push.output_level) {
+// The state becomes a seed of the next level, if it belongs there.
+void pass_on(Chain chain, Visit state) {
+    if (IS_LAST_LEVEL || !state.enters_next_box || state.escape < chain.next_least_escape) return;
+    Anchor start = chain.is_detached ? Anchor(state.entry, state.entry_step) : state.anchor;
+    Seed seed = Seed(state.c, start.at, key_of_move(chain), start.step, chain.level + 1);
+    if (seed.level == push.output_level) {
         uint place = atomicAdd(push.tally.finished, 1u);
-        if (place < push.capacity) push.output_seeds.at[place] = Seed(chain.state.c, chain.state.entry, key, step, level);
+        if (place < push.capacity) push.output_seeds.at[place] = seed;
     } else {
         uint place = atomicAdd(push.tally.queued, 1u);
-        if (place < push.capacity) push.queue.at[place] = Seed(chain.state.c, chain.state.entry, key, step, level);
+        if (place < push.capacity) push.queue.at[place] = seed;
     }
 }
 
@@ -106,15 +120,15 @@ void pass_on(Chain chain) {
 // From its start if `step` is 0, and else from z.
 void begin_test(inout Chain chain, point c, point z, uint step) {
     real2 rounded_c = rounded(c);
-    Slope slope = first_slope(rounded_c);
+    Slope slope = UNIT_SLOPE;
     chain.runner = Runner(z, z, step);
     if (step == 0) {
         chain.runner.z = first_point(c, numbers);
-        slope = next_slope(slope, rounded(chain.runner.z), rounded_c);
+        slope = next_slope(first_slope(rounded_c), rounded(chain.runner.z), rounded_c, 1.0);
         take_step(chain.runner, c);
         chain.runner.cycle_point = chain.runner.z;
     }
-    chain.other = Visit(c, z, slope, 0, 0, NEVER, false);
+    chain.other = Visit(c, Anchor((step == 0) ? c : z, step), z, slope, 0, 0, NEVER, false);
     bool is_ruled_out = !is_in_source(rounded_c) || (!PLOTS_TRAPPED && is_surely_in_bulbs(rounded_c));
     chain.phase = is_ruled_out ? DECIDING : SEEKING;
 }
@@ -131,11 +145,16 @@ bool start_chain(inout Chain chain, uint available) {
     else seed = push.queue.at[index - push.draws];
     chain.key = seed.key;
     chain.level = seed.level;
-    chain.reach = push.boxes.levels[seed.level].reach;
+    chain.box = Box(push.boxes.levels[seed.level].reach, push.boxes.levels[seed.level].fewest_values);
     chain.next_reach = push.boxes.levels[seed.level + 1].reach;
+    chain.least_escape = push.boxes.levels[seed.level].least_escape;
+    chain.next_least_escape = push.boxes.levels[seed.level + 1].least_escape;
     chain.moves = push.boxes.levels[seed.level].moves;
-    chain.moves_made = chain.stay = 0;
-    chain.is_detached = seed.step != 0;
+    chain.halvings = push.boxes.levels[seed.level].halvings;
+    chain.is_fan = push.boxes.levels[seed.level].is_fan;
+    chain.moves_made = chain.stay = chain.work = 0;
+    chain.is_wide = push.boxes.levels[seed.level].is_wide;
+    chain.is_detached = seed.step != 0 && !is_wide(chain);
     begin_test(chain, seed.c, seed.z, seed.step);
     return true;
 }
@@ -162,12 +181,11 @@ void begin_plotting(inout Chain chain) {
     chain.phase = (chain.segment == DONE) ? MOVING : PLOTTING;
 }
 
-// The scene's `center` is 0 here, since these are offsets already.
 void plot_offset(real2 offset, Deposit deposit) {
-    plot_at(on_canvas(real2(offset.x, center_side * offset.y), real2(0.0)), deposit);
+    plot_at(place_of(real2(offset.x, center_side * offset.y)), deposit);
     if (!MIRRORED || FOLDED || OFF_AXIS) return;
     precise real across_the_axis = offset.y + 2.0 * center_height;
-    plot_at(on_canvas(real2(offset.x, -center_side * across_the_axis), real2(0.0)), deposit);
+    plot_at(place_of(real2(offset.x, -center_side * across_the_axis)), deposit);
 }
 
 const uint STEPS_TO_A_POINT = 8;
@@ -177,12 +195,12 @@ void plot_some_steps(inout Chain chain) {
     uint end = min(segment.last_step, chain.other.exit_step);
     for (uint k = 0; both(k < STEPS_BETWEEN_VOTES, chain.runner.step <= end); k++) {
         // Few points are in view, so lanes look for their next ones first, and then plot together.
-        real2 offset = offset_of(chain.runner.z);
-        for (uint j = 0; both(both(j < STEPS_TO_A_POINT, chain.runner.step < end), !is_in_box(offset, chain.reach)); j++) {
+        real2 offset = offset_if_near(chain.runner.z, chain.other.c, chain.box.reach);
+        for (uint j = 0; both(both(j < STEPS_TO_A_POINT, chain.runner.step < end), !is_in_box(offset, chain.box.reach)); j++) {
             take_step(chain.runner, chain.other.c);
-            offset = offset_of(chain.runner.z);
+            offset = offset_if_near(chain.runner.z, chain.other.c, chain.box.reach);
         }
-        if (both(is_in_box(offset, chain.reach), is_wanted(chain.runner.step, segment))) {
+        if (both(is_in_box(offset, chain.box.reach), is_wanted(chain.runner.step, segment))) {
             plot_offset(offset, Deposit(segment.planes, chain.weight));
         }
         take_step(chain.runner, chain.other.c);
@@ -195,47 +213,76 @@ void plot_some_steps(inout Chain chain) {
 
 void propose(inout Chain chain) {
     chain.moves_made++;
-    Range range = range_of(chain.state, chain.reach, is_short_move(chain), chain.is_detached);
-    real2 target = target_in(range, key_of_move(chain));
+    Range range = range_of(chain.state, chain.box.reach, halvings_of_move(chain), chain.is_detached);
+    real2 target = target_in(range, is_fan(chain) ? bits_in_a_fan(chain.key, chain.moves_made) : key_of_move(chain));
     point c = chain.state.c;
+    Anchor start = Anchor(detached_entry(chain.state, target), chain.state.entry_step);
     if (!chain.is_detached) {
         real2 change = newton_step(chain.state, target);
-        if (!can_move(chain.state, chain.reach) || !is_in_box(change, real2(4.0 * scene.source_scale))) {
+        real longest = 4.0 * (moves_c(chain.state) ? scene.source_scale : LONGEST_MOVE_OF_Z);
+        if (!can_move(chain.state, chain.box) || !is_in_box(change, real2(longest))) {
             chain.other.entry_step = 0;
             chain.phase = DECIDING;
             return;
         }
-        c = off_the_axes(sum(c, point_of(change)));
+        start = Anchor(off_the_axes(sum(moving_number(chain.state), point_of(change))), chain.state.anchor.step);
+        if (moves_c(chain.state)) c = start.at;
     }
-    begin_test(chain, c, detached_entry(chain.state, target), chain.is_detached ? chain.state.entry_step : 0);
+    begin_test(chain, c, start.at, start.step);
 }
 
 void move_on(inout Chain chain) {
     if (chain.moves_made < chain.moves) propose(chain);
     else if (IS_LAST_LEVEL && chain.stay > 0) begin_plotting(chain);
     else chain.phase = IDLE;
+    if (!IS_LAST_LEVEL && chain.phase == IDLE && chain.work > 0) atomicAdd(push.tally.work, chain.work);
+}
+
+// About the steps that a test takes. When a cycle is found depends on the tuning, so that is a guess.
+uint work_of(Visit tested, uint least_escape) {
+    if (tested.entry_step == 0) return 0;
+    uint steps = (tested.escape == NEVER) ? min(last_step, 1024 + 4 * least_escape) : tested.escape;
+    return min(steps, 1u << 14); // So that the pilot's sum fits a word.
 }
 
 // The orbit under test has ended. The first of a chain is its seed's own.
 void decide(inout Chain chain) {
     Visit tested = chain.other;
-    bool qualifies = tested.entry_step != 0 && (PLOTS_TRAPPED || tested.escape != NEVER);
+    bool qualifies = tested.entry_step != 0 && tested.escape >= chain.least_escape
+                  && (PLOTS_TRAPPED || tested.escape != NEVER);
     chain.phase = MOVING;
     if (chain.moves_made == 0) {
         chain.state = tested;
-        chain.is_detached = chain.is_detached || is_too_steep(tested.slope, chain.reach);
-        if (!IS_LAST_LEVEL && chain.level == 0 && qualifies && tested.enters_next_box) pass_on(chain);
+        if (!is_wide(chain) && is_too_steep(tested.slope, chain.box)) chain.is_detached = true;
+        if (chain.level == 0 && qualifies) pass_on(chain, tested);
         return;
     }
-    bool is_accepted = chain.is_detached
+    bool is_accepted = qualifies && (chain.is_detached
         ? (tested.entry_step == chain.state.entry_step)
-        : accepts(chain.state, tested, chain.reach, is_short_move(chain), key_of_move(chain));
-    if (qualifies && is_accepted) {
-        if (IS_LAST_LEVEL && chain.stay > 0) begin_plotting(chain);
-        chain.state = tested;
-    }
+        : accepts(chain.state, tested, chain.box, halvings_of_move(chain), key_of_move(chain)));
+    if (IS_LAST_LEVEL && is_accepted && chain.stay > 0) begin_plotting(chain);
+    Visit reached = is_accepted ? tested : chain.state;
+    if (!is_fan(chain)) chain.state = reached;
     chain.stay++;
-    if (!IS_LAST_LEVEL && chain.state.enters_next_box) pass_on(chain);
+    if (!IS_LAST_LEVEL) chain.work += work_of(tested, chain.least_escape);
+    pass_on(chain, reached);
+}
+
+// A seed's own test comes first. If that is too steep, the orbit is run once more to find a later
+// anchor, which `state` holds meanwhile, and is then tested from there.
+void end_seeking(inout Chain chain) {
+    Visit seen = chain.other;
+    chain.other.slope = shown_slope(seen.slope, real(moves_c(seen)));
+    bool has_anchor = HAS_ANCHORS && chain.phase == ANCHORING;
+    bool wants_anchor = is_wide(chain) && chain.moves_made == 0 && seen.anchor.step < seen.entry_step
+                     && is_too_steep(chain.other.slope, chain.box);
+    chain.phase = (seen.entry_step != 0) ? FOLLOWING : DECIDING;
+    if (!has_anchor && !wants_anchor) return;
+    Anchor found = (chain.state.anchor.step == 0) ? Anchor(seen.entry, seen.entry_step) : chain.state.anchor;
+    Anchor start = has_anchor ? found : seen.anchor;
+    begin_test(chain, seen.c, start.at, start.step);
+    chain.state.anchor.step = 0;
+    if (!has_anchor) chain.phase = ANCHORING;
 }
 
 void main() {
@@ -248,10 +295,12 @@ void main() {
     for (int iteration = 0; iteration < push.iterations; iteration++) {
         if (chain.phase == MOVING) move_on(chain);
         if (chain.phase == IDLE && !start_chain(chain, available)) break;
-        if (chain.phase == SEEKING && seek_entry(chain.runner, chain.other, chain.reach)) {
-            chain.phase = (chain.other.entry_step != 0) ? FOLLOWING : DECIDING;
+        bool seeks_anchor = HAS_ANCHORS && chain.phase == ANCHORING;
+        if ((chain.phase == SEEKING || seeks_anchor)
+            && seek_entry(chain.runner, chain.other, chain.box.reach, seeks_anchor, chain.state.anchor)) {
+            end_seeking(chain);
         }
-        if (chain.phase == FOLLOWING && follow(chain.runner, chain.other, chain.reach, chain.next_reach)) {
+        if (chain.phase == FOLLOWING && follow(chain.runner, chain.other, chain.box.reach, chain.next_reach)) {
             chain.phase = DECIDING;
         }
         if (chain.phase == DECIDING) decide(chain);

@@ -1,27 +1,29 @@
 // From a point of an orbit to the canvas: the picture, transposed if that lays im along its rows.
 
+// The point shown for z and the number c.
+real2 projected(real2 z, real2 c) {
+    real4 re = scene.shown_re, im = scene.shown_im;
+    precise real2 shown = real2((re.x * z.x + re.y * z.y) + (re.z * c.x + re.w * c.y),
+                                (im.x * z.x + im.y * z.y) + (im.z * c.x + im.w * c.y));
+    return shown;
+}
+
 // The point shown, as an offset in the plane from the view's centre.
 real2 from_center(real2 z, real2 c) {
-    precise real2 shown = z;
-    if (PROJECTED) {
-        c = in_source(c);
-        real4 re = scene.shown_re, im = scene.shown_im;
-        shown.x = (re.x * z.x + re.y * z.y) + (re.z * c.x + re.w * c.y);
-        shown.y = (im.x * z.x + im.y * z.y) + (im.z * c.x + im.w * c.y);
-    }
-    precise real2 offset = shown - scene.center;
+    precise real2 offset = (PROJECTED ? projected(z, in_source(c)) : z) - scene.center;
     return offset;
 }
 
 // Column and row from the picture's centre; the pixel is their floor.
-real2 on_canvas(real2 z, real2 c) {
-    real2 offset = from_center(z, c);
+real2 place_of(real2 offset) {
     precise real2 place = offset * real2(scene.to_column.x, scene.to_row.y);
     if (!ALIGNED) place += offset.yx * real2(scene.to_column.y, scene.to_row.x);
     if (FOLDED) place.y = abs(place.y);
     if (ODD_SIDES) place += scene.bias;
     return place;
 }
+
+real2 on_canvas(real2 z, real2 c) { return place_of(from_center(z, c)); }
 
 // Whether the canvas holds the point's mirror image in its place.
 bool is_past_the_fold(real2 z, real2 c) {
@@ -35,7 +37,7 @@ bool is_within(real2 place, real2 low, real2 high) {
 
 bool in_window(real2 place) { return is_within(place, scene.low, scene.high); }
 
-// For a view that is not projected: how far the point, or its mirror image, is from the centre.
+// How far a point shown, or its mirror image, is from the centre.
 real2 distances_from_center(real2 z) {
     real2 center = scene.center;
     if (MIRRORED) {

@@ -1,19 +1,22 @@
-"""The splitting sampler in plain NumPy, from docs/reproducibility.md: no queues, no cycle check.
+"""Recipes 2 and 3 in plain NumPy, from docs/reproducibility.md: no queues, no cycle check.
 
 A pair of arrays is a complex number. In extended precision a point's parts are int64 counts of
 2^-52. It takes a formula's routines from vkbrot, which tests/test_formulas.py holds to mpmath.
 """
 
 import hashlib
-import math
 import struct
+from collections import namedtuple
 from fractions import Fraction
+from itertools import cycle, pairwise
 from types import SimpleNamespace
 
 import numpy as np
 from reference import U32, U64, Camera, cos_and_sin, in_source, longest_orbit, scramble, selections
 
 NEVER = 2**40
+# A move reaches as far as the box over each of the `parts` in turn.
+Level = namedtuple("Level", "box least parts is_fan is_wide")
 
 
 def fixed_product(a, b):
@@ -41,6 +44,9 @@ class Arithmetic:
 
     def point(self, reals):
         return (reals.astype(float) * 2**52).astype(np.int64) if self.is_fixed else reals
+
+    def product_by_parts(self, a, b):
+        return fixed_product(a, b) if self.is_fixed else a * b
 
     def rounded(self, z):
         if not self.is_fixed:
@@ -72,12 +78,12 @@ class Arithmetic:
         inputs = {"z": z, "c": c, "parameters": [x for _, x in self.formula.parameters]} | more
         return np.array([x + np.zeros_like(c[0]) for x in getattr(self.routines, name).run(inputs)])
 
-    def slope(self, name, slope, z, c):
+    def slope(self, name, slope, z, c, dc=1):
         """The derivative along re, and under it the one along im."""
-        a = self.run(f"{name}_derivative", z, c, dz=slope[:2], dc=1)
+        a = self.run(f"{name}_derivative", z, c, dz=slope[:2], dc=dc)
         if self.formula.is_holomorphic:
             return np.array([*a, -a[1], a[0]])
-        return np.array([*a, *self.run(f"{name}_derivative_along_im", z, c, dz=slope[2:], dc=1)])
+        return np.array([*a, *self.run(f"{name}_derivative_along_im", z, c, dz=slope[2:], dc=dc)])
 
 
 def steepness(slope):
@@ -98,6 +104,12 @@ def taken(group, which):
     return SimpleNamespace(**{name: x[..., which] for name, x in vars(group).items()})
 
 
+def either(which, a, b):
+    return SimpleNamespace(
+        **{name: np.where(which, x, vars(b)[name]) for name, x in vars(a).items()}
+    )
+
+
 def joined(groups):
     names = vars(groups[0])
     return SimpleNamespace(**{n: np.concatenate([vars(x)[n] for x in groups], -1) for n in names})
@@ -107,7 +119,10 @@ class Splitting:
     def __init__(self, scene, precision):
         self.scene, self.formula = scene, scene.to_recipe().formula
         self.numbers = Arithmetic(self.formula, precision)
-        self.real, self.mirrored = self.numbers.real, self.formula.is_mirrored
+        self.real, self.matrix = self.numbers.real, Camera(scene, float, False).matrix
+        self.is_projected = any(angle % 360 for _, angle in scene.view.projection)
+        mixes_parts = self.matrix[0, 1::2].any() or self.matrix[1, ::2].any()
+        self.mirrored = self.formula.is_mirrored and not mixes_parts
         self.limit, self.keeps_trapped = longest_orbit(scene), any(x.trapped for x in scene.layers)
         re, im = scene.view.center
         self.height = self.real(abs(im) if self.mirrored else im)
@@ -119,21 +134,50 @@ class Splitting:
         boxes = [sides * (0.501 * pixel * pixel) + 2 * pixel]
         while boxes[0].max() < scene.source.span / 80:
             boxes.insert(0, 4 * boxes[0])
-        self.boxes = [x.astype(self.real)[:, None] for x in (np.full(2, 1e30), *boxes)]
+        everywhere, *outer, view = (
+            x.astype(self.real)[:, None] for x in (np.full(2, 1e30), *boxes)
+        )
+        lengths = [min(max(low, first) for low, _, first, _ in selections(scene))]
+        while lengths[0] >= 5:
+            lengths.insert(0, lengths[0] * 5 // 8)
+        self.anchored = 0
+        self.work = 0  # The steps of all moves so far, as the pilot counts them.
+        self.draws = Level(everywhere, 1, [1], False, False)
+        if scene.recipe == 2:
+            levels = [(x, 1, [1], False) for x in outer] + [(view, 1, [1, 16], False)]
+        else:
+            levels = [(x, 1, [1], True) for x in outer]
+            levels += [(view, x, [1, 4, 16, 64], False) for x in (1, *lengths[1:])]
+        self.levels = [Level(*x, scene.recipe > 2 and x[0].max() > 2.0**-10) for x in levels]
 
     def turn(self):
         return cos_and_sin(self.scene.view.rotate)
 
-    def offset(self, z):
-        return self.numbers.rounded(
-            np.array([z[0], abs(z[1]) if self.mirrored else z[1]]) - self.center
-        )
+    def shown(self, z, c):
+        if not self.is_projected:
+            return z
+        times = self.numbers.product_by_parts
+        zr, zi, cr, ci = map(self.numbers.exactly, self.matrix.T)
+        return (times(z[0], zr) + times(z[1], zi)) + (times(c[0], cr) + times(c[1], ci))
 
-    def sides(self, z):
-        """A factor that takes an offset to the side of the axis where z lies, or back."""
-        return np.array(
-            [np.ones(z.shape[1]), np.where((z[1] < 0) & self.mirrored, -1, 1)], self.real
-        )
+    def shown_slope(self, slope, dc):
+        if not self.is_projected:
+            return slope
+        zr, zi, cr, ci = self.matrix.T.astype(self.real)[:, :, None]
+        along_re, along_im = (zr * x + zi * y for x, y in (slope[:2], slope[2:]))
+        return np.array([*(along_re + dc * cr), *(along_im + dc * ci)])
+
+    def offset(self, z, c):
+        x, y = self.shown(z, c)
+        return self.numbers.rounded(np.array([x, abs(y) if self.mirrored else y]) - self.center)
+
+    def entry_offset(self, visits):
+        return self.offset(visits.entry, visits.c)
+
+    def sides(self, visits):
+        """A factor that takes an offset to the side of the axis where the entry is shown."""
+        is_below = (self.shown(visits.entry, visits.c)[1] < 0) & self.mirrored
+        return np.array([np.ones(len(is_below)), np.where(is_below, -1, 1)], self.real)
 
     def can_be_drawn(self, c):
         source = self.scene.source
@@ -145,58 +189,80 @@ class Splitting:
         in_bulbs &= self.formula.has_bulbs and not self.keeps_trapped
         return (abs(offsets) < self.real(source.span / 2)).all(axis=0) & ~in_bulbs
 
-    def visits(self, c, z, step, level):
-        """What orbits do in a box. Each starts from z, unless its step is 0."""
+    def visits(self, c, z, step, level, following, marks=False):
+        """What orbits do in a box. Each starts from its anchor z, unless its step is 0.
+
+        With `marks`, the result has a later anchor in place of that.
+        """
         numbers, count = self.numbers, c.shape[1]
-        rounded_c, next_box = numbers.rounded(c), self.boxes[min(level + 1, len(self.boxes) - 1)]
+        rounded_c = numbers.rounded(c)
         start = np.array(self.formula.start_number, self.real)[:, None]
         slope = numbers.slope("start", np.zeros((4, count), self.real), start, rounded_c)
         first = numbers.value("start", numbers.exactly(self.formula.start_number), c)
-        z, is_new, step = np.where(step == 0, first, z), step == 0, step.copy()
-        found = SimpleNamespace(c=c, entry=z.copy(), slope=slope, entry_step=np.zeros(count, int))
+        unit, dc = np.array([[1], [0], [0], [1]], self.real), (step == 0).astype(self.real)
+        found = SimpleNamespace(
+            c=c, anchor=np.where(step == 0, c, z), anchor_step=step * (not marks)
+        )
+        z, is_new, slope = (
+            np.where(step == 0, first, z),
+            step == 0,
+            np.where(step == 0, slope, unit),
+        )
+        found.entry, found.entry_step = z.copy(), np.zeros(count, int)
+        mark, mark_step = z.copy(), np.zeros(count, int)
         found.escape, found.enters_next = np.full(count, NEVER), np.zeros(count, bool)
         alive = np.flatnonzero(self.can_be_drawn(rounded_c))
         z, step, is_new = z[:, alive], step[alive], is_new[alive]
         while len(alive):
-            distances = abs(self.offset(z))
-            enters = (distances < self.boxes[level]).all(axis=0) & ~is_new
+            distances = abs(self.offset(z, c[:, alive]))
+            enters = (distances < level.box).all(axis=0) & ~is_new
             enters &= found.entry_step[alive] == 0
             found.entry[:, alive[enters]], found.entry_step[alive[enters]] = (
                 z[:, enters],
                 step[enters],
             )
-            found.enters_next[alive] |= (distances < next_box).all(axis=0) & ~is_new
+            found.enters_next[alive] |= (distances < following.box).all(axis=0) & ~is_new
             has_escaped = numbers.has_escaped(z) & ~is_new
             found.escape[alive[has_escaped]] = step[has_escaped]
             keep = ~has_escaped & (step < self.limit)
-            alive, z, step, is_new = (
-                alive[keep],
-                z[:, keep],
-                step[keep] + 1,
-                np.zeros(keep.sum(), bool),
-            )
+            alive, z, step, was_new = alive[keep], z[:, keep], step[keep] + 1, is_new[keep]
+            is_new = np.zeros(len(alive), bool)
             seeks = found.entry_step[alive] == 0
             seeks &= steepness(slope[:, alive]) < (2.0**-10 / numbers.spacing) ** 2
             i = alive[seeks]
-            slope[:, i] = numbers.slope(
-                "step", slope[:, i], numbers.rounded(z[:, seeks]), rounded_c[:, i]
-            )
+            rounded_z = numbers.rounded(z[:, seeks])
+            slope[:, i] = numbers.slope("step", slope[:, i], rounded_z, rounded_c[:, i], dc[i])
             z = numbers.value("step", z, c[:, alive])
+            if marks:
+                is_marked = steepness(slope[:, alive]) >= (level.box.max() * 1024) ** 2
+                is_marked &= (found.entry_step[alive] == 0) & ~was_new
+                i, here, now = alive[is_marked], z[:, is_marked], step[is_marked]
+                found.anchor[:, i] = np.where(mark_step[i] > 0, mark[:, i], here)
+                found.anchor_step[i] = np.where(mark_step[i] > 0, mark_step[i], now)
+                mark[:, i], mark_step[i], slope[:, i], dc[i] = here, now, unit, 0
         found.qualifies = (found.entry_step > 0) & ((found.escape < NEVER) | self.keeps_trapped)
+        found.qualifies &= found.escape >= level.least
+        found.enters_next &= found.escape >= following.least
+        found.slope = self.shown_slope(slope, dc)
+        steps = np.where(
+            found.escape < NEVER, found.escape, min(self.limit, 1024 + 4 * level.least)
+        )
+        found.work = np.minimum(steps, 2**14) * (found.entry_step > 0)
         return found
 
-    def is_too_steep(self, visits, box):
-        finest = self.real(16 * self.numbers.spacing)
-        return steepness(visits.slope) * (finest * finest) > box.min() * box.min()
+    def is_too_steep(self, visits, level):
+        values = 256 if level.is_wide else min(max(min(self.scene.trim), 16), 256)
+        finest = self.real((16 if self.scene.recipe == 2 else values) * self.numbers.spacing)
+        return steepness(visits.slope) * (finest * finest) > level.box.min() * level.box.min()
 
-    def can_move(self, visits, box):
-        return ~self.is_too_steep(visits, box) & (abs(area_ratio(visits.slope)) > 2.0**-60)
+    def can_move(self, visits, level):
+        return ~self.is_too_steep(visits, level) & (abs(area_ratio(visits.slope)) > 2.0**-60)
 
     def fraction(self, bits):
         return (bits >> U32(8) | U32(1)).astype(self.real) * self.real(2.0**-24)
 
     def newton_steps(self, state, targets):
-        x, y = (targets - self.offset(state.entry)) * self.sides(state.entry)
+        x, y = (targets - self.entry_offset(state)) * self.sides(state)
         ratio, slope = area_ratio(state.slope), state.slope
         guess = (0x7EF311C7 - abs(ratio).astype(np.float32).view(np.int32)).view(np.float32)
         guess = guess.astype(self.real)
@@ -205,51 +271,74 @@ class Splitting:
         changes = np.array([slope[3] * x - slope[2] * y, slope[0] * y - slope[1] * x])
         return changes * np.where(ratio < 0, -guess, guess)
 
-    def ranges(self, visits, is_detached, level, move):
-        box, is_short = self.boxes[level], level == len(self.boxes) - 1 and move % 2 == 0
-        most = box / 16 if is_short else box
-        most = np.where(is_detached, np.minimum(most, 2.0**-10), most)
-        is_whole, offsets = (most == box).all(axis=0), self.offset(visits.entry)
+    def ranges(self, visits, is_detached, box, part):
+        most = np.where(is_detached, np.minimum(box / part, 2.0**-10), box / part)
+        is_whole = (most == box).all(axis=0) & ~(is_detached & self.is_projected)
+        offsets = self.entry_offset(visits)
         low = np.array([-box[0], np.maximum(-box[1], -self.height) if self.mirrored else -box[1]])
         return np.where(is_whole, low, offsets - most), np.where(is_whole, box, offsets + most)
 
-    def moved(self, state, is_detached, key, level, move):
-        numbers, box = self.numbers, self.boxes[level]
-        low, high = self.ranges(state, is_detached, level, move)
-        targets = low + self.fraction(key) * (high - low)
+    def moved(self, state, key, bits, part, level, following):
+        """The states after a move, each as a seed too. `bits` say where it aims."""
+        numbers, box, is_detached = self.numbers, level.box, state.is_detached
+        low, high = self.ranges(state, is_detached, box, part)
+        targets = low + self.fraction(bits) * (high - low)
         changes = self.newton_steps(state, targets)
-        is_near = (abs(changes) < self.real(self.scene.source.span)).all(axis=0)
-        moves = self.can_move(state, box) & is_near & ~is_detached
-        c = state.c + numbers.point(np.where(moves, changes, 0))
+        moves_c = state.anchor_step == 0
+        longest = np.where(moves_c, self.real(self.scene.source.span), self.real(2.0**-8))
+        moves = self.can_move(state, level) & (abs(changes) < longest).all(axis=0) & ~is_detached
+        anchor = state.anchor + numbers.point(np.where(moves, changes, 0))
         if not numbers.is_fixed:
-            c = np.where(moves & (abs(c) < 2.0**-50), self.real(2.0**-50), c)
-        entries = (self.center + numbers.point(targets)) * self.sides(state.entry).astype(c.dtype)
-        new = self.visits(c, entries, state.entry_step * is_detached, level)
+            anchor = np.where(moves & (abs(anchor) < 2.0**-50), self.real(2.0**-50), anchor)
+        c = np.where(moves_c, anchor, state.c)
+        if self.is_projected:
+            entries = state.entry + numbers.point(targets - self.entry_offset(state))
+        else:
+            entries = (self.center + numbers.point(targets)) * self.sides(state).astype(c.dtype)
+        steps = np.where(is_detached, state.entry_step, state.anchor_step)
+        new = self.visits(c, np.where(is_detached, entries, anchor), steps, level, following)
+        self.work += int(new.work[moves | is_detached].sum())
 
-        x, y = numbers.rounded(state.c - new.c)
-        aims = self.offset(new.entry) + (new.slope[:2] * x + new.slope[2:] * y) * self.sides(
-            new.entry
-        )
-        low, high = self.ranges(new, is_detached, level, move)
-        accepts = moves & self.can_move(new, box) & ((low <= aims) & (aims < high)).all(axis=0)
-        accepts &= self.sides(new.entry)[1] == self.sides(state.entry)[1]
+        x, y = numbers.rounded(state.anchor - new.anchor)
+        aims = self.entry_offset(new) + (new.slope[:2] * x + new.slope[2:] * y) * self.sides(new)
+        low, high = self.ranges(new, is_detached, box, part)
+        accepts = moves & self.can_move(new, level) & ((low <= aims) & (aims < high)).all(axis=0)
+        accepts &= self.sides(new)[1] == self.sides(state)[1]
         chance = self.fraction(scramble(key[0] ^ key[1]))
         accepts &= chance * abs(area_ratio(state.slope)) < abs(area_ratio(new.slope))
         accepts = new.qualifies & np.where(is_detached, new.entry_step == state.entry_step, accepts)
-        return SimpleNamespace(
-            **{n: np.where(accepts, x, vars(state)[n]) for n, x in vars(new).items()}
-        )
+        reached = either(accepts, new, state)
+        reached.key, reached.is_detached = key, is_detached
+        reached.z = np.where(is_detached, reached.entry, reached.anchor)
+        reached.step = np.where(is_detached, reached.entry_step, reached.anchor_step)
+        return reached
 
-    def states(self, seeds, level, moves):
-        """Every state of the seeds' chains, each as a seed too."""
-        state, box = self.visits(seeds.c, seeds.entry, seeds.step, level), self.boxes[level]
-        is_detached = (seeds.step > 0) | self.is_too_steep(state, box)
+    def first_states(self, seeds, level, following):
+        z, step = seeds.z.copy(), seeds.step.copy()
+        while True:
+            state = self.visits(seeds.c, z, step, level, following)
+            is_steep = self.is_too_steep(state, level)
+            state.is_detached = ((step > 0) | is_steep) & (not level.is_wide)
+            if not (level.is_wide and (i := is_steep & (step < state.entry_step)).any()):
+                return state
+            later = self.visits(seeds.c[:, i], z[:, i], step[i], level, following, marks=True)
+            z[:, i] = np.where(later.anchor_step > 0, later.anchor, later.entry)
+            step[i] = np.where(later.anchor_step > 0, later.anchor_step, later.entry_step)
+            self.anchored += np.count_nonzero(i)
+
+    def states(self, seeds, level, following, moves):
+        """Every state of the seeds' chains."""
+        state = self.first_states(seeds, level, following)
+        if level.is_fan:
+            which, place = np.divmod(np.arange(len(seeds.step) * moves, dtype=U32), moves)
+            keys, on_a_grid = seeds.key[:, which], np.array([place, place // 4]) << 30
+            bits = derived(keys, ~(place // 16)) + on_a_grid
+            fan = taken(state, which)
+            return self.moved(fan, derived(keys, place + 1), bits, 1, level, following)
         found = []
-        for move in range(1, moves + 1):
-            state = self.moved(state, is_detached, key := derived(seeds.key, move), level, move)
-            found.append(
-                SimpleNamespace(**vars(state), key=key, step=state.entry_step * is_detached)
-            )
+        for move, part in zip(range(1, moves + 1), cycle(level.parts)):
+            key = derived(seeds.key, move)
+            found.append(state := self.moved(state, key, key, part, level, following))
         return joined(found)
 
     def drawn(self, seed, rounds, draws):
@@ -261,29 +350,32 @@ class Splitting:
         units[1] |= U32(2**31 * self.mirrored)
         in_square = (units ^ U32(2**31)).view(np.int32).astype(self.real) * self.real(2.0**-30)
         c = self.numbers.point(np.array(in_source(self.scene, *in_square)))
-        found = self.visits(c, c, np.zeros(len(places), int), 0)
+        found = self.visits(c, c, np.zeros(len(places), int), self.draws, self.levels[0])
         found.key, found.step = derived(derived(round_keys, places), 0), np.zeros(len(places), int)
+        found.z = c
         return taken(found, found.qualifies & found.enters_next)
 
-    def passed_on(self, seeds, level, moves):
-        states = self.states(seeds, level, moves)
+    def passed_on(self, seeds, level, following, moves):
+        states = self.states(seeds, level, following, moves)
         return taken(states, states.enters_next)
 
     def last_states(self, rounds, draws, moves):
         seeds = self.drawn(self.scene.seed, rounds, draws)
-        for level, count in enumerate(moves[:-1], 1):
-            seeds = self.passed_on(seeds, level, count)
-        return self.states(seeds, len(moves), moves[-1])
+        used = [pair for pair in zip(self.levels, moves, strict=True) if pair[1]]
+        for (level, count), (following, _) in pairwise(used):
+            seeds = self.passed_on(seeds, level, following, count)
+        level, count = used[-1]
+        return self.states(seeds, level, level, count)
 
     def counts(self, rounds, draws, moves):
         scene, (width, height) = self.scene, self.scene.pixels
         film = np.zeros((len(scene.layers), height, width), U64)
         with np.errstate(all="ignore"):
             states = self.last_states(rounds, draws, moves)
-            self.detached = np.count_nonzero(states.step)
+            self.detached = np.count_nonzero(states.is_detached)
             z, step, c, escape = states.entry, states.entry_step, states.c, states.escape
             while len(step):
-                is_in_box = (abs(offsets := self.offset(z)) < self.boxes[-1]).all(axis=0)
+                is_in_box = (abs(offsets := self.offset(z, c)) < self.levels[-1].box).all(axis=0)
                 for plane, (low, high, first, last) in zip(film, selections(scene), strict=True):
                     wanted = (low <= escape) & (escape <= high) & (first <= step) & (step <= last)
                     for column, row in self.pixels(offsets[:, wanted & is_in_box]):
@@ -296,7 +388,7 @@ class Splitting:
 
     def pixels(self, offsets):
         camera = Camera(self.scene, self.real, self.mirrored)
-        camera.view = SimpleNamespace(center=(0, 0))
+        camera.view, camera.matrix = SimpleNamespace(center=(0, 0)), np.eye(2, 4, dtype=self.real)
         (x, y), side = offsets, -1 if self.mirrored and self.scene.view.center[1] < 0 else 1
         yield (place := list(camera.pixels(x, side * y, 0 * x, 0 * x)))
         if (axis := camera.folded_axis) is not None:
@@ -304,25 +396,25 @@ class Splitting:
         elif self.mirrored:
             yield list(camera.pixels(x, -side * (y + 2 * self.height), 0 * x, 0 * x))
 
-    def plan(self, samples_per_round):
-        """The draws, and the moves of each level."""
-        yields, seeds = [], None
+    def findings(self, most_seeds):
+        """For each level, the seeds and the steps that come of a trial in the one before."""
+        findings, seeds = [], None
         with np.errstate(all="ignore"):
-            for level in range(len(self.boxes) - 1):
-                found, trials = [], 0
-                while sum(len(x.step) for x in found) < 256 and len(found) < 256:
+            for before, level in pairwise([self.draws, *self.levels]):
+                found, trials, wanted, self.work = [], 0, 512, 0
+                while sum(len(x.step) for x in found) < wanted // 2:
                     if seeds is None:
-                        new, trials = self.drawn(0, [len(found)], 2**14), trials + 2**14
+                        draws = 2**14 << len(found) * (self.levels[-1].least > 1)
+                        new, trials = self.drawn(0, [len(found)], draws), trials + draws
                     else:
                         other = taken(seeds, slice(None))
                         other.key = seeds.key ^ np.array([[len(found)], [0]], U32)
-                        new, trials = (
-                            self.passed_on(other, level, 16),
-                            trials + 16 * len(seeds.step),
-                        )
+                        new = self.passed_on(other, before, level, 16)
+                        trials += 16 * len(seeds.step)
                     found.append(taken(new, np.lexsort(new.key)))
-                seeds = taken(joined(found), slice(512))
-                yields.append(Fraction(sum(len(x.step) for x in found), trials))
-        growths = ([1] * len(yields) + [2, 2, 2])[-len(yields) :]
-        moves = [round(x / y) for x, y in zip(growths[1:], yields[1:], strict=True)] + [64]
-        return round(samples_per_round / math.prod([*yields, *moves])), tuple(moves)
+                    steps = 16 + Fraction(self.work, trials)
+                    if self.levels[-1].least > 1:
+                        wanted = min(max(2**18 // steps, 512), most_seeds)
+                seeds = taken(joined(found), slice(wanted))
+                findings.append((Fraction(sum(len(x.step) for x in found), trials), steps))
+        return findings

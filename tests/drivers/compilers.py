@@ -25,6 +25,7 @@ SCENES = {
     "zoom": (ZOOM, "direct two_pass interleaved pilot split_weight"),
     "typed": (TYPED | ZOOM, "direct two_pass interleaved pilot split_weight"),
     "deep": (DEEP, "splitting"),
+    "deep turned": (DEEP | {"view": DEEP["view"] | TURNED["view"]}, "splitting"),
     "deep typed": (TYPED | DEEP, "splitting"),
 }
 # These decide counts by their floats. The others only bound orbits, measure, or add integers.

@@ -240,7 +240,7 @@ def test_durations_take_units(text, seconds):
         ("output: out/{sead}.png", r"Did you mean seed\?"),
         ("tuning:\n  vector_width: 3", ":2: tuning.vector_width: choose from 1, 2, 4"),
         ("tone: {black: 99.9}", "lower percentile"),
-        ("recipe: 3", "newer vkbrot"),
+        ("recipe: 4", "newer vkbrot"),
         ("size: [1,\nseed: 2", "not valid YAML"),
         ("just words", "keys and values"),
         ("extends: s.yaml", "circle"),

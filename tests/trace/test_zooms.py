@@ -16,6 +16,7 @@ from vkbrot.film.noise import block_sums
 from vkbrot.scene.animation import Timeline
 from vkbrot.trace.program import require_precision
 
+PROJECTED = {"span": 1e-3, "projection": {"zr_cr": 9}}
 PERIOD_5 = {"center": -1.985441, "span": 0.000214, "rotate": 0}
 
 
@@ -28,18 +29,20 @@ def zoom(span, **keys):
     [
         (0.01, {}, (1, "adaptive", "double")),
         (0.01, {"recipe": 2}, (1, "adaptive", "double")),
-        (0.009, {"size": 200}, (2, "splitting", "single")),
-        (0.009, {}, (2, "splitting", "extended")),
-        (2e-8, {}, (2, "splitting", "extended")),
-        (1e-10, {}, (2, "splitting", "double")),
-        (1e-10, {"precision": "extended"}, (2, "splitting", "extended")),
-        (3, {"precision": "extended"}, (2, "splitting", "extended")),
-        (1e-6, {"formula": "sine"}, (2, "splitting", "double")),
-        (1e-6, {"bailout": 100}, (2, "splitting", "double")),
+        (0.009, {"recipe": 2}, (2, "splitting", "extended")),
+        (0.009, {"size": 200}, (3, "splitting", "single")),
+        (0.009, {}, (3, "splitting", "extended")),
+        (2e-8, {}, (3, "splitting", "extended")),
+        (1e-10, {}, (3, "splitting", "double")),
+        (1e-10, {"precision": "extended"}, (3, "splitting", "extended")),
+        (3, {"precision": "extended"}, (3, "splitting", "extended")),
+        (1e-6, {"formula": "sine"}, (3, "splitting", "double")),
+        (1e-6, {"bailout": 100}, (3, "splitting", "double")),
         (1e-6, {"recipe": 1}, (1, "adaptive", "double")),
         (1e-3, {"sampler": "adaptive"}, (1, "adaptive", "double")),
         (1e-3, {"precision": "single"}, (1, "adaptive", "single")),
-        (1, {"view": {"span": 1e-3, "projection": {"zr_cr": 9}}}, (1, "adaptive", "double")),
+        (1, {"view": PROJECTED, "recipe": 2}, (1, "adaptive", "double")),
+        (1, {"view": PROJECTED}, (3, "splitting", "double")),
     ],
 )
 def test_a_scene_resolves_to_the_lowest_recipe_and_precision_that_serve(span, keys, settled):
@@ -56,11 +59,11 @@ def test_a_scene_resolves_to_the_lowest_recipe_and_precision_that_serve(span, ke
         (1e-11, {"precision": "extended"}, "extended precision.*3.1e-11"),
         (1e-7, {"precision": "single"}, "single precision.*0.016.*precision: auto"),
         (1e-3, {"precision": "single", "sampler": "splitting"}, "single precision"),
-        (1e-3, {"recipe": 1, "sampler": "splitting"}, "Set recipe: 2"),
-        (1e-3, {"recipe": 3}, "newer vkbrot"),
+        (1e-3, {"recipe": 1, "sampler": "splitting"}, "Set recipe: 3"),
+        (1e-3, {"recipe": 4}, "newer vkbrot"),
         (1e-3, {"precision": "extended", "sampler": "adaptive"}, "for the splitting sampler"),
         (1e-3, {"precision": "extended", "formula": "magnet"}, "no division"),
-        (1, {"sampler": "splitting", "view": {"projection": {"zr_cr": 9}}}, "no projection"),
+        (1, {"sampler": "splitting", "view": PROJECTED, "recipe": 2}, "for a projection"),
     ],
 )
 def test_what_is_out_of_reach_is_refused_with_its_limit(span, keys, words):
@@ -80,19 +83,19 @@ def test_a_scene_with_no_recipe_goes_on_with_a_released_film_in_its_place():
     held = vkbrot.Film.open("out/a.film").samples
     keys = {"size": 24, "view": {"center": -1.7549, "span": 0.008}, "layers": [{"escape": 100}]}
     path = scene_file(**keys, samples=2 * held)
-    assert "out/a.film is of recipe 1" in cli("render", path).stderr
+    assert "out/a.film goes on in recipe 1" in cli("render", path).stderr
     film = vkbrot.Film.open("out/a.film")
     assert film.digest == vkbrot.render(scene(**keys, samples=2 * held, recipe=1)).digest
     assert names_in("out") == ["a.film", "a.png"]
     cli("render", path, "--force", "--set", "samples=1")
-    assert vkbrot.Film.open("out/a.film").scene.recipe == 2
+    assert vkbrot.Film.open("out/a.film").scene.recipe == 3
 
 
 def test_frames_of_recipe_1_are_not_made_again():
     keys = {"size": 8, "samples": 1, "view": {"center": -1.7549, "span": 0.008}, "output": "f.png"}
     path = scene_file(**keys, animate={"frames": 1, "keys": [{"at": 1}]})
     cli("render", path, "--set", "recipe=1")
-    assert "1 frames are of recipe 1" in cli("render", path).stderr
+    assert "goes on in recipe 1" in cli("render", path).stderr
     assert vkbrot.Scene.load("f-0000.png").recipe == 1
 
 

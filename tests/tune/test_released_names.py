@@ -33,7 +33,11 @@ RELEASED = [
         "8719c98242fdf160",
     ),
     ({"view": {"center": "-1+0.3i", "span": 0.1}}, "zoom", "61251695d5594d26"),
-    ({"view": {"center": -1.985441, "span": 2e-05}}, "splitting-extended", "df53e6b7ed981ac1"),
+    (
+        {"view": {"center": -1.985441, "span": 2e-05}, "recipe": 2},
+        "splitting-extended",
+        "df53e6b7ed981ac1",
+    ),
     ({"layers": [{"escape": [100, 100000]}]}, "deep", "3a3aaf7d49d5eb1e"),
 ]
 

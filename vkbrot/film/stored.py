@@ -143,7 +143,7 @@ class StoredFilm:
         if self.recipe.sampler == "adaptive":
             layouts["plan"] = Layout((self.recipe.cells, 2), (self.recipe.cells, 2), "<u4")
         elif self.recipe.sampler == "splitting":
-            branching = 1, 1 + len(self.recipe.boxes)
+            branching = 1, 1 + len(self.recipe.levels)
             layouts["plan"] = Layout(branching, branching, "<u4")
         return layouts
 
@@ -294,7 +294,7 @@ class StoredFilm:
         if self.recipe.sampler != "splitting":
             return self.recipe.weight_per_round
         branching = [] if self.plan is None else self.plan.ravel().tolist()
-        return self.recipe.images * math.prod(branching)
+        return self.recipe.images * math.prod(filter(None, branching))
 
     def _weight(self, region: Region) -> float:
         return float(len(region.rounds) * self.weight_per_round)

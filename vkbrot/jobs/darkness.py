@@ -41,6 +41,5 @@ def _likely_cause(recipe: Recipe) -> str:
     if min(layer.escape[0] if layer.escape else 0 for layer in recipe.layers) > _RARE_ESCAPE:
         return "Orbits as long as the layers ask for are rare. Lower `escape`, or raise `samples`."
     if recipe.span < _TOO_DEEP_A_SPAN and recipe.sampler != "splitting":
-        way_out = "Widen view.span" if any(recipe.projection) else "Set recipe: 2 and sampler: auto"
-        return f"No sample reached so small a view. {way_out}."
+        return "No sample reached so small a view. Set recipe: 3 and sampler: auto."
     return "No orbit that the layers want passes through the view. Check `view` and `layers`."

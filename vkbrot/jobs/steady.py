@@ -60,5 +60,5 @@ def _probe_of(frame: Scene) -> Scene:
     # So small an adaptive picture may have a count in only a few pixels, which tell no level.
     if sampler == "adaptive" and not any(recipe.projection):
         sampler = "splitting"
-        changes |= {"sampler": sampler, "recipe": 2, "precision": "auto"}
+        changes |= {"sampler": sampler, "recipe": 3, "precision": "auto"}
     return frame.changed(changes | {"samples": _SAMPLES[sampler]})

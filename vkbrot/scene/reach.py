@@ -8,13 +8,12 @@ from vkbrot.scene.recipe import Recipe
 def require_a_sampler_that_can_serve(recipe: Recipe, asked_version: int) -> None:
     """`recipe` is settled."""
     splits, is_extended = recipe.sampler == "splitting", recipe.precision == "extended"
-    if asked_version < 2 and (splits or is_extended):
+    needed = 3 if any(recipe.projection) else 2
+    if asked_version < needed and (splits or is_extended):
         key, value = ("sampler", "splitting") if splits else ("precision", "extended")
-        raise KeyedError(key, f"recipe 1 has no {key} `{value}`. Set recipe: 2.")
-    if any(recipe.projection) and (splits or is_extended):
+        where = " for a projection" if any(recipe.projection) else ""
         raise KeyedError(
-            "sampler" if splits else "precision",
-            "the splitting sampler, and so extended precision, serve no projection. Write auto.",
+            key, f"recipe {asked_version} has no {key} `{value}`{where}. Set recipe: 3."
         )
     if splits and (recipe.formula.has_previous or recipe.has_sectors):
         raise KeyedError("sampler", "splitting serves neither previous nor angle. Write adaptive.")

@@ -15,7 +15,7 @@ from vkbrot.formula.formula import Formula
 from vkbrot.scene.sectors import Sector
 from vkbrot.scene.window import Window
 
-RECIPE_VERSION = 2  # It adds the splitting sampler, and extended precision.
+RECIPE_VERSION = 3
 PASSES_PER_ROUND = 32
 MAX_SIDE = 131072
 MAX_STEPS = 100_000_000
@@ -27,6 +27,10 @@ _ZOOM_AREA = 0.4  # In a view smaller than this, the adaptive sampler pays,
 _SPLITTING_SPAN = 0.01  # and below this span, the splitting sampler.
 _BOX_RATIO = 4
 _OUTERMOST_BOX = 1 / 80  # Of the source's span: the least reach of the box that draws must enter.
+_LENGTH_RATIO = 5, 8  # Of a level's least escape to that of the next.
+_SHORTEST_LEVEL = 5
+_LONGEST_MOVE_OF_Z = 2**-10  # As in spirv/boxes.glsl.
+_VALUES_IN_A_BOX = 256  # So that the shortest move has 4.
 # Extended precision has as many bits as double. Past these, `auto` takes that, as the faster on
 # the devices that such zooms are mostly rendered on.
 _BITS = {"single": 24, "extended": 53, "double": 53}
@@ -55,6 +59,17 @@ class Selection(NamedTuple):
         )
 
 
+class Level(NamedTuple):
+    """The orbits among which some of the splitting sampler's chains move, and how they move."""
+
+    reach: tuple[float, float]  # They enter the box that reaches this far from the view's centre,
+    least_escape: int = 1  # and last this long.
+    halvings: tuple[int, ...] = (0,)  # How often the box is halved for each move, in turn.
+    is_fan: bool = False  # Every move starts from the seed.
+    fewest_values: int = 16  # An orbit is too steep if fewer values of c span the box's reach.
+    is_wide: bool = False  # Then a chain moves an earlier z of a steep orbit, and else its entry.
+
+
 @dataclass(frozen=True)
 class Recipe:
     version: int
@@ -75,7 +90,7 @@ class Recipe:
         """With a choice made for each `auto`, and the lowest version that gives its counts."""
         sampler = self._fitting_sampler() if self.sampler == "auto" else self.sampler
         precision = self._fitting_precision(sampler) if self.precision == "auto" else self.precision
-        version = 2 if sampler == "splitting" else 1
+        version = max(self.version, 2) if sampler == "splitting" else 1
         return replace(self, version=version, precision=precision, sampler=sampler)
 
     def _fitting_sampler(self) -> str:
@@ -83,14 +98,16 @@ class Recipe:
         accepts_stripes = self.precision == "single" and (
             1 <= self._values_in_a_pixel(_BITS["single"]) < _FEWEST_VALUES_IN_A_PIXEL
         )
-        can_split = self.version >= 2 and not any(self.projection) and not accepts_stripes
+        can_split = self.version >= (3 if any(self.projection) else 2) and not accepts_stripes
         if can_split and (self.span < _SPLITTING_SPAN or self.precision == "extended"):
             return "splitting"
         area = self.width * self.height * self.pixel * self.pixel
         return "adaptive" if area < _ZOOM_AREA else "uniform"
 
     def _fitting_precision(self, sampler: str) -> str:
+        # A projection would add several long multiplications to each step in extended precision.
         can_extend = sampler == "splitting" and self.formula.fits_fixed_point
+        can_extend &= not any(self.projection)
         for precision, bits in _BITS_FOR_AUTO.items():
             is_enough = self._resolves_pixels(bits) and self._resolves_source(bits)
             if is_enough and (precision == "single" or can_extend):
@@ -205,13 +222,22 @@ class Recipe:
         return re, im
 
     @property
+    def mixes_parts(self) -> bool:
+        """Whether the projection mixes re with im."""
+        re, im = self.shown
+        return any((re[1], re[3], im[0], im[2]))
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether a sample stands for its conjugate too. A box must then hold both or neither."""
+        return self.formula.is_mirrored and not (self.sampler == "splitting" and self.mixes_parts)
+
+    @property
     def is_folded(self) -> bool:
         """Whether one half of the picture mirrors the other, in the `mirror_layers`."""
-        re, im = self.shown
-        keeps_parts_apart = not any((re[1], re[3], im[0], im[2]))
         is_centered = self.center[1] == 0 and self.rotate % 90 == 0
         is_mirrored = self.formula.is_mirrored and self.mirror_layers is not None
-        return is_mirrored and is_centered and keeps_parts_apart
+        return is_mirrored and is_centered and not self.mixes_parts
 
     @property
     def mirror_layers(self) -> list[int] | None:
@@ -226,7 +252,7 @@ class Recipe:
 
     @property
     def images(self) -> int:
-        return 2 if self.formula.is_mirrored else 1
+        return 2 if self.is_mirrored else 1
 
     @property
     def has_trapped_layer(self) -> bool:
@@ -239,6 +265,13 @@ class Recipe:
     @property
     def longest_orbit(self) -> int:
         return max(layer.escape[1] if layer.escape else layer.trapped or 0 for layer in self.layers)
+
+    @property
+    def shortest_orbit(self) -> int:
+        """No layer has a point of an orbit that escapes sooner."""
+        return min(
+            max(x.escape[0] if x.escape else (x.trapped or 0) + 1, x.points[0]) for x in self.layers
+        )
 
     @property
     def coarsest_depth(self) -> int:
@@ -286,12 +319,28 @@ class Recipe:
         return PASSES_PER_ROUND << (2 * self.finest_depth)
 
     @property
-    def boxes(self) -> list[tuple[float, float]]:
-        """The reaches of the splitting sampler's boxes, from the outermost to the view's own."""
+    def levels(self) -> list[Level]:
+        """The splitting sampler's boxes close in on the view, and then its orbits grow longer."""
         boxes = [self.view_reach]
         while max(boxes[0]) < _OUTERMOST_BOX * self.formula.source.span:
             boxes.insert(0, (boxes[0][0] * _BOX_RATIO, boxes[0][1] * _BOX_RATIO))
-        return boxes
+        *outer, view = boxes
+        if self.version == 2:
+            return [*map(Level, outer), Level(view, halvings=(0, 4))]
+        lengths, length = list[int](), self.shortest_orbit
+        while length >= _SHORTEST_LEVEL:
+            lengths.insert(0, length)
+            length = length * _LENGTH_RATIO[0] // _LENGTH_RATIO[1]
+        inner = (self._level(view, least, halvings=(0, 2, 4, 6)) for least in (1, *lengths))
+        return [*(self._level(box, 1)._replace(is_fan=True) for box in outer), *inner]
+
+    def _level(
+        self, reach: tuple[float, float], least_escape: int, halvings: tuple[int, ...] = (0,)
+    ) -> Level:
+        is_wide = max(reach) > _LONGEST_MOVE_OF_Z
+        # A tiny picture's box may span so few values that every orbit would count as steep.
+        fewest = _VALUES_IN_A_BOX if is_wide else min(max(self.shorter_side, 16), _VALUES_IN_A_BOX)
+        return Level(reach, least_escape, halvings, fewest_values=fewest, is_wide=is_wide)
 
 
 @lru_cache(maxsize=1024)

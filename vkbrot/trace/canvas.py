@@ -59,8 +59,7 @@ class Canvas:
         values = {
             "shown_re": shown_re,
             "shown_im": shown_im,
-            # The splitting sampler takes the centre off by itself, in its full precision.
-            "center": (0, 0) if recipe.sampler == "splitting" else recipe.center,
+            "center": recipe.center,
             "to_column": to_column,
             "to_row": to_row,
             "bias": self.turned((recipe.width % 2 / 2, recipe.height % 2 / 2)),

@@ -12,7 +12,7 @@ from vkbrot.formula.tree import Point
 from vkbrot.gpu.device import Owner, Pipeline
 from vkbrot.gpu.memory import Buffer, BufferPool, Uniforms
 from vkbrot.gpu.stream import Commands, Stream
-from vkbrot.scene.recipe import Recipe
+from vkbrot.scene.recipe import Level, Recipe
 from vkbrot.trace.config import MOST_CHAINS_PER_CORE, KernelConfig
 from vkbrot.trace.histogram import Histogram
 from vkbrot.trace.kernels import kernel
@@ -24,7 +24,7 @@ _SEEDS_PER_CORE, _MOST_SEEDS = 2**14, 7 * 2**18  # In each of two queues, of up 
 _MOST_DISPATCHES = 16
 # A seed waits for the next dispatch, so those that grow seeds are shorter.
 _GROWING_DISPATCHES_PER_PLOTTING = 4
-_EVERYWHERE = (1e30, 1e30)
+_ALL_ORBITS = Level((1e30, 1e30))
 
 Seeds = NDArray[np.uint8]  # A row of bytes for each.
 
@@ -50,6 +50,9 @@ def chain_pipelines(program: Program, config: KernelConfig) -> tuple[Pipeline, P
             STEPS_BETWEEN_VOTES=config.knobs.steps_between_votes * is_last,
             IS_LAST_LEVEL=is_last,
             HOLOMORPHIC=program.recipe.formula.is_holomorphic,
+            PROJECTED=any(program.recipe.projection),
+            MIXES_PARTS=program.recipe.mixes_parts,
+            HAS_ANCHORS=program.recipe.levels[-1 if is_last else 0].is_wide,
             **config.counters.constants if is_last else {},
         )
         for is_last in (False, True)
@@ -67,6 +70,20 @@ def formula_numbers(recipe: Recipe) -> dict[str, Any]:
 
 def _as_a_point(recipe: Recipe, point: Point) -> Sequence[float]:
     return (*words_of(point[0]), *words_of(point[1])) if recipe.precision == "extended" else point
+
+
+def _weights(recipe: Recipe, first: int) -> dict[str, Sequence[float]]:
+    """The kernel's Weights: those of z if `first` is 0, and those of c if it is 2."""
+    re, im = (row[first : first + 2] for row in recipe.shown)
+    return {
+        "straight": _as_a_point(recipe, (re[0], im[1])),
+        "crossed": _as_a_point(recipe, (re[1], im[0])),
+    }
+
+
+def _level_block(level: Level, moves: int) -> dict[str, Any]:
+    by_move = bytes(level.halvings[(move - 1) % len(level.halvings)] for move in range(4))
+    return level._asdict() | {"moves": moves, "halvings": int.from_bytes(by_move, "little")}
 
 
 def bytes_for_chains(recipe: Recipe, cores: int) -> int:
@@ -116,19 +133,20 @@ class Chains(Owner):
                 commands.clear(stream.status)
             self._owned = owned.pop_all()
 
-    def set_moves(self, moves: Sequence[int]) -> None:
-        """Those of each level from 1 on."""
-        recipe, formula = self._recipe, self._recipe.formula
+    def set_levels(self, levels: Sequence[tuple[Level, int]]) -> None:
+        """Sets the levels from 1 on, each with the moves of its chains."""
+        recipe = self._recipe
         re, im = recipe.center
-        height = abs(im) if formula.is_mirrored else im
-        levels = zip((_EVERYWHERE, *recipe.boxes), (0, *moves), strict=True)
+        height = abs(im) if recipe.is_mirrored else im
         block = {
             "numbers": formula_numbers(recipe),
+            "of_z": _weights(recipe, 0),
+            "of_c": _weights(recipe, 2),
             "center": _as_a_point(recipe, (re, height)),
             "center_height": height,
             "center_side": 1 if height == im else -1,
             "last_step": recipe.longest_orbit,
-            "levels": [{"reach": reach, "moves": count} for reach, count in levels],
+            "levels": [_level_block(*each) for each in [(_ALL_ORBITS, 0), *levels]],
         }
         self._stream.upload(self._boxes, np.frombuffer(self._module.pack("Boxes", block), np.uint8))
 
@@ -142,7 +160,7 @@ class Chains(Owner):
             self._stream.upload(self._queue, start)
         self._stream.finish()
         running = [0, self.tally["running"][1]]
-        self._restart(self._chains[0], queued=seeds, finished=0, running=running)
+        self._restart(self._chains[0], queued=seeds, finished=0, work=0, running=running)
         while self.fullness <= 1:
             are_all_taken = self.tally["taken"] == len(draws.numbers) + self.tally["queued"]
             if are_all_taken and not self.tally["running"][0]:
@@ -156,9 +174,11 @@ class Chains(Owner):
         return float(max(self.tally["queued"], self.tally["finished"]) / self.capacity)
 
     def grown_seeds(self) -> Seeds:
-        """In the order of their keys, which is the same on every device."""
         size, count = self._module.size_of("Seed"), self.tally["finished"]
-        seeds = self._stream.download(self._output, size * count).reshape(count, size)
+        return self._stream.download(self._output, size * count).reshape(count, size)
+
+    def in_order(self, seeds: Seeds) -> Seeds:
+        """Sorts seeds by their keys, so that their order is the same on every device."""
         return seeds[np.argsort(self._keys_of(seeds))]
 
     def with_other_keys(self, seeds: Seeds, change: int) -> Seeds:

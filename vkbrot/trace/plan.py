@@ -47,7 +47,7 @@ class Branching(NamedTuple):
     """The splitting sampler's plan."""
 
     draws: int  # In a round.
-    moves: tuple[int, ...]  # Of a chain, for each box from the outermost.
+    moves: tuple[int, ...]  # Of a chain, for each of the recipe's levels. One with 0 is left out.
 
     @property
     def as_stored(self) -> NDArray[np.uint32]:

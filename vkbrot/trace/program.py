@@ -32,10 +32,10 @@ AS_IN_A_RENDER = Switches()
 
 def require_precision(adapter: Adapter, recipe: Recipe) -> None:
     if recipe.precision == "double" and not adapter.has_float64:
-        can_extend = recipe.formula.fits_fixed_point and not any(recipe.projection)
+        can_extend = recipe.formula.fits_fixed_point
         way_out = (
             "Add --set precision=extended, which needs no float64 (a stored scene also needs "
-            "--set recipe=2 --set sampler=splitting)"
+            "--set recipe=3 --set sampler=splitting)"
             if can_extend
             else "Widen the view"
         )
@@ -64,7 +64,7 @@ class Program:
             "HAS_SOURCE": formula.source != Source(),
             "HAS_PREVIOUS": formula.has_previous,
             "HAS_BULBS": formula.has_bulbs,
-            "MIRRORED": formula.is_mirrored,
+            "MIRRORED": recipe.is_mirrored,
             "MAY_RETURN": formula.may_return(recipe.precision),
             "FINDS_CYCLES": switches.finds_cycles,
             "AXIS_MARGIN_BITS": margin,

@@ -30,6 +30,12 @@ PILOT_PASSES = 16
 _MOST_SUBMISSIONS = 20_000  # A miscompiled kernel may never finish its orbits.
 
 _LAYERS = [{"escape": 5000}, {"escape": [10, 200]}]
+_SPLITTING = {
+    "layers": [{"escape": [6, 150]}, {"trapped": 100}],
+    "size": "25x20",
+    "sampler": "splitting",
+    "recipe": 3,
+}
 _SCENES: dict[str, dict[str, Any]] = {
     "whole view": {"view": {"center": -0.5}, "layers": _LAYERS},
     "zoom": {
@@ -41,12 +47,9 @@ _SCENES: dict[str, dict[str, Any]] = {
         "view": {"center": [-0.5, 0.1], "projection": {"zr_cr": 30}},
         "layers": [{"trapped": 300}, {"escape": 100}],
     },
-    "splitting": {
-        "view": {"center": [-0.1011, -0.9563], "span": 0.002, "rotate": 30},
-        "layers": [{"escape": 150}, {"trapped": 100}],
-        "size": "25x20",
-        "sampler": "splitting",
-    },
+    "splitting": _SPLITTING | {"view": {"center": [-0.1011, -0.9563], "span": 0.001, "rotate": 30}},
+    "projected splitting": _SPLITTING
+    | {"view": {"center": [-0.1, 0.6], "span": 0.03, "projection": {"zr_cr": -30, "zi_cr": 10}}},
 }
 EXPECTED = {
     ("whole view", "single"): "a96b1af2c3fe88a8888b6dd2da5afeea",
@@ -55,9 +58,12 @@ EXPECTED = {
     ("zoom", "double"): "be6e27aa69acb09a03216c9baea5cdea",
     ("trapped and projected", "single"): "9eed97ac4597354cadc2bb294cf26f3b",
     ("trapped and projected", "double"): "53f58f04db9d0ed796803c712fc692b3",
-    ("splitting", "single"): "ddc5d3db34f7890e6268e89986c76898",
-    ("splitting", "extended"): "5eda5b9f2f101c897ca3a3494bab6fac",
-    ("splitting", "double"): "59b4620a8e1826be74d1b69b9618a0ea",
+    ("splitting", "single"): "7361cbeb1eb909fe4af0d6b471593ab8",
+    ("splitting", "extended"): "4d7de8b119758f447e7ad385721aef54",
+    ("projected splitting", "single"): "6b728293a06749cb8c4847d4836037ef",
+    ("projected splitting", "extended"): "915d6b7d72cb7ff49a03dc151a7611a8",
+    ("projected splitting", "double"): "2dd472233c8f31e12360929f7fe0794a",
+    ("splitting", "double"): "f1516d8f08d273a601b59a792d712b8b",
 }
 
 
@@ -103,6 +109,8 @@ class Check(NamedTuple):
 def checks_for(recipe: Recipe, config: KernelConfig) -> list[Check]:
     """Those that run the code which this job will."""
     names = [{"uniform": "whole view", "adaptive": "zoom"}.get(recipe.sampler, "splitting")]
+    if recipe.sampler == "splitting" and any(recipe.projection):
+        names = ["projected splitting"]
     if recipe.sampler == "uniform" and recipe.is_narrow:
         names.append("zoom")
     if recipe.sampler != "splitting" and (recipe.has_trapped_layer or any(recipe.projection)):
@@ -126,7 +134,8 @@ def counts_correctly(adapter: Adapter) -> bool:
 
 def plan_for(recipe: Recipe) -> Plan:
     if recipe.sampler == "splitting":
-        return Branching(4000, (*[24] * (len(recipe.boxes) - 1), 6))
+        moves = [16 if level.is_fan else 4 for level in recipe.levels]
+        return Branching(20_000, tuple(moves))
     cells = grid(recipe, 7)
     if recipe.lattice_points > 1:
         cells[::4, 1] |= SPLITS_WEIGHT

@@ -23,9 +23,10 @@ class SplitSamples(Samples):
     def __init__(self, context: Context, program: Program, plan: Branching, window: Window) -> None:
         super().__init__(context, program, window)
         self.plan = plan
+        self.levels = [x for x in zip(program.recipe.levels, plan.moves, strict=True) if x[1]]
         self.two_pass_cells = plan.draws  # For the tuner, which takes slices of them.
         # How full one draw makes the fuller queue, in seeds. Each portion corrects this guess.
-        last_seeds = program.recipe.samples_per_round / plan.moves[-1]
+        last_seeds = program.recipe.samples_per_round / self.levels[-1][1]
         self.seeds_per_draw = 2 * last_seeds / plan.draws
 
 
@@ -41,7 +42,7 @@ class SplittingTracer(Tracer):
             blocks = samples.scene_block, owned.enter_context(Uniforms(context.device, 1, size))
             chains = Chains(context.stream, context.buffers, program, config, blocks)
             self.chains = owned.enter_context(chains)
-            chains.set_moves(samples.plan.moves)
+            chains.set_levels(samples.levels)
             self._owned = owned.pop_all()
 
     @property
@@ -86,7 +87,7 @@ class SplittingTracer(Tracer):
 
     def _trace_portion(self, start: Draws | Seeds, level: int, into: Histogram) -> float:
         """Growing plots nothing, so what overflows a queue can be tried again in smaller parts."""
-        chains, last_level = self.chains, len(self._samples.plan.moves)
+        chains, last_level = self.chains, len(self._samples.levels)
         has_fitted, fullness = chains.grow(start, last_level), chains.fullness
         if has_fitted:
             chains.plot(into)
