@@ -26,7 +26,9 @@ def estimates():
     for name in presets():
         for smaller in [], ["size=512"], ["size=256"], ["size=256", "samples=500/px"]:
             given = [name, *(f"--set={change}" for change in smaller)]
-            given += ["--set=animate.frames=6"] * (name == "turn" and bool(smaller))
+            given += ["--set=animate.frames=6"] * (
+                name in ("turn", "flutter", "dive") and bool(smaller)
+            )
             (job,) = timed("check", *given)[1]
             if job["estimated_seconds"] < SECONDS_A_PRESET:
                 break
