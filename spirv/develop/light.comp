@@ -11,6 +11,7 @@ layout(push_constant) uniform Push {
 } push;
 
 const vec3 LUMINANCE = vec3(0.2126, 0.7152, 0.0722);
+const float TURN = 6.2831853, PURE = 0.45;
 
 vec3 color_at(Floats values, int step, int stride) {
     return vec3(values.at[step], values.at[step + stride], values.at[step + 2 * stride]);
@@ -21,14 +22,30 @@ vec3 look_up(Table table, float x) {
     return color_at(table.values, step, table.channels == 3 ? table.steps : 0);
 }
 
+int step_in_a_row(Palette palette, float hue) {
+    return int(clamp((hue - palette.least_hue) * palette.steps_per_hue, 0, palette.steps - 1));
+}
+
+int step_on_a_wheel(Palette palette, vec2 hue) {
+    float angle = length(hue) > 1e-9 ? atan(hue.y, hue.x) : 0;
+    return int((angle / TURN + 1) * palette.steps) % palette.steps;
+}
+
 vec3 by_palette(ivec2 place, float gain) {
     Palette palette = push.tone.palette;
-    vec2 sums = mixed(push.tone, push.density, place);
-    vec2 with_nearby = sums + palette.trust * vec2(1, read(push.hue, 0, place));
-    float hue = with_nearby[1] / with_nearby[0];
-    int step = int(clamp((hue - palette.least_hue) * palette.steps_per_hue, 0, palette.steps - 1));
+    bool is_round = push.tone.is_round;
+    vec3 sums = mixed(push.tone, push.density, place);
+    vec3 nearby = vec3(1, read(push.hue, 0, place), is_round ? read(push.hue, 1, place) : 0);
+    vec3 with_nearby = sums + palette.trust * nearby;
+    vec2 hue = with_nearby.yz / with_nearby.x;
+    int step = is_round ? step_on_a_wheel(palette, hue) : step_in_a_row(palette, hue.x);
     vec3 deep = color_at(palette.deep, step, palette.steps);
     vec3 paling = color_at(palette.paling, step, palette.steps);
+    if (is_round) {
+        float nearness = max(1 - length(hue) / PURE, 0), impurity = nearness * nearness;
+        deep = mix(deep, palette.pale, impurity);
+        paling *= 1 - impurity;
+    }
     float given = look_up(push.tone.layers[0].curve, level_of(push.tone, sums[0]) * gain)[0];
     if (push.tone.is_inked) return mix(deep + paling, vec3(1), given) * push.tone.paper;
     return (deep + paling * min(given * given, 1)) * given + push.tone.paper;

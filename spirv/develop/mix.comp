@@ -14,9 +14,10 @@ const float DARKNESS = 0.01;
 void main() {
     if (is_past_the_row(push.guide)) return;
     ivec2 place = own_place(push.guide);
-    vec2 sums = mixed(push.tone, push.guide, place);
+    vec3 sums = mixed(push.tone, push.guide, place);
     float level = level_of(push.tone, sums[0]);
     write(push.level, 0, place, level);
     write(push.logarithm, 0, place, log(level + DARKNESS));
     write(push.hue, 0, place, sums[1] / (sums[0] + TINY));
+    if (push.tone.is_round) write(push.hue, 1, place, sums[2] / (sums[0] + TINY));
 }

@@ -11,19 +11,22 @@ struct Layer {
     Table curve; // With a palette, the first layer's is that of the mix.
     vec3 tint;
     float black, scale;     // For its own curve.
-    float weight, position; // In the mix.
+    float weight;           // In the mix,
+    vec2 position;          // and its place in a row or on a circle.
 };
 
 struct Palette {
     Floats deep, paling; // By channel, then step: dim light's colour, and what bright light adds.
     int steps;           // With none, there is no palette.
-    float least_hue, steps_per_hue, trust;
+    float trust;
+    float least_hue, steps_per_hue; // Of a row.
+    vec3 pale;                      // Of a wheel.
 };
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tone {
     int layer_count;
     float black; // Of the mix.
-    bool has_lone_layer, is_inked;
+    bool has_lone_layer, is_round, is_inked;
     vec3 paper;
     float saturation;
     Table colormap;
@@ -32,11 +35,11 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tone {
 };
 
 // The layers' total, and that times their mean position.
-vec2 mixed(Tone tone, Planes density, ivec2 place) {
-    vec2 sums = vec2(0);
+vec3 mixed(Tone tone, Planes density, ivec2 place) {
+    vec3 sums = vec3(0);
     for (int n = 0; n < tone.layer_count; n++) {
         float part = read(density, n, place) * tone.layers[n].weight;
-        sums += part * vec2(1, tone.has_lone_layer ? part / (1 + part) : tone.layers[n].position);
+        sums += part * vec3(1, tone.has_lone_layer ? vec2(part / (1 + part), 0) : tone.layers[n].position);
     }
     return sums;
 }

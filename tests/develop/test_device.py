@@ -121,6 +121,12 @@ def test_a_picture_is_the_hosts_in_every_look_and_kind_of_tone(context, tone):
     assert_alike(context, film_with(tone=tone))
 
 
+@pytest.mark.parametrize("look", ["opal", "etching"])
+def test_a_picture_is_the_hosts_with_a_palette_that_is_a_circle(context, look):
+    layers = [{"count": 5, "by": "angle"}, {"escape": 9}]
+    assert_alike(context, film_with(layers=layers, tone={"look": look}))
+
+
 @pytest.mark.parametrize("name", presets())
 def test_a_picture_is_the_hosts_with_every_presets_layers_and_tone(context, name):
     tree = Scene.load(name).resolved(1)

@@ -141,7 +141,7 @@ def test_all_the_looks_differ_and_make_a_contact_sheet():
     assert paths == [f"a-{name}.preview.png" for name in LOOKS] and len(paths) >= 8
     pictures = [np.asarray(Image.open(path), float) for path in paths]
     assert all(np.abs(a - b).max() > 40 for a, b in combinations(pictures, 2))
-    assert sheet == "a.looks.contact.png" and Image.open(sheet).width == 3 * 512
+    assert sheet == "a.looks.contact.png" and Image.open(sheet).width == 4 * 512
 
 
 def test_a_sheet_of_crops_shows_the_crops_and_a_preview_says_that_it_does_not():

@@ -53,7 +53,7 @@ class Engine:
         level, hue = tone_map.mix.level_and_hue(guide)
         found = Surroundings(
             gain=clarity_gain(level, tone.clarity) if tone.clarity else None,
-            hue=hue[None] if tone.palette else None,
+            hue=hue if tone.palette else None,
         )
         if not tone.glow:
             return found

@@ -1,14 +1,15 @@
 """Reads a tone's levels from a film, or takes them from another film or a picture."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.midtones import fitted_gamma
-from vkbrot.develop.mix import Mix
+from vkbrot.develop.mix import Mix, wholes_of
 from vkbrot.develop.negative import Negative
 from vkbrot.errors import InputError
 from vkbrot.film.stored import StoredFilm
@@ -34,15 +35,20 @@ def levels_of(negative: Negative, scene: Scene) -> Levels:
         denoiser = negative.denoiser(strengths, meter.shape[2])
         meter = denoiser._replace(has_sudden_specks=True).denoised_whole(meter)
     area = negative.film.recipe.pixel**2
-    ascending = (np.sort(x[raw > 0]) for x, raw in zip(meter, negative.meter, strict=True))
-    lit = [x.astype(float) / area for x in ascending]
-    pairs = given.layers or tuple(map(_black_and_white, lit, tones))
+    wholes = wholes_of(negative.film.recipe.layers)
+    ascending = {
+        whole: np.sort(_one_of(meter, whole)[_one_of(negative.meter, whole) > 0]).astype(float)
+        / area
+        for whole in set(wholes)
+    }
+    lit = [ascending[whole] for whole in wholes]
+    pairs = given.layers or tuple(map(_shared, map(_black_and_white, lit, tones), wholes))
     ranks = given.ranks or tuple(map(_ranks, lit, pairs))
     level, hue = Mix(scene, Levels(pairs)).level_and_hue(meter)
     gamma = given.gamma
     if scene.has_auto_gamma and not gamma:
         gamma = fitted_gamma(level, scene.tone, ranks[0])
-    return Levels(pairs, ranks, given.hues or _hues(hue, np.minimum(level, 1) ** 2), gamma)
+    return Levels(pairs, ranks, given.hues or _hues(hue[0], np.minimum(level, 1) ** 2), gamma)
 
 
 def in_use(levels: Levels, scene: Scene) -> Levels:
@@ -51,6 +57,18 @@ def in_use(levels: Levels, scene: Scene) -> Levels:
     ranks = levels.ranks if "equalize" in curves else ()
     gamma = levels.gamma if scene.has_auto_gamma else None
     return Levels(levels.layers, ranks, levels.hues if scene.tone.palette else (), gamma)
+
+
+def _one_of(planes: Planes, whole: tuple[int, ...]) -> Plane:
+    """Sectors share their levels. These come from their sum, dimmed to pass for one of them."""
+    one: Plane = reduce(np.add, (planes[index] for index in whole)) / len(whole) ** 0.5
+    return one
+
+
+def _shared(pair: tuple[float, float], whole: tuple[int, ...]) -> tuple[float, float]:
+    """Lowers both levels, so that the sectors' blacks add up to that of their sum."""
+    excess = pair[0] * (1 - len(whole) ** -0.5)
+    return pair[0] - excess, pair[1] - excess
 
 
 def _quantiles(ascending: NDArray[np.float64], ranks: ArrayLike) -> NDArray[np.float64]:

@@ -27,7 +27,7 @@ class Surroundings(NamedTuple):
     """Planes of any size, which cover the picture. What a tone has no use for is None."""
 
     gain: Planes | None = None  # A factor on the level.
-    hue: Planes | None = None  # The mean layer, without its noise.
+    hue: Planes | None = None  # The layers' mean position, without its noise.
     glow: Planes | None = None  # Light to add.
 
     def within(self, window: Window, picture: Window) -> "Surroundings":

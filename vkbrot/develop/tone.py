@@ -8,7 +8,7 @@ from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.curves import Curve, colormap_table, ink_table, light_table
 from vkbrot.develop.mix import Mix
 from vkbrot.develop.negative import Negative
-from vkbrot.develop.palette import Palette, noise_of_total
+from vkbrot.develop.palette import Palette, Row, Wheel, noise_of_total
 from vkbrot.develop.surroundings import Surroundings
 from vkbrot.develop.table import Table
 from vkbrot.scene.gradients import stops_of
@@ -41,13 +41,18 @@ class ToneMap:
         if tone.palette:
             means = negative.meter.mean(axis=(1, 2)).tolist()
             noise = noise_of_total(self.mix.weights, negative.measure_noise(), means)
-            self.palette = Palette(tone.palette, levels.hues, noise)
+            is_round = self.mix.dimensions == 2
+            self.palette = (
+                Wheel(tone.palette, noise) if is_round else Row(tone.palette, levels.hues, noise)
+            )
             self.curves, self.tints = [self._palette_curve()], []
         else:
             self.curves = list(map(self._layer_curve, layers))
             self.tints = list(map(self._layer_tint, layers))
-        nothing = np.zeros((len(layers), 1, 1), np.float32)
-        self.ground = self.light(nothing, Surroundings(hue=nothing))  # A pixel with no density.
+        nothing, no_hue = (
+            np.zeros((n, 1, 1), np.float32) for n in (len(layers), self.mix.dimensions)
+        )
+        self.ground = self.light(nothing, Surroundings(hue=no_hue))  # A pixel with no density.
 
     @property
     def needs_surroundings(self) -> bool:
@@ -68,12 +73,12 @@ class ToneMap:
 
     def _by_palette(self, density: Planes, near: Surroundings) -> Planes:
         assert self.palette and near.hue is not None
-        total, moment = self.mix.sums(density)
-        steps = self.palette.steps(total, moment, near.hue[0])
+        total, moments = self.mix.sums(density)
+        hue = self.palette.hue(total, moments, near.hue)
         given = self.curves[0](_clarified(self.mix.level(total), near))
         if self.is_inked:
-            return self.palette.as_ink(steps, given) * self.paper[:, None, None]
-        light = self.palette.as_light(steps, given)
+            return self.palette.as_ink(hue, given) * self.paper[:, None, None]
+        light = self.palette.as_light(hue, given)
         light += self.paper[:, None, None]
         return light
 

@@ -26,16 +26,16 @@ Series = list[tuple[dict[str, Any], str]]  # Each layer's own key, and its colou
 def by_escape(least: int, most: int, count: int, first_point: int) -> Series:
     """From blue for the shortest orbits to red for the longest."""
     ranges = _escape_ranges(least, most, count, first_point)
-    colors = _colors(_SPECTRUM, count, ends_at_the_last=True)
+    colors = _colors(_SPECTRUM, count, min(1, _LAYERS_IN_WHITE / count), ends_at_the_last=True)
     return list(zip([{"escape": x} for x in ranges], colors, strict=True))
 
 
 def by_angle(angles: tuple[float, float], count: int) -> Series:
-    """Equal sectors, in the colours of a wheel."""
+    """Equal sectors, in the colours of a wheel. Few light any one pixel, so none is dimmed."""
     start, sector = angles[0], Sector.of(*angles)
     width = sector.width if sector else 360
     edges = [start + width * number / count for number in range(count + 1)]
-    colors = _colors([*_WHEEL, _WHEEL[0]], count, ends_at_the_last=False)
+    colors = _colors([*_WHEEL, _WHEEL[0]], count, 1, ends_at_the_last=False)
     return list(zip([{"angle": x} for x in pairwise(edges)], colors, strict=True))
 
 
@@ -53,10 +53,11 @@ def _escape_ranges(least: int, most: int, count: int, first_point: int) -> list[
     return ranges
 
 
-def _colors(stops: list[tuple[int, int, int]], count: int, *, ends_at_the_last: bool) -> list[str]:
+def _colors(
+    stops: list[tuple[int, int, int]], count: int, brightness: float, *, ends_at_the_last: bool
+) -> list[str]:
     if count == 1:
         return ["#ffffff"]
     places = np.linspace(0, len(stops) - 1, count, endpoint=ends_at_the_last)
-    dimming = min(1, _LAYERS_IN_WHITE / count)
     channels = [np.interp(places, range(len(stops)), x) for x in np.transpose(stops)]
-    return [hex_of(color * dimming**0.45) for color in np.transpose(channels)]
+    return [hex_of(color * brightness**0.45) for color in np.transpose(channels)]

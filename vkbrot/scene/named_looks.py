@@ -22,6 +22,9 @@ LOOKS = {
     "silver": _look("#a8b8d8 #e0e4ec #fff4e8", clarity=1, glow=0.1),
     "cyanotype": _look("#4898d8 #a8d8f8 #e8f4ff", paper="#082448", clarity=1, glow=0),
     "etching": _look("#a88050 #903820 #182040", paper="#fbf6ea", clarity=1, glow=0),
+    # These two end near their start, so they suit layers by angle.
+    "opal": _look("#ff8878 #ffc880 #a0e0d0 #50b0f0 #9088ff #e880d0", glow=0.3),
+    "peacock": _look("#ffb040 #f0e0b0 #20c8c0 #1888e8 #5068d8 #e07848", clarity=0.9),
 }
 
 # A look replaces all these where they are inherited. The others fit the tone to the film at hand:

@@ -29,10 +29,11 @@ _SCENE = {
     "sampler": "adaptive",
     "samples": 1,
 }
-_TONES = [
-    {"look": "ember", "denoise": 0.5},
-    {"paper": "white", "glow": 0.5, "saturation": 1.2},
-    {"colormap": ["navy", "orange"], "clarity": 0.5},
+_CHANGES: list[dict[str, Any]] = [
+    {"tone": {"look": "ember", "denoise": 0.5}},
+    {"tone": {"paper": "white", "glow": 0.5, "saturation": 1.2}},
+    {"tone": {"colormap": ["navy", "orange"], "clarity": 0.5}},
+    {"tone": {"look": "opal"}, "layers": {"count": 3, "by": "angle"}},
 ]
 
 
@@ -57,16 +58,16 @@ def passes(context: Context) -> bool:
     with context.shared(Workspace).recording() as recording:
         on_the_device = densities(recording, recording.upload(counts), 3, _SIZE, 7)
         density = recording.download_planes(on_the_device)
-    films = [_film_of(counts, tone) for tone in _TONES]
+    films = [_film_of(counts, changes) for changes in _CHANGES]
     return np.allclose(density, counts / 7, rtol=1e-6) and all(
         np.abs(_pixels(film, DeviceEngine(context)) - _pixels(film, HOST)).max() <= 1
         for film in films
     )
 
 
-def _film_of(counts: Counts, tone: dict[str, Any]) -> StoredFilm:
+def _film_of(counts: Counts, changes: dict[str, Any]) -> StoredFilm:
     """The film is so small that its overview is all that is read."""
-    blank = StoredFilm.blank(Path(), Scene.read(_SCENE | {"tone": tone}, "the device check"))
+    blank = StoredFilm.blank(Path(), Scene.read(_SCENE | changes, "the device check"))
     film = blank.changed(ledger=blank.ledger.with_added(blank.picture, Rounds.first(1), []))
     vars(film).update(overview=counts)
     return film

@@ -15,13 +15,16 @@ from vkbrot.develop.device.recording import (
     kernel,
 )
 from vkbrot.develop.engine import Target
+from vkbrot.develop.palette import Row, Wheel
 from vkbrot.develop.surroundings import CLARITY_SIZES, GLOW, to_the_glow
 from vkbrot.develop.table import Table
 from vkbrot.develop.tone import ToneMap
 from vkbrot.scene.window import Window
 
 _NO_TABLE = dict.fromkeys(["values", "first", "steps", "shift", "channels"], 0)
-_NO_PALETTE = dict.fromkeys(["deep", "paling", "steps", "least_hue", "steps_per_hue", "trust"], 0)
+_NO_PALETTE: dict[str, Any] = {"pale": (0, 0, 0)} | dict.fromkeys(
+    ["deep", "paling", "steps", "least_hue", "steps_per_hue", "trust"], 0
+)
 
 
 class Near(NamedTuple):
@@ -42,7 +45,8 @@ class DeviceTone:
 
     def surroundings(self, guide: DevicePlanes) -> Near:
         recording, tone = self._recording, self._tone_map.tone
-        level, logarithm, hue = (recording.planes(1, guide.size) for _ in range(3))
+        planes = 1, 1, self._tone_map.mix.dimensions
+        level, logarithm, hue = (recording.planes(number, guide.size) for number in planes)
         recording.dispatch(
             "mix", level, level=level, logarithm=logarithm, hue=hue, guide=guide, tone=self._address
         )
@@ -122,7 +126,7 @@ class DeviceTone:
                 "black": mix.blacks[index],
                 "scale": mix.scales[index],
                 "weight": weight,
-                "position": mix.positions.get(index, 0),
+                "position": (*mix.positions.get(index, ()), 0, 0)[:2],
             }
             for index, weight in enumerate(mix.weights)
         ]
@@ -130,6 +134,7 @@ class DeviceTone:
             "layer_count": len(layers),
             "black": mix.black,
             "has_lone_layer": len(mix.positions) == 1,
+            "is_round": mix.dimensions == 2,
             "is_inked": tone_map.is_inked,
             "paper": tone_map.paper.tolist(),
             "saturation": tone_map.tone.saturation,
@@ -150,11 +155,13 @@ class DeviceTone:
     def _palette(self) -> dict[str, Any]:
         if not (palette := self._tone_map.palette):
             return _NO_PALETTE
-        return {
+        members = _NO_PALETTE | {
             "deep": self._recording.upload(palette.deep),
             "paling": self._recording.upload(palette.paling),
             "steps": palette.deep.shape[1],
-            "least_hue": palette.least_hue,
-            "steps_per_hue": palette.steps_per_hue,
             "trust": palette.trust,
         }
+        if isinstance(palette, Wheel):
+            return members | {"pale": palette.pale.tolist()}
+        assert isinstance(palette, Row)
+        return members | {"least_hue": palette.least_hue, "steps_per_hue": palette.steps_per_hue}
