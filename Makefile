@@ -68,7 +68,7 @@ check-digests: driver
 
 # Too slow for CI: every kernel through AMD's compiler, and into Metal.
 check-drivers: driver
-	@command -v spirv-cross >/dev/null || $(call install,spirv-cross mesa-vulkan-drivers)
+	@command -v spirv-cross >/dev/null || $(call install,spirv-cross spirv-tools mesa-vulkan-drivers)
 	$(BIN)/pytest -n 2 tests/drivers/compilers.py
 
 bench-animations bench-batches bench-cluster bench-tuner: driver

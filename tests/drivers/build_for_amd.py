@@ -10,7 +10,7 @@ from dataclasses import replace
 from vkbrot import Scene
 from vkbrot.gpu.adapter import adapters
 from vkbrot.gpu.device import Device
-from vkbrot.gpu.spirv import Op
+from vkbrot.gpu.rewriting import is_precise
 from vkbrot.trace.chains import chain_pipelines
 from vkbrot.trace.config import resolve
 from vkbrot.trace.direct import direct_pipeline
@@ -18,18 +18,12 @@ from vkbrot.trace.kernels import kernel
 from vkbrot.trace.program import Program
 from vkbrot.trace.two_pass import two_pass_pipeline
 
-NO_CONTRACTION = 42
-
 
 class LooseProgram(Program):
     def module(self, name):
         module = super().module(name)
-        code = [x for x in module.instructions if not is_no_contraction(x)]
+        code = [x for x in module.instructions if not is_precise(x)]
         return module.with_code(module.header, code)
-
-
-def is_no_contraction(instruction):
-    return instruction.op == Op.DECORATE and instruction.operands[1] == NO_CONTRACTION
 
 
 def pipelines(device, name, keys, is_loose):

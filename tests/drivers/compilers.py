@@ -11,6 +11,7 @@ import pytest
 
 from vkbrot import Scene
 from vkbrot.files import shipped
+from vkbrot.gpu.metal import for_metal
 from vkbrot.trace.kernels import kernel
 from vkbrot.trace.splice import spliced
 
@@ -81,13 +82,27 @@ def test_amds_compiler_builds_the_other_kernels(name, keys):
     assert "Spilled VGPRs: 0" in built_for_amd(name, keys)
 
 
+def in_metal(module):
+    """With the float control that MoltenVK offers, and that vkbrot so asks for."""
+    Path("kernel.spv").write_bytes(module.code([], [32]))
+    subprocess.run(["spirv-val", "--target-env", "vulkan1.2", "kernel.spv"], check=True)
+    command = ["spirv-cross", "--msl", "--msl-version", "30000", "kernel.spv"]
+    return subprocess.check_output(command, text=True)
+
+
+def unoptimized_calls(code):
+    """Of floating-point operations. Each function is named once more, where it is defined."""
+    names = set(re.findall(r"optnone\]\][^(]*?(spvF\w+)\(", code))
+    return sum(code.count(f"{name}(") - 1 for name in names)
+
+
 @pytest.mark.parametrize(
     "name", sorted(x.stem for x in shipped("spirv").glob("*.spv") if "double" not in x.name)
 )
-def test_a_kernel_translates_to_metal(name):
+def test_a_kernel_translates_to_metal_and_rewritten_it_calls_nothing_for_a_float(name):
     module = kernel(*name.split("."))
     if "." in name:
         module = spliced(module, Scene.read(TYPED, "typed").to_recipe().formula.compiled("single"))
-    Path("kernel.spv").write_bytes(module.code([], []))
-    command = ["spirv-cross", "--msl", "--msl-version", "30000", "kernel.spv"]
-    assert "kernel void main0" in subprocess.check_output(command, text=True)
+    assert "kernel void main0" in (plain := in_metal(module))
+    if "." in name and not name.startswith("ceiling"):
+        assert unoptimized_calls(plain) > 30 and not unoptimized_calls(in_metal(for_metal(module)))

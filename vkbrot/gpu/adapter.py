@@ -45,6 +45,7 @@ class Adapter:
     nanoseconds_per_tick: float
     rounds_to_even: frozenset[int]  # The float widths for which a kernel may ask for this,
     keeps_infinities: frozenset[int]  # and for this.
+    rewrites_for_metal: bool  # See gpu/metal.py.
     extensions: frozenset[str] = field(repr=False)
     handle: Any = field(repr=False, compare=False)
 
@@ -154,6 +155,7 @@ def _describe(index: int, handle: Any) -> Adapter:
     }
     subgroup_features = vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT | vk.VK_SUBGROUP_FEATURE_BALLOT_BIT
     kind, limits = _KINDS.get(basics.deviceType, "other"), basics.limits
+    keeps_infinities = _widths(v12, "shaderSignedZeroInfNanPreserveFloat")
     return Adapter(
         index=index,
         name=text(basics.deviceName),
@@ -174,7 +176,8 @@ def _describe(index: int, handle: Any) -> Adapter:
         max_allocation=v11.maxMemoryAllocationSize,
         nanoseconds_per_tick=limits.timestampPeriod,
         rounds_to_even=_widths(v12, "shaderRoundingModeRTEFloat"),
-        keeps_infinities=_widths(v12, "shaderSignedZeroInfNanPreserveFloat"),
+        keeps_infinities=keeps_infinities,
+        rewrites_for_metal=text(v12.driverName) == "MoltenVK" and 32 in keeps_infinities,
         extensions=extensions,
         handle=handle,
     )

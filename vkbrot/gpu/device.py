@@ -58,6 +58,7 @@ class Device(Owner):
     def __init__(self, adapter: Adapter) -> None:
         super().__init__()
         self.adapter = adapter
+        self.rewrites_for_metal = adapter.rewrites_for_metal  # Until the driver check fails.
         self.using_the_queue = Lock()
         self.live_objects = 0
         self._bookkeeping = RLock()

@@ -1,16 +1,22 @@
-"""Gives some of a SPIR-V module's functions new bodies, with no compiler."""
+"""Changes a SPIR-V module's code, with no compiler."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from vkbrot.gpu.spirv import Instruction, Module, Op
 
 _ID_BOUND = 3  # Its place in the header.
 _NO_CONTRACTION = 42
+GLSL = {"abs": 4, "floor": 8, "root": 31, "min": 37, "max": 40, "fma": 50}  # In GLSL.std.450.
+
+
+def is_precise(instruction: Instruction) -> bool:
+    """Whether it is the mark that forbids fusing an operation."""
+    return instruction.op == Op.DECORATE and instruction.operands[1] == _NO_CONTRACTION
 
 
 class Rewriter:
-    """Call `begin`, emit a function's instructions, and `end`. A value is known by its ID."""
+    """For a function's new body, call `begin`, emit it, and `end`. A value is known by its ID."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -24,7 +30,8 @@ class Rewriter:
             for op, operands in self._code
             if Op.TYPE_BOOL <= op <= Op.TYPE_VECTOR
         }
-        self._glsl = self._code[self._find(Op.EXT_INST_IMPORT)].operands[0]
+        self._zeros: dict[int, int] = {}
+        self.glsl = self._code[self._find(Op.EXT_INST_IMPORT)].operands[0]
 
     def begin(self, function: str) -> bool:
         """Tells whether the module has it. It must take one `const` struct, and have no locals."""
@@ -44,6 +51,9 @@ class Rewriter:
         self._code[self._old_body] = [*self._body, Instruction(Op.RETURN_VALUE, (vector,))]
         self._body = []
 
+    def replace_each(self, replacement: Callable[[Instruction], list[Instruction]]) -> None:
+        self._code = [new for old in self._code for new in replacement(old)]
+
     def finish(self) -> Module:
         for op, added in (Op.FUNCTION, self._declarations), (Op.DECORATE, self._decorations):
             place = self._find(op)
@@ -54,26 +64,32 @@ class Rewriter:
 
     def type(self, op: Op, *operands: int) -> int:
         if (op, operands) not in self._types:
-            self._types[op, operands] = new = self._new_id()
+            self._types[op, operands] = new = self.new_id()
             self._declarations.append(Instruction(op, (new, *operands)))
         return self._types[op, operands]
 
     def constant(self, kind: int, data: bytes) -> int:
-        new, words = self._new_id(), struct.unpack(f"<{len(data) // 4}I", data)
+        new, words = self.new_id(), struct.unpack(f"<{len(data) // 4}I", data)
         self._declarations.append(Instruction(Op.CONSTANT, (kind, new, *words)))
         return new
+
+    def zero(self, kind: int) -> int:
+        if kind not in self._zeros:
+            self._zeros[kind] = self.new_id()
+            self._declarations.append(Instruction(Op.CONSTANT_NULL, (kind, self._zeros[kind])))
+        return self._zeros[kind]
 
     def argument(self, kind: int, member: str, *indices: int) -> int:
         number = self._module.number_of_member(self._argument_type, member)
         return self.emit(Op.COMPOSITE_EXTRACT, kind, self._argument, number, *indices)
 
     def emit(self, op: Op, kind: int, *operands: int) -> int:
-        self._body.append(Instruction(op, (kind, new := self._new_id(), *operands)))
+        self._body.append(Instruction(op, (kind, new := self.new_id(), *operands)))
         return new
 
-    def emit_glsl(self, function: int, kind: int, *operands: int) -> int:
-        """A call of one of GLSL's built-in functions, by its number in GLSL.std.450."""
-        return self.emit(Op.EXT_INST, kind, self._glsl, function, *operands)
+    def emit_glsl(self, function: str, kind: int, *operands: int) -> int:
+        """A call of one of GLSL's built-in functions."""
+        return self.emit(Op.EXT_INST, kind, self.glsl, GLSL[function], *operands)
 
     def call(self, function: str, kind: int, *arguments: int) -> int:
         """Of one of the module's own functions, whose parameters must be `const`."""
@@ -85,7 +101,7 @@ class Rewriter:
         self._decorations.append(Instruction(Op.DECORATE, (value, _NO_CONTRACTION)))
         return value
 
-    def _new_id(self) -> int:
+    def new_id(self) -> int:
         self._bound += 1
         return self._bound - 1
 

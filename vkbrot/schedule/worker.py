@@ -200,6 +200,7 @@ class DeviceWorker:
     def _using(self) -> Iterator[_OpenDevice]:
         with self._opening:
             device = self._device = self._device or _OpenDevice(self.adapter)
+            device.context.device.rewrites_for_metal = self._driver_checks.rewrites_for_metal
             device.calls.try_acquire()
         try:
             try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 from threading import Lock
 
@@ -30,29 +31,47 @@ class DriverChecks:
         self._checking = Lock()
         self.needs_the_plain_kernel = False
 
+    @property
+    def rewrites_for_metal(self) -> bool:
+        return self._adapter.rewrites_for_metal
+
     def require(self, recipe: Recipe, config: KernelConfig, check_in: Callable[[], None]) -> None:
-        """Raises DeviceError unless the device counts rightly, if need be without subgroups."""
+        """Raises DeviceError unless the device counts rightly, if need be in a slower way."""
         with self._checking:
-            for check in checks_for(recipe, config):
-                verdict = self._verdict(repr(check), partial(self._run, check, check_in))
-                if verdict == _RIGHT_WITHOUT_SUBGROUPS and not self.needs_the_plain_kernel:
-                    self.needs_the_plain_kernel = True
-                    log.warning(
-                        "%s gives wrong counts with subgroup operations, so it runs with "
-                        "subgroups: 0, which is right but slower. A newer driver may mend that.",
-                        self._adapter.name,
-                    )
-            routines = recipe.formula.compiled(recipe.precision)
-            if routines != _routines_of_the_checks(recipe.precision):
-                subject = repr((recipe.precision, routines))
-                self._verdict(subject, partial(self._run_formula, recipe))
+            try:
+                self._require(recipe, config, check_in)
+            except DeviceError:
+                if not self.rewrites_for_metal:
+                    raise
+                log.warning(
+                    "%s fails the digest check with the arithmetic that is rewritten for Metal, so "
+                    "it runs without that, which may be far slower.",
+                    self._adapter.name,
+                )
+                self._adapter = replace(self._adapter, rewrites_for_metal=False)
+                self._verdicts.clear()
+                self.needs_the_plain_kernel = False
+                self._require(recipe, config, check_in)
+
+    def _require(self, recipe: Recipe, config: KernelConfig, check_in: Callable[[], None]) -> None:
+        for check in checks_for(recipe, config):
+            verdict = self._verdict(repr(check), partial(self._run, check, check_in))
+            if verdict == _RIGHT_WITHOUT_SUBGROUPS and not self.needs_the_plain_kernel:
+                self.needs_the_plain_kernel = True
+                log.warning(
+                    "%s gives wrong counts with subgroup operations, so it runs with "
+                    "subgroups: 0, which is right but slower. A newer driver may mend that.",
+                    self._adapter.name,
+                )
+        routines = recipe.formula.compiled(recipe.precision)
+        if routines != _routines_of_the_checks(recipe.precision):
+            self._verdict(repr((recipe.precision, routines)), partial(self._run_formula, recipe))
 
     def _verdict(self, subject: str, find_out: Callable[[], str]) -> str:
         if subject not in self._verdicts:
-            kernels, passes = kernels_hash(), (_RIGHT, _RIGHT_WITHOUT_SUBGROUPS)
-            self._verdicts[subject] = remembered(
-                self._adapter, (kernels, subject), find_out, passes
-            )
+            facts = kernels_hash(), self.rewrites_for_metal, subject
+            passes = _RIGHT, _RIGHT_WITHOUT_SUBGROUPS
+            self._verdicts[subject] = remembered(self._adapter, facts, find_out, passes)
         return self._verdicts[subject]
 
     def _run(self, check: Check, check_in: Callable[[], None]) -> str:
@@ -70,6 +89,7 @@ class DriverChecks:
     def _run_formula(self, recipe: Recipe) -> str:
         with ExitStack() as on_failure:
             context = on_failure.enter_context(take_context(self._adapter))
+            context.device.rewrites_for_metal = self.rewrites_for_metal
             if evaluates_correctly(context, recipe):
                 on_failure.pop_all()
                 keep_context(context)  # A batch may have many formulas.

@@ -7,6 +7,7 @@ from vkbrot.formula.formula import Source
 from vkbrot.formula.lean import AXIS_MARGIN_BITS
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.device import Device, Pipeline
+from vkbrot.gpu.metal import for_metal
 from vkbrot.gpu.spirv import Module
 from vkbrot.scene.recipe import PASSES_PER_ROUND, Recipe
 from vkbrot.trace.kernels import kernel
@@ -88,8 +89,9 @@ class Program:
     def module(self, name: str) -> Module:
         formula, precision = self.recipe.formula, self.recipe.precision
         module = spliced(kernel(name, precision), formula.compiled(precision))
-        is_extended = precision == "extended"
-        return spliced(module, formula.compiled_to_fixed_point()) if is_extended else module
+        if precision == "extended":
+            module = spliced(module, formula.compiled_to_fixed_point())
+        return for_metal(module) if self.device.rewrites_for_metal else module
 
     def pipeline(self, name: str, **constants: int) -> Pipeline:
         return self.device.pipeline(self.module(name), self._constants | constants)

@@ -10,7 +10,6 @@ from vkbrot.gpu.rewriting import Rewriter
 from vkbrot.gpu.spirv import Module, Op
 
 _ARITHMETIC = {"add": Op.F_ADD, "subtract": Op.F_SUB, "multiply": Op.F_MUL, "twice": Op.F_ADD}
-_GLSL = {"abs": 4, "floor": 8, "root": 31, "min": 37, "max": 40, "fma": 50}
 
 
 @lru_cache(64)
@@ -74,7 +73,7 @@ class _Translation:
                 return self._if_less(*operands)
             case "flush":
                 value, tiny = operands
-                size = out.emit_glsl(_GLSL["abs"], real, value)
+                size = out.emit_glsl("abs", real, value)
                 return self._if_less(size, tiny, self._constant(0), value)
             case "exponent":
                 biased = self._on_ints(Op.SHIFT_RIGHT_ARITHMETIC, self._bits_of(*operands), 23)
@@ -86,7 +85,7 @@ class _Translation:
             case "rough reciprocal":
                 negated = out.emit(Op.S_NEGATE, self._int, self._bits_of(*operands))
                 return self._from_bits(self._on_ints(Op.I_ADD, negated, RECIPROCAL_MAGIC))
-        return out.emit_glsl(_GLSL[name], real, *operands)
+        return out.emit_glsl(name, real, *operands)
 
     def _if_less(self, a: int, b: int, then: int, otherwise: int) -> int:
         is_less = self._out.emit(Op.F_ORD_LESS_THAN, self._out.type(Op.TYPE_BOOL), a, b)
@@ -97,7 +96,7 @@ class _Translation:
         for doubled, other in addition.operands, addition.operands[::-1]:
             if (doubling := self._operations[doubled]).name == "twice":
                 operands = self._constant(2), self._ids[doubling.operands[0]], self._ids[other]
-                return self._out.precise(self._out.emit_glsl(_GLSL["fma"], self._real, *operands))
+                return self._out.precise(self._out.emit_glsl("fma", self._real, *operands))
         return None
 
     def _constant(self, value: float) -> int:

@@ -153,6 +153,7 @@ def _open_stopwatch(
     with Context(adapter) as context, context.stream.checking_in(check_in):
         config = resolve(Program(context.device, recipe), window, scene.tuning)
         checks.require(recipe, config, check_in)
+        context.device.rewrites_for_metal = checks.rewrites_for_metal
         pinned = scene.tuning | ({"subgroups": 0} if checks.needs_the_plain_kernel else {})
         with Workload(context, recipe, make_plan(context, context.stream, recipe), window) as work:
             seconds = max(deadline.left, 0.05)
