@@ -43,7 +43,7 @@ def test_the_checks_keep_their_digests(mac, key):
 
 
 def test_a_typed_formula_keeps_its_digest(mac, caplog):
-    entry = json.loads((ROOT / "tests/fixtures/formula-digests.json").read_text())["sine"]
+    entry = json.loads((ROOT / "tests/fixtures/formula-digests.json").read_text())["formula: sine"]
     assert vkbrot.render(vkbrot.Scene.read(entry["scene"], "sine")).digest == entry["digest"]
     assert "rewritten" not in caplog.text
 

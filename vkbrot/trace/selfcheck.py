@@ -132,7 +132,9 @@ def counts_correctly(adapter: Adapter) -> bool:
     """On Metal, with the rewritten arithmetic or else without it."""
     if all(check.passes(adapter, {}) for check in all_checks(adapter)):
         return True
-    return adapter.rewrites_for_metal and counts_correctly(replace(adapter, rewrites_for_metal=False))
+    return adapter.rewrites_for_metal and counts_correctly(
+        replace(adapter, rewrites_for_metal=False)
+    )
 
 
 def plan_for(recipe: Recipe) -> Plan:
