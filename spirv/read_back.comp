@@ -1,15 +1,15 @@
 #version 450
-// Reads a part of the picture off the canvas: one layer, unfolded, upright, in 64 bits.
+// Reads a part of the picture off the canvas: each layer, unfolded, upright, in 64 bits.
 #include "histogram.glsl"
 
 layout(push_constant) uniform Push {
-    Pairs counts; // Out, by row and column.
+    Pairs counts; // Out, by layer, row and column.
     ivec2 corner; // The part's first pixel, from the picture's centre.
     ivec2 origin; // The histogram's first pixel, from the canvas's centre.
     uvec2 size;   // Of the part.
     uint side;    // Each count that is written is the sum over a square of this many pixels a side.
-    uint planes;  // A bit for each plane that the layer is the sum of,
-    uint image_planes; // and the same for the pixels past the fold.
+    uint planes[8];       // By layer, a bit for each plane that it is the sum of,
+    uint image_planes[8]; // and the same for the pixels past the fold.
     bool is_transposed, is_folded;
     bool has_middle_row; // Which the fold runs through.
 } push;
@@ -23,13 +23,14 @@ uvec2 sum_of(uint planes, ivec2 place) {
 }
 
 uvec2 count_at(ivec2 place) {
+    uint planes = push.planes[gl_WorkGroupID.y], image_planes = push.image_planes[gl_WorkGroupID.y];
     if (push.is_transposed) place = place.yx;
     bool is_past_the_fold = push.is_folded && place.y < 0;
     if (is_past_the_fold) place.y = push.has_middle_row ? -place.y : (-place.y - 1);
 
-    uvec2 count = sum_of(is_past_the_fold ? push.image_planes : push.planes, place);
+    uvec2 count = sum_of(is_past_the_fold ? image_planes : planes, place);
     // A point on the middle row has its mirror image in the same pixel.
-    if (push.has_middle_row && place.y == 0) count = wide_sum(count, sum_of(push.image_planes, place));
+    if (push.has_middle_row && place.y == 0) count = wide_sum(count, sum_of(image_planes, place));
     return count;
 }
 
@@ -43,5 +44,5 @@ void main() {
     for (uint y = first.y; y < end.y; y++) {
         for (uint x = first.x; x < end.x; x++) sum = wide_sum(sum, count_at(push.corner + ivec2(x, y)));
     }
-    push.counts.at[index] = sum;
+    push.counts.at[gl_WorkGroupID.y * squares.x * squares.y + index] = sum;
 }

@@ -64,8 +64,8 @@ class Denoiser(NamedTuple):
         return [layer] if inner is None else [*self.bands_in(inner), layer]
 
     def denoised(self, padded: Planes) -> Planes:
-        margin, width, layers = self.margin, padded.shape[2] - 2, padded / self.unit
-        lines = [self._inside(band.of(layers)).ravel() for band in self.bands]
+        margin, width = self.margin, padded.shape[2] - 2
+        lines = [self._inside(band.of(padded, self.unit)).ravel() for band in self.bands]
         length = len(lines[0]) - 2 * (margin - 1) * (width + 1)
         clean = {x.layer: middle(lines[n], length).copy() for n, x in enumerate(self.bands)}
 
@@ -81,7 +81,7 @@ class Denoiser(NamedTuple):
 
         for line in clean.values():
             line.clip(0, np.inf, out=line)
-        result = np.empty_like(layers[:, margin:-margin, margin:-margin])
+        result = np.empty_like(padded[:, margin:-margin, margin:-margin])
         for layer, plane in enumerate(result):
             if self.strengths[layer]:
                 whole = reduce(np.add, (clean[band] for band in self.bands_in(layer)))

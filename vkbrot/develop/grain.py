@@ -27,9 +27,10 @@ class Band(NamedTuple):
     grain: float = 0.0  # Each is a variance over the density.
     clumps: float = 0.0
 
-    def of(self, layers: Planes) -> Plane:
-        own: Plane = layers[self.layer]
-        return own if self.inner is None else np.maximum(own - layers[self.inner], 0)
+    def of(self, layers: Planes, unit: float) -> Plane:
+        """Gives its density in this unit."""
+        own: Plane = layers[self.layer] / unit
+        return own if self.inner is None else np.maximum(own - layers[self.inner] / unit, 0)
 
     def reduced(self, factor: float) -> "Band":
         """In pixels that are this many times as wide."""
@@ -64,12 +65,19 @@ def _includes(outer: Selection, inner: Selection) -> bool:
 def noise_samples(patch: Plane) -> Plane:
     """The energy of the finest detail over the density, here and there in a patch of a band."""
     padded = np.pad(patch, 4, mode="symmetric")
-    line, width = padded.ravel(), padded.shape[1]
-    smooth: Line = summed(line, width, 1) / np.float32(BLUR_GAIN)
+    line, height, width = padded.ravel(), len(patch), padded.shape[1]
+    smooth: Line = summed(line, width, 1)
+    smooth *= 1 / BLUR_GAIN
     detail: Line = middle(line, len(smooth)) - smooth
-    energy = summed(summed(detail * detail, width, 1), width, 2)
-    local = middle(summed(smooth, width, 2), len(energy))
-    energy, local = (as_plane(x, width, patch.shape)[::2, ::2] for x in (energy, local))
+    fine = summed(np.square(detail, out=detail), width, 1)
+
+    def thinned(line: Line) -> Plane:
+        """Gives its sums with a gap of 2, at every other pixel."""
+        wide = as_plane(middle(line, len(fine)), width, (height + 4, width - 4))[::2, ::2]
+        sums = summed(wide.ravel(), wide.shape[1], 1)
+        return as_plane(sums, wide.shape[1], (len(wide) - 2, wide.shape[1] - 2))
+
+    energy, local = thinned(fine), thinned(smooth)
     is_lit = local > 0.1 * local.mean()
     ratios: Plane = energy[is_lit] / local[is_lit] / BLUR_GAIN
     return ratios

@@ -30,10 +30,8 @@ def levels_of(negative: Negative, scene: Scene) -> Levels:
     if given.ranks and given.hues and (given.gamma or not scene.has_auto_gamma):
         return given
     tones = [scene.tone_of(index) for index in range(len(scene.layers))]
-    meter = negative.meter
-    if any(strengths := [tone.denoise for tone in tones]):
-        denoiser = negative.denoiser(strengths, meter.shape[2])
-        meter = denoiser._replace(has_sudden_specks=True).denoised_whole(meter)
+    strengths = [tone.denoise for tone in tones]
+    meter = negative.denoised_meter(strengths) if any(strengths) else negative.meter
     area = negative.film.recipe.pixel**2
     wholes = wholes_of(negative.film.recipe.layers)
     ascending = {

@@ -5,7 +5,6 @@ carries from the end of one row into the start of the next stays in the plane's 
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from vkbrot.develop.color import Plane
@@ -27,4 +26,4 @@ def middle(line: Line, length: int) -> Line:
 
 
 def as_plane(line: Line, width: int, shape: tuple[int, ...]) -> Plane:
-    return sliding_window_view(line, shape[1])[::width]
+    return np.ndarray(shape, line.dtype, line, strides=(width * line.itemsize, line.itemsize))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from PIL.Image import Resampling
@@ -11,8 +12,8 @@ from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.denoise import Denoiser
 from vkbrot.develop.resampling import Resizing, resized
 from vkbrot.film.stored import StoredFilm
-from vkbrot.parallel import cached, in_order
-from vkbrot.scene.window import TILE, Window
+from vkbrot.parallel import THREADS, cached, in_order
+from vkbrot.scene.window import Window
 
 _METER_SIDE = 256  # Levels are read at this size, where noise and the picture's size hardly tell.
 _GUIDE_SIDE = 1024
@@ -40,6 +41,11 @@ class Negative:
         margin = min(margin, (min(height, width) - 1) / 2)
         box = margin, margin, width - margin, height - margin
         return resized(self.overview, Resizing.at_most(_METER_SIDE, Resampling.BOX, box))
+
+    def denoised_meter(self, strengths: Sequence[float]) -> Planes:
+        meter, _ = in_order(partial(getattr, self), ["meter", "_bands"])  # Side by side.
+        denoiser = self.denoiser(strengths, meter.shape[2])._replace(has_sudden_specks=True)
+        return denoiser.denoised_whole(meter, is_mirrored=np.array_equal(meter, meter[:, :, ::-1]))
 
     @property
     def to_the_guide(self) -> Resizing:
@@ -80,14 +86,14 @@ class Negative:
         recipe, tiles, unit = self.film.recipe, list(self.film.picture.pieces()), self._unit
         chosen = sorted({int((n * 0.618 + 0.5) % 1 * len(tiles)) for n in range(_NOISE_PATCHES)})
         bands = grain.bands_of(recipe.layers)
+        spread = partial(in_order, threads=max(1, THREADS // 4)) if len(tiles) > 1 else map
 
         def samples_in(tile: Window) -> list[Plane]:
-            layers = self.density(tile) / unit
-            return [grain.noise_samples(band.of(layers)) for band in bands]
+            layers = self.density(tile)
+            return list(spread(lambda band: grain.noise_samples(band.of(layers, unit)), bands))
 
         by_band = list(zip(*in_order(samples_in, [tiles[index] for index in chosen]), strict=True))
-        is_worth_threads = self.film.picture.area > TILE**2
-        medians = list((in_order if is_worth_threads else map)(grain.median_of, by_band))
+        medians = list((in_order if len(tiles) > 1 else map)(grain.median_of, by_band))
         is_known = recipe.sampler == "uniform" and self.film.samples
         one_point = 1 / (self.film.samples * unit) if is_known else math.inf
         return grain.with_noise(bands, medians, recipe, one_point)

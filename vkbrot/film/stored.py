@@ -255,9 +255,19 @@ class StoredFilm:
             target = weights[window.top // side :, window.left // side :]
             by_row = (rows * self._weight(region)).astype(np.float32)
             target[: len(rows), : len(columns)] += np.outer(by_row, columns.astype(np.float32))
-        density = self.overview.astype(np.float32)
-        density /= np.maximum(weights, 1)
+        np.maximum(weights, 1, out=weights)
+        density = np.empty(self.overview.shape, np.float32)
+
+        def fill(layer: int) -> None:
+            np.divide(self.overview[layer], weights, out=density[layer], dtype=np.float32)
+
+        list((in_order if weights.size > TILE**2 else map)(fill, range(len(density))))
         return density
+
+    @property
+    def lit_layers(self) -> NDArray[np.bool_]:
+        """Which have any count. A glance at some rows mostly tells."""
+        return np.array([layer[::16].any() or layer.any() for layer in self.overview])
 
     def holds_other_files(self) -> bool:
         arrays = "|".join(self.layouts)

@@ -1,7 +1,7 @@
 """A scene's formula: its step, its start, its source of c, and the shortcuts that hold for them."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -153,18 +153,30 @@ class Formula:
     # With NumPy, in the precision of c. A state is z, and then the previous z if the step reads it.
 
     def first(self, c: Points) -> Points:
-        z = self._run(self._expressions(_precision_of(c))[0], {"z": self.start_number}, c)
+        z = self._runner(self._expressions(_precision_of(c))[0])({"z": self.start_number}, c)
         return z + [np.zeros_like(part) for part in c] if self.has_previous else z
 
     def next(self, state: Points, c: Points) -> Points:
-        inputs = {"z": state[:2], "previous": state[2:]}
-        z = self._run(self._expressions(_precision_of(c))[1], inputs, c)
-        return z + state[:2] if self.has_previous else z
+        return self.stepper(_precision_of(c))(state, c)
 
-    def _run(self, expression: Expression, inputs: dict[str, Any], c: Points) -> Points:
-        inputs = inputs | {"c": c, "parameters": [value for _, value in self.parameters]}
-        parts = compile_value(expression).routine.run(inputs)
-        return [np.broadcast_to(part, c[0].shape) for part in parts]
+    def stepper(self, precision: str) -> Callable[[Points, Points], Points]:
+        """Gives `next` for a long loop, which then need not look the routine up at each step."""
+        run, has_previous = self._runner(self._expressions(precision)[1]), self.has_previous
+
+        def step(state: Points, c: Points) -> Points:
+            z = run({"z": state[:2], "previous": state[2:]}, c)
+            return z + state[:2] if has_previous else z
+
+        return step
+
+    def _runner(self, expression: Expression) -> Callable[[dict[str, Any], Points], Points]:
+        routine, parameters = compile_value(expression).routine, [x for _, x in self.parameters]
+
+        def run(inputs: dict[str, Any], c: Points) -> Points:
+            parts, shape = routine.run(inputs | {"c": c, "parameters": parameters}), c[0].shape
+            return [x if x.shape == shape else np.broadcast_to(x, shape) for x in parts]
+
+        return run
 
 
 def _precision_of(points: Points) -> str:

@@ -42,7 +42,7 @@ MEANINGS: dict[str, Callable[..., Any]] = {
     "max": np.maximum,
     "root": np.sqrt,
     "if less": lambda a, b, then, otherwise: np.where(a < b, then, otherwise),
-    "flush": lambda x, tiny: np.where(np.abs(x) < tiny, np.zeros_like(x), x),
+    "flush": lambda x, tiny: np.where(np.abs(x) < tiny, 0, x),
     "exponent": lambda x: ((_bits(x) >> 23) - 127).astype(x.dtype),
     "power of two": lambda k: _from_bits((k.astype(np.int32) + 127) << 23, k),
     "rough reciprocal": lambda x: _from_bits(RECIPROCAL_MAGIC - _bits(x), x),
@@ -74,7 +74,7 @@ class Routine(NamedTuple):
             elif name == "constant":
                 values.append(dtype(value))
             else:
-                values.append(MEANINGS[name](*(values[number] for number in operands)))
+                values.append(MEANINGS[name](*map(values.__getitem__, operands)))
         return [values[number] for number in self.outputs]
 
     @property

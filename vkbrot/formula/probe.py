@@ -44,13 +44,15 @@ def probe(formula: Formula, side: int = _SIDE) -> Probe:
         for center, place, offset in zip(formula.source.center, places, _OFFSETS, strict=True)
     ]
     orbits, escapes = np.arange(side**2), np.full(side**2, STEPS + 1)
-    z, points = formula.first(c), []
+    z, points, next_of = formula.first(c), [], formula.stepper("single")
     with np.errstate(all="ignore"):
         for step in range(1, STEPS + 1):
-            z = formula.next(z, c)
+            z = next_of(z, c)
             is_inside = z[0] * z[0] + z[1] * z[1] <= formula.bailout * formula.bailout
-            escapes[orbits[~is_inside]] = step
-            orbits, z, c = orbits[is_inside], [x[is_inside] for x in z], [x[is_inside] for x in c]
+            if not is_inside.all():
+                escapes[orbits[~is_inside]] = step
+                orbits, *left = (x[is_inside] for x in (orbits, *c, *z))
+                c, z = left[:2], left[2:]
             points.append((*z[:2], np.full(len(orbits), step), orbits))
             if not orbits.size:
                 break

@@ -25,7 +25,10 @@ Listener = Callable[[float, bytes], None]
 
 
 class Commands:
-    """Records one submission. Each command sees the results of all before it."""
+    """Records one submission. Each command sees the results of all before it.
+
+    The frequent ones go straight to the library, as the binding's wrappers take ten times as long.
+    """
 
     def __init__(self, handle: Any, layout: Any) -> None:
         self._handle, self._layout = handle, layout
@@ -48,9 +51,9 @@ class Commands:
         self._pipelines.append(pipeline)
         data = pipeline.module.pack("Push", push)
         pointer, stage = vk.ffi.from_buffer(data), vk.VK_SHADER_STAGE_COMPUTE_BIT
-        vk.vkCmdBindPipeline(self._handle, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle)
-        vk.vkCmdPushConstants(self._handle, self._layout, stage, 0, len(data), pointer)
-        vk.vkCmdDispatch(self._handle, *groups, 1)
+        vk.lib.vkCmdBindPipeline(self._handle, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle)
+        vk.lib.vkCmdPushConstants(self._handle, self._layout, stage, 0, len(data), pointer)
+        vk.lib.vkCmdDispatch(self._handle, *groups, 1)
         self._wait()
 
     def spread(self, pipeline: Pipeline, threads: int, rows: int = 1, /, **push: Any) -> None:
@@ -80,9 +83,8 @@ class Commands:
     def _wait(self) -> None:
         stages = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
         after = stages | vk.VK_PIPELINE_STAGE_HOST_BIT
-        vk.vkCmdPipelineBarrier(
-            self._handle, stages, after, 0, 1, [self._barrier], 0, None, 0, None
-        )
+        barrier, none = vk.ffi.addressof(self._barrier), vk.ffi.NULL
+        vk.lib.vkCmdPipelineBarrier(self._handle, stages, after, 0, 1, barrier, 0, none, 0, none)
 
 
 @dataclass

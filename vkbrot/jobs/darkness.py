@@ -18,10 +18,10 @@ def warn_if_dark(film: StoredFilm) -> None:
 
 
 def darkness_of(film: StoredFilm, name: Path) -> str | None:
-    if film.samples and not film.overview.any():
+    if film.samples and not film.lit_layers.any():
         cause = _likely_cause(film.recipe)
         return f"{name} has no counts at all, so its picture is blank. {cause}"
-    if film.samples and not (is_lit := film.overview.any(axis=(1, 2))).all():
+    if film.samples and not (is_lit := film.lit_layers).all():
         advice = "Check its `escape` and `points`, or raise `samples`."
         return f"Layer {is_lit.argmin()} of {name} has no counts. {advice}"
     return None

@@ -83,7 +83,7 @@ def _next_goal(scene: Scene, film: StoredFilm) -> int:
             return held
         goal = int(held * scene.time / max(film.seconds, 1e-6))
     elif ledger.noise is None:
-        if held >= _PATIENT_ROUNDS and not film.overview.any(axis=(1, 2)).all():
+        if held >= _PATIENT_ROUNDS and not film.lit_layers.all():
             raise InputError(
                 f"{scene.name}: a layer has no points in view after {held} rounds, so its noise "
                 "is unknown. Change the view or the layer, or give `samples` or `time`."

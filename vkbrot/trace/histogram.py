@@ -199,21 +199,21 @@ class Histogram(Owner):
         mirror_layers = canvas.recipe.mirror_layers or range(len(planes_of_layers))
         squares = -(-window.height // side) * -(-window.width // side)
         commands.bind(self.uniforms)
-        for layer, planes in enumerate(planes_of_layers):
-            commands.spread(
-                self._pipeline("read_back"),
-                squares,
-                counts=address + 8 * layer * squares,
-                corner=canvas.from_center(window),
-                origin=(self._extent.left, self._extent.top),
-                size=(window.width, window.height),
-                side=side,
-                planes=planes,
-                image_planes=planes_of_layers[mirror_layers[layer]],
-                is_transposed=canvas.is_transposed,
-                is_folded=canvas.recipe.is_folded,
-                has_middle_row=canvas.recipe.is_folded and canvas.has_middle_row,
-            )
+        commands.spread(
+            self._pipeline("read_back"),
+            squares,
+            len(planes_of_layers),
+            counts=address,
+            corner=canvas.from_center(window),
+            origin=(self._extent.left, self._extent.top),
+            size=(window.width, window.height),
+            side=side,
+            planes=planes_of_layers,
+            image_planes=[planes_of_layers[layer] for layer in mirror_layers],
+            is_transposed=canvas.is_transposed,
+            is_folded=canvas.recipe.is_folded,
+            has_middle_row=canvas.recipe.is_folded and canvas.has_middle_row,
+        )
 
     def checksum(self) -> int:
         """A position-weighted sum of all counts, made on the device. With none, it is 0."""

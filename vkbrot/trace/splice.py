@@ -12,7 +12,7 @@ from vkbrot.gpu.spirv import Module, Op
 _ARITHMETIC = {"add": Op.F_ADD, "subtract": Op.F_SUB, "multiply": Op.F_MUL, "twice": Op.F_ADD}
 
 
-@lru_cache(64)
+@lru_cache(256)
 def spliced(module: Module, compiled: Compiled | FixedRoutines) -> Module:
     rewriter = Rewriter(module)
     translate = _translate_to_fixed_point if isinstance(compiled, FixedRoutines) else _translate
