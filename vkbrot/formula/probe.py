@@ -51,11 +51,32 @@ def probe(formula: Formula, side: int = _SIDE) -> Probe:
             is_inside = z[0] * z[0] + z[1] * z[1] <= formula.bailout * formula.bailout
             if not is_inside.all():
                 escapes[orbits[~is_inside]] = step
-                orbits, *left = (x[is_inside] for x in (orbits, *c, *z))
-                c, z = left[:2], left[2:]
+                orbits = orbits[is_inside]
+                z, c = [x[is_inside] for x in z], [x[is_inside] for x in c]
             points.append((*z[:2], np.full(len(orbits), step), orbits))
             if not orbits.size:
                 break
     re, im, steps, owners = map(np.concatenate, zip(*points, strict=True))
     is_at_the_edge = np.minimum(places, side - 1 - places).min(axis=0) < _EDGE
     return Probe(re, im, steps, escapes[owners], owners, np.array(all_c), escapes, is_at_the_edge)
+
+
+def stays(
+    formula: Formula, found: Probe, chosen: NDArray[np.bool_], steps: int
+) -> NDArray[np.bool_]:
+    """Whether each chosen orbit would go on for this many steps after its escape, or to the last
+    step, within this formula's larger bailout. They must have escaped at step 3 or later.
+    """
+    state = []
+    for back in (1, 2) if formula.has_previous else (1,):
+        points = np.flatnonzero(chosen[found.orbit] & (found.step == found.escape - back))
+        points = points[found.orbit[points].argsort()]
+        state += [found.re[points], found.im[points]]
+    c, escapes, next_of = list(found.c[:, chosen]), found.escapes[chosen], formula.stepper("single")
+    has_stayed = np.ones(len(escapes), np.bool_)
+    with np.errstate(all="ignore"):
+        for later in range(steps + 1):
+            re, im, *_ = state = next_of(state, c)
+            is_inside = re * re + im * im <= formula.bailout * formula.bailout
+            has_stayed &= is_inside | (escapes + later > STEPS)
+    return has_stayed

@@ -12,7 +12,7 @@ import numpy as np
 
 from vkbrot.formula.formula import Formula, Source
 from vkbrot.formula.growth import only_grows
-from vkbrot.formula.probe import STEPS, probe
+from vkbrot.formula.probe import STEPS, probe, stays
 from vkbrot.formula.tree import Point
 from vkbrot.scene import formulas, framing
 from vkbrot.scene.recipe import Selection
@@ -190,7 +190,6 @@ def _is_cut_off(formula: Formula) -> bool:
     is_at_the_rim = found.re**2 + found.im**2 > _RIM * formula.bailout**2
     if (is_long & is_at_the_rim).sum() <= _MOST_LIGHT_AT_THE_RIM * is_long.sum():
         return False
-    further = probe(replace(formula, bailout=4 * formula.bailout))
     is_long = (found.escapes >= framing.LONG_ORBIT) & (found.escapes <= STEPS)
-    has_stayed = further.escapes > np.minimum(found.escapes + 6, STEPS)
-    return bool((is_long & has_stayed).sum() > _MOST_FALSE_ESCAPES * is_long.sum())
+    has_stayed = stays(replace(formula, bailout=4 * formula.bailout), found, is_long, 6)
+    return bool(has_stayed.sum() > _MOST_FALSE_ESCAPES * is_long.sum())
