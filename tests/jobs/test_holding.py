@@ -18,6 +18,7 @@ from vkbrot.trace.histogram import Histogram
 
 LOOK = {"tone": {"look": "ember", "denoise": 0.3}}
 WIDE = {"size": "2101x19", "samples": 1, "layers": [{"escape": 30}, {"escape": [5, 12]}]}
+BY_NOISE = {"samples": None, "noise": "30%"}  # It is traced in several steps.
 
 
 @pytest.fixture
@@ -63,11 +64,15 @@ def test_a_picture_from_the_histogram_is_that_of_the_film_and_never_stale(on_the
     assert not vkbrot.run(wanted)[0].traced and Path("a.png").stat().st_mtime_ns == written
 
 
-@pytest.mark.parametrize("keys", [{}, WIDE])
-def test_counts_that_are_not_kept_are_never_written(monkeypatch, keys):
+@pytest.mark.parametrize(
+    ("keys", "memory"), [({}, None), (WIDE, None), (WIDE, "200kB"), (BY_NOISE, None)]
+)
+def test_counts_that_are_not_kept_are_never_written(monkeypatch, keys, memory):
     digest = vkbrot.render(scene(**keys)).digest
     written = calls_of(monkeypatch, Journal, "write")
-    (result,) = vkbrot.run(wanted := scene(**LOOK, **keys, output="a.png"), drop_films=True)
+    (result,) = vkbrot.run(
+        wanted := scene(**LOOK, **keys, output="a.png"), drop_films=True, memory=memory
+    )
     assert result.traced and not written and not Path("a.film").exists()
     assert result.digest == digest == vkbrot.info("a.png")["digest"]
     assert not vkbrot.run(wanted)[0].traced
@@ -80,13 +85,22 @@ def test_quick_frames_are_never_written_as_films(monkeypatch):
     assert result.traced and not written and len(list(Path("f").glob("*.png"))) == 2
 
 
-def test_counts_that_would_not_be_kept_are_saved_if_their_picture_fails(monkeypatch):
+@pytest.mark.parametrize("keys", [{}, BY_NOISE])
+def test_counts_that_would_not_be_kept_are_saved_if_their_picture_fails(monkeypatch, keys):
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         calls_of(patch, vkbrot.develop.formats.picture.Picture, "as_written", full)
-        vkbrot.run(scene(output="a.png"), drop_films=True)
-    (result,) = vkbrot.run(scene(output="a.png"), drop_films=True)
+        vkbrot.run(scene(**keys, output="a.png"), drop_films=True)
+    (result,) = vkbrot.run(scene(**keys, output="a.png"), drop_films=True)
     assert result.complete and not result.traced and not Path("a.film").exists()
+
+
+def test_a_frame_that_turns_out_slow_leaves_the_memory_for_the_disk(slow_device):
+    animate = {"frames": 2, "keys": [{"at": at, "view": {"span": 3 - at}} for at in (0, 1)]}
+    vkbrot.run(scene(animate=animate, samples=None, time="16s", output="f/{frame}.png"))
+    films = list(map(vkbrot.Film.open, Path().rglob("*.film")))
+    digests = {vkbrot.info(path)["digest"] for path in Path("f").glob("*.png")}
+    assert len(films) == 2 and {vkbrot.info(film)["digest"] for film in films} == digests
 
 
 def test_no_picture_takes_its_place_if_its_film_cannot_be_saved(on_the_device, monkeypatch):

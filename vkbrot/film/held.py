@@ -1,8 +1,8 @@
 """A finished film whose counts are all in a device's memory, and not on disk."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -13,8 +13,8 @@ from vkbrot.errors import VkbrotError
 from vkbrot.film import writing
 from vkbrot.film.partial import Counts, Partial, Resident
 from vkbrot.film.stored import StoredFilm, digest_of, sha256
-from vkbrot.parallel import cached, in_order, result_of
-from vkbrot.progress import Progress, log
+from vkbrot.parallel import cached, in_order, result_of, start
+from vkbrot.progress import Progress
 from vkbrot.replacing import Conflict
 from vkbrot.scene.window import TILE, Window
 
@@ -64,18 +64,18 @@ class HeldFilm(StoredFilm):
                 self._settled.set_exception(error)
 
         try:
-            with ThreadPoolExecutor(1) as thread:
-                if self.reduction == 1:
-                    _ = self.overview  # It holds all the counts, so they are read only once.
-                thread.submit(settle)
+            if self.reduction == 1:
+                _ = self.overview  # It holds all the counts, so they are read only once.
+            settling = start(settle)
+            try:
                 yield
-                _ = self.digest
+            finally:
+                result_of(settling)
+            _ = self.digest
         except BaseException:
             if not is_kept:
-                try:
+                with suppress(VkbrotError):  # The first failure is the one to raise.
                     save()
-                except VkbrotError as error:  # The first failure is the one to raise.
-                    log.info("%s", error)
             elif self._settled.done():
                 _ = self.digest  # A failure to save matters most.
             raise

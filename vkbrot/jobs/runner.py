@@ -10,25 +10,26 @@ from threading import Event, Semaphore
 from PIL import Image
 
 from vkbrot.develop import outputs
-from vkbrot.develop.device.choice import is_for_developing
 from vkbrot.errors import VkbrotError, WorkerError
 from vkbrot.files import exclusive
 from vkbrot.film import writing
 from vkbrot.film.held import HeldFilm
+from vkbrot.film.in_memory import FilmInMemory
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.darkness import warn_if_dark
-from vkbrot.jobs.dropping import FilmDropper, forget_dropping, is_wanted
+from vkbrot.jobs.dropping import FilmDropper, forget_dropping
 from vkbrot.jobs.job import Animation, Job, Still
 from vkbrot.jobs.plan import Planner, StillPlan
 from vkbrot.jobs.result import Outcome, outcome_of_still
+from vkbrot.jobs.sparing import is_written, sparing_for
 from vkbrot.parallel import THREADS, as_room_allows
 from vkbrot.progress import log
 from vkbrot.replacing import Conflict, Replacer
 from vkbrot.schedule.budget import is_finished, with_its_budget
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.tracing import Traced, trace_into
+from vkbrot.schedule.writer import NO_SPARING, Sparing
 from vkbrot.stopping import StoppedError
-from vkbrot.trace.windows import memory_for
 
 _PIXELS_DEVELOPED_AT_ONCE = 2**27  # Two jobs are always allowed.
 _MOST_JOBS_AT_ONCE = 8
@@ -116,60 +117,48 @@ class Runner:
         if not plan.film:
             return outcome_of_still(job, self.planner.inspector.inspect(job.outputs[0].path).record)
         # Other jobs take their counts from a film on disk.
-        traced = self._make_film(plan, plan.film, may_hold=bool(job.outputs) and not is_shared)
+        sparing = sparing_for(plan, self.scheduler) if job.outputs and not is_shared else NO_SPARING
+        traced = self._make_film(plan, plan.film, sparing)
+        if isinstance(traced.film, FilmInMemory):
+            with traced.film.in_use():
+                return self._finish(job, traced)
         if isinstance(held := traced.film, HeldFilm):
             try:
-                return self._develop_from_the_device(plan, held, traced)
+                return self._finish_from_the_device(plan, held, traced)
             except WorkerError as error:
                 log.warning("%s Going on from the last checkpoint.", error)
             plan = self._plan(job)
-            traced = self._make_film(plan, plan.film or held.empty, may_hold=False)
+            traced = self._make_film(plan, plan.film or held.empty, NO_SPARING)
         self.planner.index.add(traced.film)
         end_turn()
         return self._finish(job, traced)
 
-    def _develop_from_the_device(self, plan: StillPlan, film: HeldFilm, traced: Traced) -> Outcome:
-        conflict, is_kept = self._conflict_with_the_film(plan), self._is_written(plan, film)
-        saving = self.scheduler.stop.cancelling(
-            self.scheduler.settings.progress, only_if_urgent=True
-        )
-        with film.in_use(conflict, saving, is_kept=is_kept):
+    def _finish_from_the_device(self, plan: StillPlan, film: HeldFilm, traced: Traced) -> Outcome:
+        conflict, is_kept = self._conflict_with_the_film(plan), is_written(plan, film)
+        stop, progress = self.scheduler.stop, self.scheduler.settings.progress
+        with film.in_use(conflict, stop.cancelling(progress, only_if_urgent=True), is_kept=is_kept):
             outcome = self._finish(plan.job, traced)
         if is_kept:
             self.planner.index.add(film.as_saved)
         return outcome
 
-    def _is_written(self, plan: StillPlan, film: StoredFilm) -> bool:
-        """Counts that are not kept are not written, unless they must displace another film."""
-        return is_wanted(plan.job, film) or plan.job.film in plan.conflicts
-
-    def _should_hold(self, plan: StillPlan, film: HeldFilm) -> bool:
-        """A film that is written is held only to develop it sooner, if no job waits for room."""
-        if not self._is_written(plan, film):
-            return True
-        room = min(x.memory.for_counts(film.recipe) for x in self.scheduler.workers(film.recipe))
-        has_room = self._stills == 1 or 2 * memory_for(film.recipe, film.picture) <= room
-        return has_room and is_for_developing(film.histogram.context.adapter)
-
     def _finish(self, job: Still, traced: Traced) -> Outcome:
+        """Develops the film, unless its `most_seconds` have left it unfinished."""
         warn_if_dark(film := traced.film)
         thumbnail = None
-        if is_finished(
-            job.scene, film, self.scheduler.settings.shard
-        ):  # Unless `most_seconds` is up.
+        if is_finished(job.scene, film, self.scheduler.settings.shard):
             with self._developing:
                 thumbnail = self._develop(job, film)
         return outcome_of_still(job, film.summary(), traced)._replace(thumbnail=thumbnail)
 
-    def _make_film(self, plan: StillPlan, film: StoredFilm, *, may_hold: bool) -> Traced:
+    def _make_film(self, plan: StillPlan, film: StoredFilm, sparing: Sparing) -> Traced:
         """Finds the film finished, or copies another, and traces what is still missing."""
         scene, conflict = plan.job.scene, self._conflict_with_the_film(plan)
         if not plan.needs_counts:
             film.check(self.progress)
         film = self._copy_a_film(plan, conflict) or film
         if not is_finished(scene, film, self.scheduler.settings.shard):
-            holds = partial(self._should_hold, plan) if may_hold else None
-            return trace_into(film, conflict, scene, self.scheduler, self.most_seconds, holds)
+            return trace_into(film, conflict, scene, self.scheduler, self.most_seconds, sparing)
         if (restyled := with_its_budget(film, scene)) is not film:
             writing.save_scene(restyled)
         return Traced(restyled)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from vkbrot.errors import Interrupted, WorkerError
-from vkbrot.film.held import HeldFilm
+from vkbrot.errors import Interrupted, VkbrotError, WorkerError
 from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
@@ -17,12 +17,12 @@ from vkbrot.replacing import Conflict
 from vkbrot.scene.model import Scene
 from vkbrot.scene.units import show_count
 from vkbrot.scene.window import Window
-from vkbrot.schedule.budget import Target, is_finished, next_target, rounds_of_shard
+from vkbrot.schedule.budget import Target, next_target, rounds_of_shard
 from vkbrot.schedule.protocol import WorkItem
 from vkbrot.schedule.queue import Pace
 from vkbrot.schedule.roster import Candidates, Roster
 from vkbrot.schedule.scheduler import Scheduler
-from vkbrot.schedule.writer import FilmWriter
+from vkbrot.schedule.writer import NO_SPARING, FilmWriter, Sparing
 from vkbrot.stopping import StoppedError
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.samplers import stored_plan
@@ -52,22 +52,19 @@ def trace_into(
     scene: Scene,
     scheduler: Scheduler,
     most_seconds: float = math.inf,
-    should_hold: Callable[[HeldFilm], bool] | None = None,
+    sparing: Sparing = NO_SPARING,
 ) -> Traced:
     """Adds the rounds that the film lacks, or as many as `most_seconds` of tracing give.
 
-    If one device has traced it all in one go, `should_hold` is asked whether to leave it unsaved.
-    The film is then a HeldFilm, which the caller must put to use.
+    With `sparing`, the film may be a HeldFilm or a FilmInMemory, which the caller must put to use.
     """
     saving = scheduler.stop.cancelling(scheduler.settings.progress, only_if_urgent=True)
-    with FilmWriter(film, conflict, saving, forgiven=_RETRIES) as writer:
-        if should_hold:
-            shard = scheduler.settings.shard
-            writer.should_hold = lambda held: is_finished(scene, held, shard) and should_hold(held)
+    with FilmWriter(film, conflict, saving, _RETRIES, sparing) as writer:
         try:
             return _Tracing(scene, writer, scheduler, most_seconds).run()
         except BaseException:
-            writer.save_what_is_held()
+            with suppress(VkbrotError):  # The first failure is the one to raise.
+                writer.write_what_was_spared()
             raise
 
 
@@ -95,7 +92,7 @@ class _Tracing:
         except StoppedError:
             self._writer.finish()
         if self._stop.is_asked:
-            self._writer.save_what_is_held()
+            self._writer.write_what_was_spared()
             film = self._writer.saved
             raise Interrupted(how_to_go_on(film)) if film.is_saved else StoppedError
         film = self._writer.saved

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from threading import RLock
-from typing import Self
+from typing import NamedTuple, Self
 
 from vkbrot.errors import WorkerError
 from vkbrot.film import writing
 from vkbrot.film.held import HeldFilm
+from vkbrot.film.in_memory import FilmInMemory
 from vkbrot.film.partial import Partial
 from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import result_of
@@ -23,6 +24,16 @@ from vkbrot.trace.plan import Cells
 _GUESSED_COUNTS_SAVED_PER_SECOND = 5e7
 
 
+class Sparing(NamedTuple):
+    """Says which counts need not go to disk yet. Each call gets the film as it would then be."""
+
+    stays_on_the_device: Callable[[HeldFilm], bool] = lambda film: False
+    stays_in_memory: Callable[[StoredFilm], bool] = lambda film: False
+
+
+NO_SPARING = Sparing()
+
+
 class FilmWriter:
     """It holds one partial at a time. Whoever brings the next waits, which bounds the memory.
 
@@ -31,13 +42,17 @@ class FilmWriter:
     """
 
     def __init__(
-        self, film: StoredFilm, conflict: Conflict | None, progress: Progress, forgiven: int = 0
+        self,
+        film: StoredFilm,
+        conflict: Conflict | None,
+        progress: Progress,
+        forgiven: int = 0,
+        sparing: Sparing = NO_SPARING,
     ) -> None:
         self.saved = film
         self.expected = film  # With the ledger and the seconds that it has once all is saved.
         self.plan: Cells | None = None
-        # It is asked if a first partial completes the film. Then `saved` can be a HeldFilm.
-        self.should_hold: Callable[[HeldFilm], bool] = lambda film: False
+        self._sparing = sparing
         self.seconds_per_save = film.picture.area * film.shape[0] / _GUESSED_COUNTS_SAVED_PER_SECOND
         self._conflict, self._progress, self._forgiven = conflict, progress, forgiven
         self._losses = Counter[Window]()
@@ -66,10 +81,13 @@ class FilmWriter:
             partial.release()
             raise
 
-    def save_what_is_held(self) -> None:
-        if isinstance(held := self.saved, HeldFilm):
-            self.saved = self.expected = held.empty
-            self._save(held.empty, held.partial)
+    def write_what_was_spared(self) -> None:
+        film, self._sparing = self.finish(), NO_SPARING
+        if isinstance(film, HeldFilm):
+            self.saved = film.empty
+            self._save(film.empty, film.partial)
+        elif isinstance(film, FilmInMemory):
+            self.saved = film.written(self._conflict)
 
     def raise_if_failed(self) -> None:
         if (saving := self._saving) and saving.done():
@@ -90,7 +108,7 @@ class FilmWriter:
         if blank.is_saved or not partial.histogram or not self.expected.is_complete:
             return None
         held = HeldFilm.of(blank, self.expected, partial, self.plan)
-        return held if self.should_hold(held) else None
+        return held if self._sparing.stays_on_the_device(held) else None
 
     def _save(self, film: StoredFilm, partial: Partial) -> None:
         left: Partial | None = partial
@@ -109,6 +127,14 @@ class FilmWriter:
 
     def _save_all(self, film: StoredFilm, partial: Partial) -> None:
         started = time.perf_counter()
-        self.saved = writing.save(film, partial, self.plan, self._conflict, self._progress)
+        if not film.is_saved and self._sparing.stays_in_memory(self.expected):
+            film = FilmInMemory.of(film)
+        if isinstance(film, FilmInMemory):
+            self.saved = film = writing.add(film, partial, self.plan, self._progress)
+            assert isinstance(film, FilmInMemory)
+            if not self._sparing.stays_in_memory(film):
+                self.saved = film.written(self._conflict)
+        else:
+            self.saved = writing.save(film, partial, self.plan, self._conflict, self._progress)
         self.seconds_per_save = time.perf_counter() - started
         self._losses[partial.window] = 0
