@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -167,7 +167,7 @@ class Module:
 
     # The code.
 
-    @property
+    @cached_property
     def instructions(self) -> list[Instruction]:
         return [*self._declarations, *_instructions_in(self._functions)]
 
@@ -187,6 +187,7 @@ class Module:
         changed = copy(self)
         changed.header, changed._declarations = tuple(header), _before_the_functions(instructions)
         changed._functions = tuple(_words_in(instructions[len(changed._declarations) :]))
+        changed.instructions = list(instructions)
         return changed
 
     def code(
