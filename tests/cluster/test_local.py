@@ -2,36 +2,43 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 
 import psutil
-from helpers import ROUND, cli, scene_file, spawn, wait_for
+from helpers import ROUND, scene_file, spawn, wait_for
 from ports import ports_of, refuses
 
 import vkbrot
 
 
-def test_a_local_cluster_renders_a_batch_in_windows_with_an_adaptive_plan():
+def test_a_plain_script_renders_a_batch_in_windows_with_an_adaptive_plan_on_a_local_cluster():
     zoom = scene_file("zoom.yaml", size=40, view={"center": [-1.15, 0.25], "span": 0.1}, samples=1)
     view = {"rotate": 0, "span": 0.01}
     wide = scene_file("wide.yaml", size="9000x20", view=view, sampler="uniform", samples=1)
-    result = cli("render", zoom, wide, "--cluster", "local", "--memory", "1600kB")
-    assert "Traceback" not in result.stderr
     assert vkbrot.check(wide, memory="1600kB")[0]["windows"] > 1
-    for name in "zoom", "wide":
-        assert vkbrot.render(vkbrot.Scene.load(f"{name}.yaml")).digest[:12] in result.stdout
+    digests = [vkbrot.render(vkbrot.Scene.load(source)).digest for source in (zoom, wide)]
+    Path("script.py").write_text(
+        "import vkbrot\nprint('start')\n"
+        f"for x in vkbrot.run({[zoom, wide]}, cluster='local', memory='1600kB'): print(x.digest)"
+    )
+    output, errors = spawn("script.py", command=[sys.executable]).communicate()
+    assert output.split() == ["start", *digests] and "Traceback" not in errors, errors
 
 
-def test_every_port_asks_for_keys_and_ctrl_c_in_a_terminal_drains_the_tasks():
+def test_every_port_asks_for_keys_and_ctrl_c_for_all_its_processes_drains_the_tasks():
     source = scene_file(samples=10**6 * ROUND)
     command = "render", source, "-o", "a.film", "--cluster", "local", "--checkpoint", "0.3s"
-    process = spawn(*command, start_new_session=True)
+    process = spawn(*command)
     wait_for(Path("a.film/zarr.json").exists, process)
     ports = ports_of(psutil.Process(process.pid))
     assert len(ports) >= 3 and all(host == "127.0.0.1" and refuses(port) for host, port in ports)
     wait_for(lambda: vkbrot.Film.open("a.film").samples > ROUND, process)  # Past the first task.
     held = vkbrot.Film.open("a.film").samples
-    os.killpg(process.pid, signal.SIGINT)
+    family = psutil.Process(process.pid).children(recursive=True)
+    for pid in process.pid, *(member.pid for member in family):
+        os.kill(pid, signal.SIGINT)
     errors = process.communicate()[1]
     assert process.returncode == 130 and "Traceback" not in errors, errors
     assert vkbrot.info("a.film")["samples"] > held
+    wait_for(lambda: not any(x.is_running() and x.status() != "zombie" for x in family))

@@ -8,12 +8,11 @@ from itertools import count
 from threading import Lock
 from typing import Any, NamedTuple, cast
 
-import distributed
 from distributed.comm import get_address_host
 
 from vkbrot.cluster.address import client_of
 from vkbrot.cluster.connection import Connection
-from vkbrot.cluster.local import local_cluster
+from vkbrot.cluster.local import local_client
 from vkbrot.cluster.proxy import HeldPartial, RemoteWorker
 from vkbrot.cluster.session import Session
 from vkbrot.cluster.sum import ClusterSum
@@ -52,8 +51,7 @@ class ClusterExecutor:
         self._last_loss = ""
         with ExitStack() as owned:
             if settings.cluster == "local":
-                cluster = owned.enter_context(local_cluster(len(choose(devices))))
-                client = distributed.Client(cluster, set_as_default=False)
+                client = local_client(len(choose(devices)))
             else:
                 client = client_of(str(settings.cluster))
             self._connection = Connection(owned.enter_context(client), stop)
