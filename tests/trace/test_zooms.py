@@ -169,6 +169,13 @@ def test_find_lists_the_known_copies_of_the_whole_figure():
     assert found[1]["rotate"] + found[2]["rotate"] == pytest.approx(180)
 
 
+def test_find_leaves_out_the_copy_that_one_of_its_own_scenes_shows():
+    (own,) = vkbrot.find(count=1)
+    view = {key: own[key] for key in ("center", "span", "rotate")}
+    (inside,) = vkbrot.find(zoom(1, view=view), count=1)
+    assert inside["period"] > own["period"] and inside["span"] < own["span"] / 4
+
+
 def test_find_goes_deep_and_each_copy_has_a_nucleus_of_its_period():
     found = vkbrot.find(zoom(1, view={"center": "1i", "span": 1e-4}), count=5)
     assert len(found) == 5 and all(a["span"] >= b["span"] for a, b in pairwise(found))

@@ -37,7 +37,10 @@ def find_copies(
     _require_searchable(scene, count)
     if folder:
         require_writable(folder / "copies.contact.png")
-    candidates = (Found.of(copy, scene) for copy in copies_in(scene.to_recipe()))
+    recipe = scene.to_recipe()
+    candidates = (Found.of(copy, scene) for copy in copies_in(recipe))
+    # One of its own scenes is searched to go deeper, so that scene's own copy is left out.
+    candidates = (x for x in candidates if (x.center, x.span) != (recipe.center, recipe.span))
     found = list(islice((x for x in candidates if x.largest_size >= _SMALLEST_PICTURE), count))
     if not found:
         log.warning("No small copy was found in this view. Move it to the set's edge, or widen it.")
