@@ -7,6 +7,7 @@ import os
 import random
 import shutil
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,9 @@ from helpers import ROOT, cli, cli_json, film_of, scene, scene_file
 
 import vkbrot
 from vkbrot.develop import image_hash
+from vkbrot.gpu.adapter import choose
 from vkbrot.record.reading import read_record
+from vkbrot.tune import cache
 from vkbrot.tune.results import read_result
 
 DAMAGES = int(os.environ.get("VKBROT_TEST_DAMAGES", "12"))
@@ -147,8 +150,37 @@ def test_a_damaged_manifest_fails_verify_and_stops_no_batch():
     assert refusals_of("out/a.manifest.json", verify_it, lambda _: cli("render", source))
 
 
+def test_a_picture_whose_record_is_damaged_stops_no_render():
+    """Such damage is too rare in a whole file, and most of it leaves valid JSON."""
+    cli("render", source := scene_file(size=16, samples=1, output="a.jpg"))
+    whole, chance = Path("a.jpg").read_bytes(), random.Random(0)
+    start, end = whole.index(b"<vkbrot:record>"), whole.index(b"</vkbrot:record>")
+    for place in chance.sample(range(start, end), min(DAMAGES, end - start)):
+        flipped = bytes([whole[place] ^ 1 << chance.randrange(3)])
+        Path("a.jpg").write_bytes(whole[:place] + flipped + whole[place + 1 :])
+        for reader in vkbrot.info, verify, vkbrot.Scene.load, partial(vkbrot.verify, scene=source):
+            try:
+                reader("a.jpg")
+            except vkbrot.VkbrotError as error:
+                assert "a.jpg" in str(error)
+        assert cli_json("render", source)[0]["complete"]
+
+
+def test_a_damaged_cache_stops_no_render():
+    cache.save(choose()[0], "screen", {"walk_quorum": 15})
+    source, chance = scene_file(size=16, samples=1, output=["a.npy", "a.dzi"]), random.Random(0)
+    cli("render", source)
+    files = [x for name in ("stamps", "tunings") for x in Path(".cache/vkbrot", name).iterdir()]
+    assert len(files) == 3
+    for _ in range(DAMAGES):
+        path = chance.choice(sorted(files))
+        with holding(path, damaged(path.read_bytes(), chance)):
+            assert cache.load(choose()[0], "screen") != {}
+            cli("render", source)
+
+
 def test_a_batch_goes_on_past_its_damaged_files():
-    kinds = "png", "tif", "jpg", "exr", "pdf"
+    kinds = "png", "tif", "jpg", "exr", "pdf", "npy", "dzi"
     outputs = [f"out/{{seed}}.{kind}" for kind in kinds]
     source = scene_file(size=16, samples=1, sweep={"seed": [1, 2]}, output=outputs)
     cli("render", source)

@@ -1,7 +1,7 @@
 """Records for files that have no room for one, such as videos, arrays, pyramids and reports.
 
 A stamp is kept in the user's cache, under the hash of the file's name and contents. So it follows
-a file to another folder, and a file that has been changed has none.
+a file to another folder, and a file that has been changed has none. A damaged stamp counts as none.
 """
 
 import hashlib
@@ -43,12 +43,13 @@ def state_of(path: Path) -> object:
 
 def stamp(path: Path, record: dict[str, Any]) -> None:
     with suppress(OSError):  # Without a cache, the file is only made again.
-        write_text(_place_for(path), json.dumps(record))
+        write_text(_place_for(path), json.dumps([record, _hash(record)]))
 
 
 def stamp_of(path: Path) -> dict[str, Any] | None:
     with suppress(OSError, ValueError, TypeError, RecursionError):
-        return dict(json.loads(_place_for(path).read_bytes()))
+        record, checksum = json.loads(_place_for(path).read_bytes())
+        return dict(record) if checksum == _hash(record) else None
     return None
 
 
