@@ -17,6 +17,7 @@ from vkbrot.scene.output import Output
 from vkbrot.scene.tone import Tone
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+FEW_TRIES = {"tries": 4, "count": 1, "seed": 3}
 
 
 def text_of(page):
@@ -24,7 +25,7 @@ def text_of(page):
 
 
 def examples(page):
-    """Blocks marked `console` need a network, a GPU or a fresh machine, and are not run."""
+    """Blocks marked `console` need a network, a GPU, a fresh machine or minutes, and are not run."""
     return re.findall(r"^```(yaml|sh|python)\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
 
 
@@ -43,6 +44,8 @@ def small(monkeypatch):
     monkeypatch.setattr(
         api, "autotune", lambda *x, **given: tune(*x, **given | {"trials": 1, "time": 1})
     )
+    explore = api.explore
+    monkeypatch.setattr(api, "explore", lambda *x, **given: explore(*x, **given | FEW_TRIES))
     write_cmyk_profile()
 
 

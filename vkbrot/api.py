@@ -300,6 +300,26 @@ def find(
     return find_copies(scene, count, user_path(output) if output else None, progress)
 
 
+def explore(
+    scene: Scene | None = None,
+    *,
+    details: bool = False,
+    count: int = 12,
+    tries: int | None = None,
+    seed: int | None = None,
+    output: PathName = "out/explore",
+    device: str | int | None = None,
+    progress: Progress = silent,
+) -> list[dict[str, Any]]:
+    """Tries new scenes, or a scene's variations or details, and writes the best into a folder."""
+    from vkbrot.exploring import search
+
+    scene = None if scene is None else with_levels_read(_listed(scene))[0]
+    settings = Settings.read({"device": device, "progress": progress})
+    request = search.Request(scene, count, tries, seed, details)
+    return search.explore(request, user_path(output), settings)
+
+
 def devices(*, check: bool = False) -> list[dict[str, Any]]:
     """The Vulkan devices. With `check`, each renders a fixed scene, and is `correct` or not."""
     found = []

@@ -77,8 +77,14 @@ def _is_quiet() -> bool:
 
 
 class _Notices(logging.Handler):
+    """Workers that run side by side often say the same thing, which is shown once."""
+
+    _last = ""
+
     def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else None)
+        if (message := record.getMessage()) != self._last:
+            warn(message, "yellow" if record.levelno >= logging.WARNING else None)
+        self._last = message
 
 
 def show_notices() -> None:

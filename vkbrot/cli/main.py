@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from vkbrot.cli import batches, console, hardware, pictures, zooms
+from vkbrot.cli import batches, console, exploring, hardware, pictures, zooms
 from vkbrot.errors import VkbrotError, explain
 from vkbrot.stopping import interrupt_once
 from vkbrot.version import __version__
@@ -46,7 +46,7 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     *(pictures.render, pictures.develop, pictures.merge, pictures.info),
-    *(batches.check, batches.verify, zooms.find),
+    *(batches.check, batches.verify, exploring.explore, zooms.find),
     *(hardware.tune, hardware.devices, pictures.presets, hardware.bench, pictures.schema),
 ):
     app.command()(_explained(_command))

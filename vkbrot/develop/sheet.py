@@ -16,7 +16,7 @@ from vkbrot.replacing import writing_a_report
 _SHEET_SIDE = 4096
 _GAP = 4
 _CAPTION = 20
-_FONT_SIZES = (12, 10)
+_FONT_SIZES, _PITCH_FOR_THE_FONT = (12, 10), 290  # Larger pictures get larger type.
 _TITLE = "Title", "A contact sheet by vkbrot"
 _LABELS_KEY, _HASH_KEY = "Pictures", "Pixels"
 _UNREADABLE = OSError, ValueError, SyntaxError, Image.DecompressionBombError
@@ -39,8 +39,10 @@ class ContactSheet:
         self._columns = math.isqrt(places - 1) + 1
         self.side = side_for(places, largest_side)
         self._pitch = self.side + _GAP
+        self._type_scale = max(1, self._pitch / _PITCH_FOR_THE_FONT)
+        self._row_pitch = self._pitch + round(_CAPTION * self._type_scale)
         rows = -(-places // self._columns)
-        size = self._columns * self._pitch, rows * (self._pitch + _CAPTION)
+        size = self._columns * self._pitch, rows * self._row_pitch
         self._sheet = Image.new("RGB", size, "#181818")
 
     def paste(self, place: int, picture: Image.Image) -> None:
@@ -51,9 +53,9 @@ class ContactSheet:
 
     def caption(self, place: int, text: str, color: str = "#d0d0d0") -> None:
         left, top = self._corner(place)
-        fonts = map(ImageFont.load_default, _FONT_SIZES)
-        font = next((x for x in fonts if x.getlength(text) <= self.side - _GAP), None)
-        font, half = font or ImageFont.load_default(_FONT_SIZES[-1]), min(len(text) // 2, 100)
+        fonts = [ImageFont.load_default(round(size * self._type_scale)) for size in _FONT_SIZES]
+        font = next((x for x in fonts if x.getlength(text) <= self.side - _GAP), fonts[-1])
+        half = min(len(text) // 2, 100)
         while half and font.getlength(text) > self.side - _GAP:  # Jobs may differ at either end.
             text, half = f"{text[:half]}...{text[-half:]}", half - 1
         ImageDraw.Draw(self._sheet).text((left + _GAP, top + self._pitch + 2), text, color, font)
@@ -72,7 +74,7 @@ class ContactSheet:
 
     def _corner(self, place: int) -> tuple[int, int]:
         row, column = divmod(place, self._columns)
-        return column * self._pitch, row * (self._pitch + _CAPTION)
+        return column * self._pitch, row * self._row_pitch
 
 
 def labels_on(path: Path) -> list[str]:

@@ -57,7 +57,8 @@ def _require_searchable(scene: Scene, count: int) -> None:
     formula, classic = scene.to_recipe().formula, Scene.read({}, "").to_recipe().formula
     if (formula.step, formula.start) != (classic.step, classic.start):
         raise InputError(
-            f"{scene.name}: `find` knows only the copies of z^2 + c, from a start of 0."
+            f"{scene.name}: `find` knows only the copies of z^2 + c, from a start of 0. For "
+            "the best parts of any other, use `vkbrot explore SCENE --details`."
         )
     if any(scene.to_recipe().projection):
         raise InputError(f"{scene.name}: `find` needs a view with no projection.")

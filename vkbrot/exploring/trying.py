@@ -1,0 +1,44 @@
+"""Sketches an idea, frames it and scores it."""
+
+import cmath
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from vkbrot.errors import InputError
+from vkbrot.exploring import judging
+from vkbrot.exploring.idea import Idea, Tree, Tried
+from vkbrot.exploring.judging import Frame
+from vkbrot.exploring.sketching import Trace
+from vkbrot.exploring.tidy import rounded_view
+from vkbrot.scene.model import Scene
+
+_SIDE = 160  # The largest picture whose round has 2 million samples.
+
+
+def tried(idea: Idea, trace: Trace) -> Tried:
+    nothing = Tried(idea, 0.0, np.zeros(0))
+    view = idea.tree["view"] | idea.for_the_sketch.get("view", {})
+    small = {"view": view, "size": _SIDE, "bleed": 0, "tone": {}}
+    try:
+        scene = Scene.read(idea.tree | idea.for_the_sketch | small, "a try")
+    except InputError:  # A random change can make a scene that means nothing.
+        return nothing
+    sketch, is_to_be_framed = trace(scene.to_recipe()), "view" in idea.for_the_sketch
+    light = judging.light_of(sketch)
+    if not (frame := judging.frame_of(light) if is_to_be_framed else Frame()):
+        return nothing
+    if is_to_be_framed:
+        fitted = view_of(frame, complex(*scene.view.center), scene.view.span, scene.view.rotate)
+        idea = replace(idea, tree=idea.tree | {"view": idea.tree["view"] | fitted})
+    halves = judging.shown(light, frame)
+    # A scene of the user's may have such a layer on purpose, so its details are still wanted.
+    is_spoilt = is_to_be_framed and judging.has_an_empty_layer(sketch, frame)
+    return Tried(idea, 0.0 if is_spoilt else judging.score_of(halves), halves.mean(axis=0))
+
+
+def view_of(frame: Frame, center: complex, span: float, rotate: float) -> Tree:
+    """The view of a frame in a picture that has these keys."""
+    offset = complex(frame.right, frame.up) * cmath.rect(span, math.radians(rotate))
+    return rounded_view(center + offset, frame.side * span)
