@@ -25,7 +25,7 @@ def text_of(page):
 
 
 def examples(page):
-    """Blocks marked `console` need a network, a GPU, a fresh machine or minutes, and are not run."""
+    """Blocks marked `console` need a network, a GPU, a fresh machine or minutes. None is run."""
     return re.findall(r"^```(yaml|sh|python)\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
 
 
