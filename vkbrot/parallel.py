@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
-from functools import cache
 from queue import Full, Queue
 from typing import Any, Generic, TypeVar
 
@@ -38,17 +37,6 @@ def result_of(future: Future[B]) -> B:
     return future.result()
 
 
-def start(work: Callable[..., B], *arguments: object) -> Future[B]:
-    """Runs the work at once, on a thread that is kept for more, since starting one is slow."""
-    return _threads_of(os.getpid()).submit(work, *arguments)
-
-
-@cache
-def _threads_of(process: int) -> ThreadPoolExecutor:
-    """A process that was forked has none of its parent's threads."""
-    return ThreadPoolExecutor(MOST_THREADS)
-
-
 def in_order(
     work: Callable[[A], B], items: Iterable[A], threads: int = 0
 ) -> Generator[B, None, None]:
@@ -58,17 +46,16 @@ def in_order(
         yield from map(work, items)
         return
     running: deque[Future[B]] = deque()
+    pool = ThreadPoolExecutor(threads)
     try:
         for item in items:
-            running.append(start(work, item))
-            if len(running) > threads:
-                yield result_of(running[0])
-                running.popleft()
+            running.append(pool.submit(work, item))
+            if len(running) > threads + threads // 2:
+                yield result_of(running.popleft())
         while running:
-            yield result_of(running[0])
-            running.popleft()
+            yield result_of(running.popleft())
     finally:
-        wait(running)
+        pool.shutdown(cancel_futures=True)
 
 
 def as_room_allows(
@@ -126,16 +113,18 @@ def broadcast(items: Iterator[A], consumers: Sequence[Callable[[Iterator[A]], No
                     queue.put(item, timeout=0.05)
                     break
 
-    running = [start(x, received(queue)) for x, queue in zip(consumers, queues, strict=True)]
-    try:
-        for item in items:
-            send(item)
-            for consuming in filter(Future.done, running):
-                consuming.result()
+    with ThreadPoolExecutor(len(consumers)) as pool:
+        running = [
+            pool.submit(x, received(queue)) for x, queue in zip(consumers, queues, strict=True)
+        ]
+        try:
+            for item in items:
+                send(item)
+                for consuming in filter(Future.done, running):
+                    consuming.result()
+        except BaseException:
+            send(failed)
+            raise
         send(finished)
         for consuming in running:
             result_of(consuming)
-    except BaseException:
-        send(failed)
-        wait(running)
-        raise

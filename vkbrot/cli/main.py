@@ -1,10 +1,12 @@
 """The `vkbrot` command: its subcommands, and its exit status."""
 
 import atexit
+import ctypes
 import gc
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Annotated, Any
 
@@ -16,6 +18,7 @@ from vkbrot.stopping import interrupt_once
 from vkbrot.version import __version__
 
 _INTERRUPTED = 130
+_MALLOC_SETTINGS = {-8: 1, -3: 2**25, -1: 2**28}  # M_ARENA_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD.
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -68,8 +71,18 @@ def _start(
     console.show_notices()
 
 
+def _keep_freed_memory() -> None:
+    """By default glibc gives each thread a heap of its own, and hands large arrays back to the
+    system at once. Faulting their pages in again is then a third of the time that developing takes.
+    """
+    with suppress(OSError):  # The system has another C library.
+        for setting, value in _MALLOC_SETTINGS.items():
+            ctypes.CDLL("libc.so.6").mallopt(setting, value)
+
+
 def main() -> None:
     interrupt_once()
+    _keep_freed_memory()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads slow the start.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Each Vulkan call lets go of the GIL, and may wait this long to get it back.

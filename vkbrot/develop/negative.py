@@ -12,7 +12,7 @@ from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.denoise import Denoiser
 from vkbrot.develop.resampling import Resizing, resized
 from vkbrot.film.stored import StoredFilm
-from vkbrot.parallel import THREADS, cached, in_order
+from vkbrot.parallel import cached, in_order
 from vkbrot.scene.window import Window
 
 _METER_SIDE = 256  # Levels are read at this size, where noise and the picture's size hardly tell.
@@ -45,7 +45,9 @@ class Negative:
     def denoised_meter(self, strengths: Sequence[float]) -> Planes:
         meter, _ = in_order(partial(getattr, self), ["meter", "_bands"])  # Side by side.
         denoiser = self.denoiser(strengths, meter.shape[2])._replace(has_sudden_specks=True)
-        return denoiser.denoised_whole(meter, is_mirrored=np.array_equal(meter, meter[:, :, ::-1]))
+        rows = meter[:, ::16]  # At some sizes, resizing does not treat both halves alike.
+        is_mirrored = self.is_mirrored and np.allclose(rows, rows[:, :, ::-1], rtol=1e-6, atol=0)
+        return denoiser.denoised_whole(meter, is_mirrored=is_mirrored)
 
     @property
     def to_the_guide(self) -> Resizing:
@@ -86,11 +88,10 @@ class Negative:
         recipe, tiles, unit = self.film.recipe, list(self.film.picture.pieces()), self._unit
         chosen = sorted({int((n * 0.618 + 0.5) % 1 * len(tiles)) for n in range(_NOISE_PATCHES)})
         bands = grain.bands_of(recipe.layers)
-        spread = partial(in_order, threads=max(1, THREADS // 4)) if len(tiles) > 1 else map
 
         def samples_in(tile: Window) -> list[Plane]:
             layers = self.density(tile)
-            return list(spread(lambda band: grain.noise_samples(band.of(layers, unit)), bands))
+            return [grain.noise_samples(band.of(layers, unit)) for band in bands]
 
         by_band = list(zip(*in_order(samples_in, [tiles[index] for index in chosen]), strict=True))
         medians = list((in_order if len(tiles) > 1 else map)(grain.median_of, by_band))

@@ -1,7 +1,7 @@
 """A finished film whose counts are all in a device's memory, and not on disk."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -13,7 +13,7 @@ from vkbrot.errors import VkbrotError
 from vkbrot.film import writing
 from vkbrot.film.partial import Counts, Partial, Resident
 from vkbrot.film.stored import StoredFilm, digest_of, sha256
-from vkbrot.parallel import cached, in_order, result_of, start
+from vkbrot.parallel import cached, in_order, result_of
 from vkbrot.progress import Progress
 from vkbrot.replacing import Conflict
 from vkbrot.scene.window import TILE, Window
@@ -54,7 +54,7 @@ class HeldFilm(StoredFilm):
         """
 
         def save() -> StoredFilm:
-            partial = replace(self.partial, read=self.counts)
+            partial = replace(self.partial, read=self.counts, overview=self.overview)
             return writing.save(self.empty, partial, self.cells, conflict, progress)
 
         def settle() -> None:
@@ -64,14 +64,11 @@ class HeldFilm(StoredFilm):
                 self._settled.set_exception(error)
 
         try:
-            if self.reduction == 1:
-                _ = self.overview  # It holds all the counts, so they are read only once.
-            settling = start(settle)
-            try:
+            _ = self.overview  # Both threads need it.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(settle)
                 yield
-            finally:
-                result_of(settling)
-            _ = self.digest
+                _ = self.digest
         except BaseException:
             if not is_kept:
                 with suppress(VkbrotError):  # The first failure is the one to raise.

@@ -39,6 +39,7 @@ class Partial:
     # After a WorkerError in `read`, the part of the counts that can still be read, if any.
     salvage: Callable[[], "Partial | None"] = lambda: None
     histogram: Resident | None = None  # If one device holds them all.
+    overview: Counts | None = None  # If they are a whole film, and it has been worked out.
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Partial"]) -> "Partial":

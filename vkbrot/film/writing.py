@@ -32,7 +32,7 @@ _MOST_PLANES_AT_ONCE = 160
 
 class _Tile(NamedTuple):
     hashes: list[bytes]
-    overview: Counts
+    overview: Counts | None  # If the partial has none.
     variance: NDArray[np.float64]  # Times `pixels`, the number that it was measured on.
     pixels: int
 
@@ -126,7 +126,8 @@ def add(
     mean = None
     if can_measure_noise:
         mean = film.overview_density().mean(axis=(1, 2), dtype=np.float64)
-    hashes, overview, side = film.hashes.copy(), film.overview.copy(), film.reduction
+    hashes, side = film.hashes.copy(), film.reduction
+    overview = film.overview.copy() if partial.overview is None else partial.overview
     variance, pixels = np.zeros(film.shape[0]), 0
 
     threads = max(2, min(2 * CORES, _MOST_PLANES_AT_ONCE // film.shape[0]))
@@ -136,12 +137,10 @@ def add(
         for piece, tile in in_parallel(work, partial.window.pieces(), progress, "Saving", threads):
             row, column = piece.top // TILE, piece.left // TILE
             hashes[:, row, column] = [np.frombuffer(value, np.uint8) for value in tile.hashes]
-            top, left, (_, height, width) = (
-                row * TILE // side,
-                column * TILE // side,
-                tile.overview.shape,
-            )
-            overview[:, top : top + height, left : left + width] = tile.overview
+            if tile.overview is not None:
+                _, height, width = tile.overview.shape
+                top, left = row * TILE // side, column * TILE // side
+                overview[:, top : top + height, left : left + width] = tile.overview
             variance, pixels = variance + tile.variance, pixels + tile.pixels
 
         needs_plan = "plan" in film.layouts and not film.is_saved
@@ -210,5 +209,7 @@ def _add_piece(
     for name, plane in zip(film.chunk_names(tile), counts, strict=True):
         is_whole = plane.shape == (chunk_height, chunk_width)
         film.journal.write(name, chunks.encode(plane if is_whole else np.pad(plane, padding)))
-    overview = np.asarray(block_sums(counts, film.reduction), np.uint64)
+    overview = None
+    if partial.overview is None:
+        overview = np.asarray(block_sums(counts, film.reduction), np.uint64)
     return _Tile(list(map(sha256, counts)), overview, variance, rows * piece.width)

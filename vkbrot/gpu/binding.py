@@ -4,9 +4,10 @@ The binding frees what a struct points to as soon as the Python object is droppe
 package every struct and array has a name until its call returns, and results are copied at once.
 """
 
+import ctypes
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
@@ -70,6 +71,28 @@ class _Binding:
 
 
 vk: Any = _Binding()
+
+
+class _Recorder:
+    """The `vkCmd` functions. They never wait, so they are called without letting go of Python's
+    lock: with many threads, getting that back takes far longer than they do. They take plain
+    numbers, handles and pointers.
+    """
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        ffi, function = vk.ffi, getattr(vk.lib, name)
+        sizes = {4: ctypes.c_uint32, 8: ctypes.c_uint64}
+        types = (sizes[ffi.sizeof(each)] for each in ffi.typeof(function).args)
+        call = ctypes.PYFUNCTYPE(None, *types)(int(ffi.cast("uintptr_t", function)))
+
+        def record(*arguments: Any) -> None:
+            call(*[x if isinstance(x, int) else int(ffi.cast("uintptr_t", x)) for x in arguments])
+
+        setattr(self, name, record)
+        return record
+
+
+recorder = _Recorder()
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.gpu.binding import attempting, vk
+from vkbrot.gpu.binding import attempting, recorder, vk
 from vkbrot.gpu.device import Device, Owner, Pipeline
 from vkbrot.gpu.memory import Buffer, Uniforms
 
@@ -25,10 +25,7 @@ Listener = Callable[[float, bytes], None]
 
 
 class Commands:
-    """Records one submission. Each command sees the results of all before it.
-
-    The frequent ones go straight to the library, as the binding's wrappers take ten times as long.
-    """
+    """Records one submission. Each command sees the results of all before it."""
 
     def __init__(self, handle: Any, layout: Any) -> None:
         self._handle, self._layout = handle, layout
@@ -42,18 +39,18 @@ class Commands:
     def bind(self, *blocks: Uniforms) -> None:
         compute = vk.VK_PIPELINE_BIND_POINT_COMPUTE
         for block in blocks:
-            sets = [block.handle]
-            vk.vkCmdBindDescriptorSets(
-                self._handle, compute, self._layout, block.number, 1, sets, 0, None
+            sets = vk.ffi.new("VkDescriptorSet[]", [block.handle])
+            recorder.vkCmdBindDescriptorSets(
+                self._handle, compute, self._layout, block.number, 1, sets, 0, 0
             )
 
     def dispatch(self, pipeline: Pipeline, groups: tuple[int, int], /, **push: Any) -> None:
         self._pipelines.append(pipeline)
         data = pipeline.module.pack("Push", push)
         pointer, stage = vk.ffi.from_buffer(data), vk.VK_SHADER_STAGE_COMPUTE_BIT
-        vk.lib.vkCmdBindPipeline(self._handle, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle)
-        vk.lib.vkCmdPushConstants(self._handle, self._layout, stage, 0, len(data), pointer)
-        vk.lib.vkCmdDispatch(self._handle, *groups, 1)
+        recorder.vkCmdBindPipeline(self._handle, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle)
+        recorder.vkCmdPushConstants(self._handle, self._layout, stage, 0, len(data), pointer)
+        recorder.vkCmdDispatch(self._handle, *groups, 1)
         self._wait()
 
     def spread(self, pipeline: Pipeline, threads: int, rows: int = 1, /, **push: Any) -> None:
@@ -61,7 +58,9 @@ class Commands:
         self.dispatch(pipeline, (-(-threads // pipeline.workgroup_size), rows), **push)
 
     def clear(self, buffer: Buffer, offset: int = 0, size: int | None = None) -> None:
-        vk.vkCmdFillBuffer(self._handle, buffer.handle, offset, size or buffer.size - offset, 0)
+        recorder.vkCmdFillBuffer(
+            self._handle, buffer.handle, offset, size or buffer.size - offset, 0
+        )
         self._wait()
 
     def write(self, block: Uniforms, data: bytes) -> None:
@@ -70,21 +69,23 @@ class Commands:
     def update(self, buffer: Buffer, data: bytes) -> None:
         """Its first bytes, up to 64 KiB."""
         pointer = vk.ffi.from_buffer(data)
-        vk.vkCmdUpdateBuffer(self._handle, buffer.handle, 0, len(data), pointer)
+        recorder.vkCmdUpdateBuffer(self._handle, buffer.handle, 0, len(data), pointer)
         self._wait()
 
     def copy(
         self, source: Buffer, target: Buffer, size: int, *, start: int = 0, to: int = 0
     ) -> None:
         region = vk.VkBufferCopy(srcOffset=start, dstOffset=to, size=size)
-        vk.vkCmdCopyBuffer(self._handle, source.handle, target.handle, 1, [region])
+        recorder.vkCmdCopyBuffer(
+            self._handle, source.handle, target.handle, 1, vk.ffi.addressof(region)
+        )
         self._wait()
 
     def _wait(self) -> None:
         stages = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
         after = stages | vk.VK_PIPELINE_STAGE_HOST_BIT
-        barrier, none = vk.ffi.addressof(self._barrier), vk.ffi.NULL
-        vk.lib.vkCmdPipelineBarrier(self._handle, stages, after, 0, 1, barrier, 0, none, 0, none)
+        barrier = vk.ffi.addressof(self._barrier)
+        recorder.vkCmdPipelineBarrier(self._handle, stages, after, 0, 1, barrier, 0, 0, 0, 0)
 
 
 @dataclass
@@ -144,7 +145,7 @@ class Stream(Owner):
                 flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
             )
             vk.vkBeginCommandBuffer(slot.command_buffer, begin)
-            vk.vkCmdResetQueryPool(slot.command_buffer, slot.timestamps, 0, 2)
+            recorder.vkCmdResetQueryPool(slot.command_buffer, slot.timestamps, 0, 2)
             commands = Commands(slot.command_buffer, device.layout)
             self._stamp(slot, 0)
             yield commands
@@ -172,7 +173,7 @@ class Stream(Owner):
     def _stamp(self, slot: _Slot, query: int) -> None:
         if self.device.timestamp_bits:
             stage = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
-            vk.vkCmdWriteTimestamp(slot.command_buffer, stage, slot.timestamps, query)
+            recorder.vkCmdWriteTimestamp(slot.command_buffer, stage, slot.timestamps, query)
 
     def wait_for_a_slot(self) -> None:
         """Waits until another submission can be queued."""

@@ -16,11 +16,16 @@ from vkbrot.jobs.job import Animation, Still
 from vkbrot.record.reading import holds_a_scene
 from vkbrot.replacing import Conflict
 
+_SECONDS_NOT_WORTH_A_SEARCH = 0.1
+
 
 class Conflicts:
     """`inputs` are the real paths of all that the command's scenes were read from."""
 
-    def __init__(self, inputs: Collection[Path], index: FilmIndex, inspector: Inspector) -> None:
+    def __init__(
+        self, inputs: Collection[Path], index: FilmIndex, inspector: Inspector, *, is_lone_job: bool
+    ) -> None:
+        self._is_lone_job = is_lone_job
         self._inputs, self._index, self._inspector = inputs, index, inspector
 
     def of_film(self, film: StoredFilm, job: Still, other_keys: list[str]) -> Conflict:
@@ -89,6 +94,8 @@ class Conflicts:
             return True
         if job.recipe == scene.to_recipe() and samples_to_come >= samples:
             return True
+        if self._is_lone_job and not job.is_frame and found.seconds < _SECONDS_NOT_WORTH_A_SEARCH:
+            return False  # It hardly counts against the limit, and checking a film takes longer.
         folders = found.path.parent, job.film.parent
         films = self._index.films(scene, folders, lambda film: film.samples >= samples)
         return any(map(self._index.is_whole, films))

@@ -67,9 +67,12 @@ class Planner:
         self, scenes: Iterable[Scene], *, force: bool = False, shard: tuple[int, int] = (1, 1)
     ) -> None:
         self._force, self._shard = force, shard
+        scenes = list(scenes)
         self.inputs = {real_path(path) for scene in scenes for path in scene.origin.files}
         self.inspector, self.index = Inspector(), FilmIndex()
-        self.conflicts = Conflicts(self.inputs, self.index, self.inspector)
+        self.conflicts = Conflicts(
+            self.inputs, self.index, self.inspector, is_lone_job=len(scenes) == 1
+        )
 
     def plan(self, job: Job) -> StillPlan | AnimationPlan:
         return self.still(job) if isinstance(job, Still) else self.animation(job)
