@@ -23,12 +23,14 @@ def test_a_block_is_packed_with_its_padding_its_signs_and_its_addresses():
         "corner": (-1, 2),
         "origin": (3, -4),
         "size": (5, 6),
-        "planes": 7,
-        "image_planes": 8,
+        "side": 9,
+        "planes": [7] * 8,
+        "image_planes": [8] * 8,
     }
+    planes = values["planes"] + values["image_planes"]
     flags = {"is_transposed": True, "is_folded": False, "has_middle_row": True}
     packed = kernel("read_back").pack("Push", values | flags)
-    assert packed == struct.pack("<Q4i7I", 2**40 + 1, -1, 2, 3, -4, 5, 6, 7, 8, 1, 0, 1)
+    assert packed == struct.pack("<Q4i22I", 2**40 + 1, -1, 2, 3, -4, 5, 6, 9, *planes, 1, 0, 1)
     assert kernel("read_back").unpack("Push", packed)["origin"] == [3, -4]
 
 

@@ -35,10 +35,12 @@ def check(data: bytes, shape: tuple[int, ...], dtype: str) -> bytes:
     return packed
 
 
-def decode(data: bytes, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+def decode(
+    data: bytes, shape: tuple[int, ...], dtype: str, into: NDArray[Any] | None = None
+) -> NDArray[Any]:
     from numcodecs import Blosc
 
-    packed, array = check(data, shape, dtype), np.empty(shape, dtype)
+    packed, array = check(data, shape, dtype), np.empty(shape, dtype) if into is None else into
     try:
         Blosc().decode(packed, out=array)
     except RuntimeError:

@@ -194,10 +194,13 @@ class StoredFilm:
     def overview(self) -> Counts:
         if not self.is_saved:
             return np.zeros(self.layouts["overview"].shape, np.uint64)
-        keys = [f"c.{layer}.0.0" for layer in range(self.shape[0])]
-        read = partial(self._read_small, "overview")
-        is_worth_threads = self.picture.area > TILE**2
-        return np.vstack(list(in_order(read, keys) if is_worth_threads else map(read, keys)))
+        overview: Counts = np.empty(self.layouts["overview"].shape, self.layouts["overview"].dtype)
+
+        def read(layer: int) -> None:
+            self._read_small("overview", f"c.{layer}.0.0", into=overview[layer : layer + 1])
+
+        list((in_order if self.picture.area > TILE**2 else map)(read, range(len(overview))))
+        return overview
 
     @cached_property
     def plan(self) -> NDArray[np.uint32] | None:
@@ -312,10 +315,10 @@ class StoredFilm:
     def is_written(self, tile: Window) -> bool:
         return bool(self.hashes[0, tile.top // TILE, tile.left // TILE].any())
 
-    def _read_small(self, array: str, key: str) -> NDArray[Any]:
+    def _read_small(self, array: str, key: str, into: Counts | None = None) -> NDArray[Any]:
         if not self.checks:
             return np.zeros(self.layouts[array].chunk, self.layouts[array].dtype)
-        chunk = self._read(name := f"{array}/{key}", chunks.decode)
+        chunk = self._read(name := f"{array}/{key}", partial(chunks.decode, into=into))
         self._verify(name, chunk, self.checks.get(name))
         return chunk
 
