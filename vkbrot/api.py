@@ -124,9 +124,9 @@ class Film:
         scenes = with_levels_read(restyled(self.scene, names, changes))
         if not all(output.is_named for output in scenes[0].outputs):
             raise InputError("Name at least one picture to write, such as -o poster.png.")
-        wanted = outputs_apart(scenes)
+        wanted = outputs_apart(scenes, self.scene.name)
         if preview:
-            wanted = [[outputs.as_preview(output) for output in each][:1] for each in wanted]
+            wanted = [[outputs.as_preview(x, self.scene) for x in each][:1] for each in wanted]
         paths_wanted = [output.path for output in chain(*wanted)]
         clear_leftovers(paths_wanted)
         (planner := Planner(scenes)).index.add(self._store)

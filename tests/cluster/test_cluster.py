@@ -8,6 +8,7 @@ from operator import or_
 from pathlib import Path
 
 import dask_worker
+import matplotlib
 import pytest
 from developing import write_cmyk_profile
 from distributed import LocalCluster
@@ -87,7 +88,9 @@ def workers_that(method, calls):
 def test_whole_jobs_and_frames_come_back_as_the_files_that_one_machine_makes(cluster, calls):
     cluster.add_workers(2)
     write_cmyk_profile()
-    tiff = {"path": "out/{seed}.tif", "profile": "shop.icc"}
+    shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), "own.ttf")
+    poster = {"caption": "{name}", "font": "own.ttf"}
+    tiff = {"path": "out/{seed}.tif", "profile": "shop.icc"} | poster
     sources = [
         scene_file(sweep={"seed": [1, 2, 3]}, output=["out/{seed}.png", tiff]),
         scene_file("dark.yaml", view={"center": 9}),

@@ -100,7 +100,7 @@ class ClusterRunner(Runner):
         seconds = _SECONDS_WITH_A_JOB_FOR_EACH_WORKER if has_enough else _SECONDS_WITH_FEWER
         return WholeJob(
             job=replace(job, scene=job.scene.named(origin.name, files), outputs=stale),
-            profiles={x.profile: x.profile.read_bytes() for x in stale if x.profile},
+            inputs={path: path.read_bytes() for x in stale for path in x.inputs.values()},
             most_seconds=self.scheduler.settings.checkpoint or seconds,
             is_shared=is_shared,
             thumbnail_side=self.thumbnail_side,

@@ -25,7 +25,7 @@ class WholeJob:
     """Its paths are the client's, and serve only as names."""
 
     job: Still
-    profiles: dict[Path, bytes]
+    inputs: dict[Path, bytes]  # The outputs' profiles and fonts.
     most_seconds: float  # Of tracing. Then the film goes back as it is.
     is_shared: bool  # Whether other jobs are waiting for its counts.
     thumbnail_side: int
@@ -67,7 +67,7 @@ def make_whole(whole: WholeJob, scheduler: Scheduler) -> Delivery:
 
 def _in_folder(output: Output, stem: Path, whole: WholeJob) -> Output:
     paths = {"path": stem.with_suffix(f".{output.format}")}
-    if output.profile:
-        paths["profile"] = stem.with_suffix(".icc")
-        paths["profile"].write_bytes(whole.profiles[output.profile])
+    for key, path in output.inputs.items():
+        paths[key] = stem.with_suffix(f".{key}")
+        paths[key].write_bytes(whole.inputs[path])
     return output.model_copy(update=paths)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Resampling
 
+from vkbrot.develop import color
 from vkbrot.develop.blocks import Block, blocks_of, unread_blocks_of
 from vkbrot.develop.color import Planes
 from vkbrot.develop.engine import HOST, Engine, Target, Treatment
@@ -60,6 +61,17 @@ class Developer:
         """The colour of a pixel with no density."""
         light = self._tone_map.ground
         return (light if linear else self._tone_map.encoded(light)).ravel()
+
+    def paper(self, *, linear: bool) -> NDArray[Any]:
+        """The colour of a poster's border: the ground, unless a colour map hides the paper."""
+        tone = self._film.scene.tone
+        if tone.colormap and tone.paper and not tone.is_transparent:
+            light = color.linear(tone.paper)
+            paper = light if linear else color.srgb(light)
+        else:
+            paper = self.ground(linear=linear)
+        # A colour of 8 bits is not dithered, so the border is flat.
+        return paper if linear else np.rint(paper / 257).astype(np.uint16) * np.uint16(257)
 
     def thumbnail(self, side: int) -> NDArray[np.uint8]:
         """The picture, with at most this many pixels a side."""

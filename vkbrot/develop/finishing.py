@@ -1,4 +1,4 @@
-"""What is done to developed rows for one output: a smaller size, its colours, and transparency."""
+"""What is done to developed rows for one output: its size or border, its colours, transparency."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -9,32 +9,57 @@ from numpy.typing import NDArray
 
 from vkbrot.develop import color, profiles
 from vkbrot.develop.formats.picture import Picture
-from vkbrot.develop.resampling import averaged_rows
+from vkbrot.develop.resampling import averaged_rows, interpolated_rows
 from vkbrot.parallel import in_order
+from vkbrot.scene.window import Window
 
 Rows = NDArray[Any]  # By row, column and channel: sRGB in 8 or 16 bits, or linear light as float32.
 
 _PIXELS_IN_A_STRIP = 2**19
 _FULL = 65535
+_SLIGHTLY_SMALLER = 0.6
 
 
 def depth_for(picture: Picture) -> int:
     """The bits of the rows that `finished` needs. They can be 8 only if it leaves them alone."""
     is_resized = (picture.width, picture.height) != picture.region[2:]
-    is_altered = is_resized or picture.has_alpha or picture.output.profile
+    is_altered = is_resized or picture.page or picture.has_alpha or picture.output.profile
     return max(picture.output.bits, 16 if is_altered else 8)
 
 
 def finished(tile_rows: Iterable[Rows], picture: Picture) -> Iterable[Rows]:
     output, size = picture.output, (picture.width, picture.height)
-    if size != picture.region[2:]:
-        light = in_order(_in_linear_light, _in_strips(tile_rows))
-        tile_rows = averaged_rows(light, picture.region.height, size)
-        if output.format != "exr":
-            tile_rows = map(color.srgb_table(), tile_rows)
+    if picture.page:
+        tile_rows = picture.page.rows(_scaled(tile_rows, picture, picture.page.layout.picture))
+    elif size != picture.region[2:]:
+        tile_rows = _averaged(tile_rows, picture.region.height, size, output.format == "exr")
     if picture.ground is not None:
         return in_order(lambda rows: _with_alpha(rows, picture), _in_strips(tile_rows))
     return (profiles.converted(rows, output) for rows in tile_rows)
+
+
+def _scaled(tile_rows: Iterable[Rows], picture: Picture, place: Window) -> Iterator[Rows]:
+    """Gives the picture with no bleed, at the size of its place on a poster."""
+
+    def trimmed() -> Iterator[Rows]:
+        top = picture.region.top
+        for rows in tile_rows:
+            window = picture.region._replace(top=top, height=len(rows))
+            if part := window.overlap(picture.trim):
+                yield rows[part.within(window)[1:]]
+            top = window.bottom
+
+    size, is_linear = (place.width, place.height), picture.output.format == "exr"
+    if is_linear or place.height < _SLIGHTLY_SMALLER * picture.trim.height:
+        return _averaged(trimmed(), picture.trim.height, size, is_linear)
+    return interpolated_rows(_in_strips(trimmed()), picture.trim.height, size)
+
+
+def _averaged(
+    tile_rows: Iterable[Rows], height: int, size: tuple[int, int], is_linear: bool
+) -> Iterator[Rows]:
+    light = averaged_rows(in_order(_in_linear_light, _in_strips(tile_rows)), height, size)
+    return light if is_linear else map(color.srgb_table(), light)
 
 
 def _in_strips(tile_rows: Iterable[Rows]) -> Iterator[Rows]:

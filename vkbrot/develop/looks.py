@@ -27,17 +27,19 @@ def require_the_same_counts(film: StoredFilm, scene: Scene) -> None:
         raise InputError(f"Changing {', '.join(keys)} changes the counts. Use `vkbrot render`.")
 
 
-def outputs_apart(scenes: Sequence[Scene]) -> list[list[Output]]:
-    """Each look's. A path that several have gets the look's name."""
-    if len(scenes) == 1:
-        return [list(scenes[0].output)]
+def outputs_apart(scenes: Sequence[Scene], film_name: str) -> list[list[Output]]:
+    """Gives each look's outputs. A path that several have gets the look's name."""
     uses = Counter(output.path for scene in scenes for output in scene.output)
 
     def own(output: Output, look: str) -> Output:
         path = output.path.with_stem(f"{output.path.stem}-{look}")
         return output.model_copy(update={"path": path}) if uses[output.path] > 1 else output
 
-    apart = [[own(output, scene.name) for output in scene.output] for scene in scenes]
+    if len(scenes) == 1:
+        return [list(scenes[0].captioned(scenes[0].output, film_name))]
+    apart = [
+        [own(x, scene.name) for x in scene.captioned(scene.output, film_name)] for scene in scenes
+    ]
     paths = Counter(real_path(output.path) for each in apart for output in each)
     if twice := next((path for path, count in paths.items() if count > 1), None):
         raise InputError(f"{twice} would be written twice. Give each look once, with its own name.")

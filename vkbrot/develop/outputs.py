@@ -1,6 +1,5 @@
 """Develops a film once into any number of files, each with its record."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -21,12 +20,17 @@ from vkbrot.develop.formats.checks import check_output
 from vkbrot.develop.formats.picture import Picture
 from vkbrot.develop.grid import with_grid
 from vkbrot.develop.negative import Negative
+from vkbrot.develop.poster.layout import layout_of
+from vkbrot.develop.poster.page import Page
 from vkbrot.errors import InputError, VkbrotError
+from vkbrot.files import file_sha256
 from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import broadcast
 from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
 from vkbrot.replacing import Replacer
+from vkbrot.scene.caption import text_of
+from vkbrot.scene.model import Scene
 from vkbrot.scene.output import Output
 from vkbrot.scene.window import Window
 
@@ -117,17 +121,20 @@ def _picture_for(
 ) -> Picture:
     scene, whole = film.scene, developer.picture
     region, (width, height) = output.region_of(whole), output.pixels_of(whole, scene.dpi)
-    # A smaller copy prints at the same size, unless its own is given in paper's units.
-    is_on_paper = output.size and not output.size[0].in_pixels
-    dpi = scene.dpi if is_on_paper else scene.dpi / developer.reduction * (width / region.width)
+    dpi = output.dpi_of(whole, scene.dpi, developer.reduction)
     record = _record(summary, output) | {"levels": developer.levels.as_json()}
     if output.format == "dzi":  # It has no place where a blank could be filled in.
         record["digest"] = film.digest
     else:
         record[image_hash.KEY] = image_hash.BLANK
-    trim = whole.grown(-film.recipe.bleed).overlap(region) or region
-    ground = developer.ground(linear=output.format == "exr") if scene.tone.is_transparent else None
-    return Picture(output, width, height, dpi, record, region, trim, ground)
+    trim, is_linear = (
+        output.trim_of(whole, film.recipe.bleed // developer.reduction),
+        output.format == "exr",
+    )
+    ground = developer.ground(linear=is_linear) if scene.tone.is_transparent else None
+    layout = layout_of(output, scene, developer.reduction)
+    page = layout and Page(layout, (width, height), developer.paper(linear=is_linear))
+    return Picture(output, width, height, dpi, record, region, trim, ground, page)
 
 
 def _write(
@@ -148,14 +155,17 @@ def _write(
         ) from None
 
 
-def as_preview(output: Output) -> Output:
+def as_preview(output: Output, scene: Scene) -> Output:
     """A fault that would stop the picture itself is better found now."""
     profiles.check(output)
     if output.crop:
         log.warning("A preview is of the whole picture. For the crop, write a file with -o.")
     stem = output.path.stem.removesuffix(".preview")
     proof = output.model_dump(include={"profile", "intent", "proof"}) if output.proof else {}
-    return Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8, **proof)
+    preview = Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8, **proof)
+    if layout := layout_of(output, scene):  # In proportion, since a preview is smaller.
+        return preview.as_the_poster(output, layout.margin)
+    return preview
 
 
 def is_whole(output: Output) -> bool:
@@ -169,7 +179,10 @@ def _record(summary: dict[str, Any], output: Output) -> dict[str, Any]:
 
 def file_keys_of(output: Output) -> dict[str, Any]:
     """What a picture records of the output that asked for it."""
-    profile = output.profile and hashlib.sha256(output.profile.read_bytes()).hexdigest()
     # Keys that the first release lacked are left out at their defaults, so its files stay current.
-    later = output.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
-    return later | {"depth": output.bits, "quality": output.quality, "profile": profile}
+    keys = output.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
+    keys |= {"depth": output.bits, "quality": output.quality, "profile": None}
+    keys |= {key: file_sha256(path) for key, path in output.inputs.items()}
+    if output.lines:
+        keys["caption"] = {"typed": output.caption, "lines": list(map(text_of, output.lines))}
+    return keys

@@ -124,7 +124,7 @@ class Animation:
             scene = scene.changed({"tone.levels": levels})
         film = self.numbered(self.films, number) if self.films else self.film_for(scene)
         use = FilmUse.NEEDED if self.films else FilmUse.KEPT_IF_SLOW
-        pictures = self.pictures_of(number)
+        pictures = scene.captioned(self.pictures_of(number), self.scene.name)
         frame = Still(scene, film, pictures, use, self.is_preview, self.grid, is_frame=True)
         if stills := stills_of(self.timeline, number, scene):
             film = self.numbered(self.home / "{frame}.stills" / "mean.film", number)

@@ -49,7 +49,7 @@ def _shortened(layer: Layer) -> dict[str, object]:
 
 
 def previewed_output(outputs: Sequence[Output], scene: Scene) -> Output:
-    preview, *_ = map(as_preview, outputs)
+    preview, *_ = (as_preview(output, scene) for output in outputs)
     suffix = outputs[0].path.suffix
     return (
         Output(path=preview.path.with_suffix(suffix))

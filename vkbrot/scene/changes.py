@@ -33,7 +33,12 @@ _KEYS_OF_AN_OUTPUT = (
     "compression",
     "intent",
     "proof",
+    "margin",
+    "caption",
+    "font",
 )
+# Prose is seldom valid YAML, so only these forms of a caption are read as that.
+_YAML_CAPTION = re.compile(r"""(?s)\s*(|null|\[.*\]|"[^"]*"|'[^']*')\s*""")
 
 
 def parse_change(text: str) -> tuple[str, Any]:
@@ -41,6 +46,8 @@ def parse_change(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {quoted(text)}: write KEY=VALUE, such as view.span=2.")
+    if re.fullmatch(r"output\W.*caption", canonical(key)) and not _YAML_CAPTION.fullmatch(value):
+        return Text.at(key, "--set"), Text.at(value.replace("\\n", "\n"), "--set")
     if value.strip().startswith("#"):
         return key, Text.at(value.strip(), "--set")
     if re.search("map|palette", key.lower()) and value.lstrip().startswith("["):

@@ -102,7 +102,8 @@ class Scene(Hinting):
         if "formula" in named:  # What a probe chose was for another formula.
             tree, chosen = with_changes(tree, dict.fromkeys(chosen)), []
         scene = Scene._unsettled(with_changes(tree, changes), self.name)
-        scene._origin = replace(self._origin, settled=tuple(chosen))
+        look = None if names_a_look(changes) else self._look
+        scene._origin = replace(self._origin, settled=tuple(chosen), look=look)
         scene._place_outputs()
         return settling.settled([scene])[0]
 
@@ -111,7 +112,8 @@ class Scene(Hinting):
         if not values:
             return self
         scene = Scene._unsettled(with_changes(self.given(), values), str(self._origin))
-        scene._origin = replace(self._origin, settled=(*self._origin.settled, *values))
+        settled = *self._origin.settled, *values
+        scene._origin = replace(self._origin, settled=settled, look=self._look)
         scene._place_outputs()
         return scene
 
@@ -145,13 +147,33 @@ class Scene(Hinting):
     @property
     def outputs(self) -> tuple[Output, ...]:
         """The files that a render writes: those under `output`, or else the default one."""
+        return self.captioned(self._placed_outputs)
+
+    def captioned(self, outputs: Iterable[Output], name: str | None = None) -> tuple[Output, ...]:
+        """Fills in the outputs' captions from this scene, perhaps under another name."""
+        return tuple(x.captioned(self._values(name)) if x.caption else x for x in outputs)
+
+    def _values(self, name: str | None) -> dict[str, Any]:
+        """What a caption may show. It is the same for a scene and for the film of it."""
+        tree = self.model_dump(mode="json", include=set(STORED_KEYS)) | self.resolved(
+            self.rounds or 1
+        )
+        tree["tone"] = self.tone.model_dump(mode="json") | {"look": self._look}
+        return tree | {"name": name or self.name} | ({} if self.rounds else {"samples": None})
+
+    @property
+    def _look(self) -> str | None:
+        return self.tone.look or self._origin.look
+
+    @property
+    def _placed_outputs(self) -> tuple[Output, ...]:
         is_animated = self.animate is not None
         given = self.output or (Output(),)
         return tuple(output.of_scene(self.name, is_animated=is_animated) for output in given)
 
     def _place_outputs(self) -> None:
         if self.output:
-            vars(self)["output"] = self.outputs
+            vars(self)["output"] = self._placed_outputs
 
     @property
     def trim(self) -> tuple[int, int]:

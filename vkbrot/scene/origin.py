@@ -16,6 +16,7 @@ class Origin:
     # The values that tell it from the other jobs of its sweep, as they were typed, by key.
     swept: Mapping[str, str] = field(default_factory=dict, compare=False)
     settled: tuple[str, ...] = field(default=(), compare=False)  # The keys that a probe chose.
+    look: str | None = field(default=None, compare=False)  # A changed scene has only its values.
 
     @property
     def hash(self) -> str:

@@ -1,14 +1,16 @@
 """The keys that say which pictures to write, and in what form. None changes a count."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import PrivateAttr, model_validator
 
 from vkbrot.errors import InputError, quoted
 from vkbrot.scene import sizes, units
-from vkbrot.scene.document import read_path
+from vkbrot.scene.caption import Line, filled, read_caption
+from vkbrot.scene.document import input_path, read_path
 from vkbrot.scene.fields import KeyedError, Read, Section, between, one_of
 from vkbrot.scene.window import Window
 
@@ -32,7 +34,9 @@ VIDEOS = ("mp4", "webm", "mov", "gif")
 _FORMATS_WITH = {
     "profile": ("png", "tif", "jpg", "pdf"),
     "compression": ("tif",),
-    **dict.fromkeys(["size", "crop"], ("png", "tif", "jpg", "pdf", "exr", "dzi")),
+    **dict.fromkeys(
+        ["size", "crop", "margin", "caption"], ("png", "tif", "jpg", "pdf", "exr", "dzi")
+    ),
 }
 
 _INTENTS = one_of(
@@ -52,6 +56,20 @@ def _read_crop(value: Any) -> Window:
     return crop
 
 
+def _read_margin(value: Any) -> sizes.Length | float:
+    if not units.text_of(value).endswith("%"):
+        if re.fullmatch(r"0?[.,]\d*[1-9]\d*", units.text_of(value)):
+            raise ValueError(f"{quoted(value)} needs a unit. Write 8%, 20mm or 0.5in.")
+        return sizes.length(value)
+    if not 0 <= (part := units.fraction(value)) < 0.5:
+        raise ValueError(f"{quoted(value)} is out of range. Write 0% to under 50%.")
+    return part or sizes.length(0)
+
+
+def _write_margin(margin: sizes.Length | float) -> str:
+    return str(margin) if isinstance(margin, sizes.Length) else f"{100 * margin:.12g}%"
+
+
 class Output(Section):
     """A file to write. Its suffix gives the format."""
 
@@ -64,6 +82,12 @@ class Output(Section):
     compression: Annotated[str, one_of("deflate", "lzw", "none", zip="deflate")] = "deflate"
     intent: Annotated[str, _INTENTS] = "relative"
     proof: Annotated[bool, Read(units.flag, type="boolean")] = False
+    # A float is a part of the shorter side.
+    margin: Annotated[sizes.Length | float | None, Read(_read_margin, _write_margin)] = None
+    caption: Annotated[str, Read(read_caption, type=["string", "number", "array"])] = ""
+    font: Annotated[Path | None, Read(input_path, str, type="string")] = None
+
+    _lines: tuple[Line, ...] = PrivateAttr(())
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -102,6 +126,50 @@ class Output(Section):
     def embedded_profile(self) -> Path | None:
         """That of the file's colours, or None for sRGB."""
         return None if self.proof else self.profile
+
+    @property
+    def inputs(self) -> dict[str, Path]:
+        """The files that it is made with, by key."""
+        return {key: path for key in ("profile", "font") if (path := getattr(self, key))}
+
+    @property
+    def is_a_poster(self) -> bool:
+        return bool(
+            self.caption
+            or (self.margin.amount if isinstance(self.margin, sizes.Length) else self.margin)
+        )
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        """The lines of its caption, once `captioned` has filled them in."""
+        return self._lines
+
+    def captioned(self, values: Mapping[str, Any]) -> Self:
+        """This output, with its caption filled in from a scene's tree."""
+        copy = self.model_copy()
+        try:
+            copy._lines = filled(self.caption, values)
+        except ValueError as error:
+            raise InputError(f"{self.path}: its caption: {error}") from None
+        return copy
+
+    def as_the_poster(self, other: "Output", margin: float) -> Self:
+        """This output with the caption of another, and a part of its shorter side as margin."""
+        keys = {"margin": margin or sizes.length(0), "caption": other.caption, "font": other.font}
+        copy = self.model_copy(update=keys)
+        copy._lines = other.lines
+        return copy
+
+    def trim_of(self, picture: Window, bleed: int) -> Window:
+        """The part of its region that is no bleed."""
+        region = self.region_of(picture)
+        return picture.grown(-bleed).overlap(region) or region
+
+    def dpi_of(self, picture: Window, dpi: float, reduction: int) -> float:
+        """A smaller copy prints at the same size, unless its own is given in paper's units."""
+        if self.size and not self.size[0].in_pixels:
+            return dpi
+        return dpi / reduction * (self.pixels_of(picture, dpi)[0] / self.region_of(picture).width)
 
     def region_of(self, picture: Window) -> Window:
         if self.crop and self.crop.overlap(picture) != self.crop:
@@ -145,3 +213,5 @@ class Output(Section):
         for key in "intent", "proof":
             if key in changed and not self.profile:
                 raise KeyedError(key, "this needs a `profile` to convert the colours to.")
+        if self.font and not self.caption:
+            raise KeyedError("font", "this needs a `caption` to set.")

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from vkbrot.develop import profiles
+from vkbrot.develop.poster.layout import layout_of
 from vkbrot.errors import InputError
 from vkbrot.files import require_writable
 from vkbrot.progress import log
@@ -30,6 +31,7 @@ def check_output(output: Output, scene: Scene, reduction: int = 1) -> None:
         )
     require_extra(output.path, output.format)
     profiles.check(output)
+    layout_of(output, scene, reduction)
     colors = profiles.channels_of(output.embedded_profile)
     if output.format == "pdf" and width * height * colors * output.bits / 8 > _MOST_PDF_BYTES:
         raise InputError(f"{output.path}: a PDF holds up to 9 GB. Write a .tif, or lower the size.")

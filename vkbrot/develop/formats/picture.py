@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vkbrot.develop import profiles
 from vkbrot.develop.color import dithered
 from vkbrot.develop.image_hash import RowHashes
+from vkbrot.develop.poster.page import Page
 from vkbrot.scene.output import Output
 from vkbrot.scene.window import Window
 
@@ -32,6 +33,7 @@ class Picture:
     region: Window  # What it shows of the film,
     trim: Window  # and the part of that which is no bleed.
     ground: NDArray[Any] | None  # The colour that is made transparent, if any.
+    page: Page | None = None  # That of a poster.
     hashes: RowHashes = field(default_factory=RowHashes)  # Of the rows written so far.
 
     @property

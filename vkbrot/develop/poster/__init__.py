@@ -1,0 +1,1 @@
+"""A picture with a border round it, and a caption in the border."""
