@@ -19,9 +19,13 @@ from PIL import Image
 import vkbrot
 from vkbrot import InputError, Scene
 from vkbrot.develop.color import srgb
+from vkbrot.develop.device.engine import DeviceEngine
+from vkbrot.develop.engine import HOST
+from vkbrot.develop.outputs import image_of
 from vkbrot.develop.poster.fonts import outlines_of
 from vkbrot.develop.poster.outlines import coverage
 from vkbrot.develop.resampling import interpolated_rows
+from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import job_of
 from vkbrot.scene.caption import Run, text_of
 from vkbrot.scene.changes import parse_change
@@ -113,6 +117,16 @@ def test_every_format_has_the_same_poster():
         assert np.abs(pixels - expected[: len(pixels)])[490:].max() < 0.1
     assert np.ptp(tifffile.imread("a.tif")[490:, :, 3]) > 30000
     assert all(x["ok"] for x in vkbrot.verify([*names, "a.tif"]))
+
+
+def test_a_device_makes_the_same_poster(context):
+    film = StoredFilm.open(film_of(clouds(150, 210), tone={"look": "ember"}).path)
+    (output,) = film.scene.changed({"output": {"depth": 8, "caption": "Title"}}).outputs
+    host, device = (
+        np.asarray(image_of(film, output, x), int) for x in (HOST, DeviceEngine(context))
+    )
+    assert np.abs(host - device).max() <= 1
+    assert (host[190:] == device[190:]).all() and host[190:].max() > 50
 
 
 def test_a_border_is_transparent_if_the_ground_is_and_the_caption_is_not():
