@@ -22,8 +22,11 @@ SPIN = "animate={duration: 10s, loop: true, values: {view.rotate: 360*t}}"
 
 
 def start(scene, name, *changes):
-    options = [f"--set={change}" for change in (*changes, *arguments.set)]
-    command = [sys.executable, "-m", "vkbrot", "render", scene, "-o", f"{name}.mp4", "--json", "-q"]
+    output = f"{name}.mp4"
+    if arguments.no_video:
+        output = json.dumps({"path": f"{name}.frames/{{frame}}.png", "depth": 8})
+    options = [f"--set={change}" for change in (f"output={output}", *changes, *arguments.set)]
+    command = [sys.executable, "-m", "vkbrot", "render", scene, "--json", "-q"]
     return subprocess.Popen([*command, *options], stdout=subprocess.PIPE)
 
 
@@ -74,6 +77,7 @@ def chart(name, axes):
 parser = argparse.ArgumentParser()
 parser.add_argument("--limit", type=float, default=600, help="Seconds for each of the two parts.")
 parser.add_argument("--set", action="append", default=[], help="Changes every scene.")
+parser.add_argument("--no-video", action="store_true", help="For a machine with no ffmpeg.")
 parser.add_argument("--output", type=Path, default=Path("out", "bench-animations"))
 arguments = parser.parse_args()
 (results := arguments.output.absolute()).mkdir(parents=True, exist_ok=True)

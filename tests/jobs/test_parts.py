@@ -22,7 +22,7 @@ def test_parts_from_two_machines_give_the_video_of_one_run():
         "0001.png",
     ]
     told = cli("render", source, "-o", "there/a.mp4", "--frames", "3-99").stderr
-    assert "3 more frames" in told
+    assert "lacks 3 of its frames" in told
     shutil.copytree("there", "here", dirs_exist_ok=True)
     (last,) = cli_json("render", source, "-o", "here/a.mp4", "--frames", "2")
     assert (last["traced"], last["complete"], last["outputs"]) == (4 * ROUND, True, ["here/a.mp4"])
@@ -32,7 +32,10 @@ def test_parts_from_two_machines_give_the_video_of_one_run():
 def test_a_video_waits_for_frames_that_are_stale():
     cli("render", source := scene_file(animate=SPIN, output="a.mp4", size=16, samples=1))
     video = Path("a.mp4").read_bytes()
-    assert "3 more frames" in cli("render", source, "--set", "seed=1", "--frames", "0-1").stderr
+    assert (
+        "lacks 3 of its frames"
+        in cli("render", source, "--set", "seed=1", "--frames", "0-1").stderr
+    )
     assert Path("a.mp4").read_bytes() == video
 
 

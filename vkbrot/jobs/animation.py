@@ -45,7 +45,7 @@ def _take_over_the_whole(job: Animation, runner: Runner, locks: ExitStack) -> bo
     paths = ([job.numbered(pattern, number) for pattern in job.patterns] for number in job.numbers)
     missing = sum(not all(map(Path.exists, each)) for each in paths)
     if missing := missing or len(runner.planner.animation(replace(job, part=None)).to_do):
-        log.info("%s has %d more frames to be made.", job.scene.name, missing)
+        log.info("%s still lacks %d of its frames.", job.scene.name, missing)
         return False
     try:
         for video in job.videos:
