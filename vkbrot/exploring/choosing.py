@@ -12,7 +12,7 @@ from vkbrot.exploring.judging import SIDE, Plane, blurred
 _RINGS, _ANGLES = 22, 120
 _TWINS = 0.8  # Pictures that are this alike are never both picked.
 _UNLIKE = 0.45  # Those that are no more alike than this cost each other nothing.
-_FOR_EACH_OF_ITS_KIND, _FOR_EACH_OF_ITS_FAMILY = 0.85, 0.75
+_FOR_EACH_OF_ITS_KIND, _FOR_EACH_OF_ITS_FAMILY = 0.85, 0.6
 
 
 def chosen(tries: Sequence[Tried], count: int, known: Sequence[Tried] = ()) -> list[Tried]:

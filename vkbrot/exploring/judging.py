@@ -18,7 +18,8 @@ _MOST_GAIN = 20  # Of a faint layer over the brightest, since it is also the noi
 _BRIGHT, _RIDGE = 0.36, 0.028  # What must be in the frame, as seen, where white is 1.
 _FEWEST_LIT = 0.015  # Of a frame's pixels, in each layer.
 _OUTSKIRTS = 0.03  # Of the bright pixels, on each side. The others are the figure's body.
-_LONGEST_RAY = 0.35  # That is held in the frame, as a part of the body's size.
+_LONGEST_RAY = 0.35  # Of an endless one, as a part of the body's size.
+_BRIGHT_AT_THE_RIM, _FOR_A_CUT_RAY = 0.5, 0.6
 _MARGIN = 1.12
 _SMALLEST_FRAME = 0.2  # Of the sketch. A smaller figure has too few pixels to be judged.
 _WIDTHS = 0.005, 0.01, 0.02, 0.04  # Of the blurs whose differences are the scales of detail.
@@ -57,9 +58,12 @@ def frame_of(light: Plane) -> Frame | None:
     ridges = (near - blurred(seen, 4 * pixel)).min(axis=0)
     if not (is_bright := near.min(axis=0) > _BRIGHT).any():
         return None
-    body, all_seen = _box_of(is_bright, _OUTSKIRTS), _box_of(is_bright | (ridges > _RIDGE), 0)
-    reach = _LONGEST_RAY * np.ptp(body, axis=1).max()  # Some rays never end.
-    (top, bottom), (left, right) = np.clip(all_seen, body[:, :1] - reach, body[:, 1:] + reach)
+    box = _box_of(is_bright | (ridges > _RIDGE), 0)
+    if np.abs(box).max() >= 0.5:  # Some rays never end, and must be cut somewhere.
+        body = _box_of(is_bright, _OUTSKIRTS)
+        reach = _LONGEST_RAY * np.ptp(body, axis=1).max()
+        box = np.clip(box, body[:, :1] - reach, body[:, 1:] + reach)
+    (top, bottom), (left, right) = box
     side = _MARGIN * max(right - left, bottom - top)
     if max(-left, right, -top, bottom) >= 0.5 or side < _SMALLEST_FRAME:
         return None
@@ -99,6 +103,12 @@ def score_of(halves: Plane) -> float:
         return 0.0
     contrast = np.sqrt(np.abs(detail)).mean(axis=(1, 2)) * agreement
     return round(float(1000 * contrast[0] * contrast.prod() ** 0.5 * (1 - ringness)), 2)
+
+
+def wholeness_of(picture: Plane) -> float:
+    """A factor for the score of a framed figure, which is lower if a bright ray leaves the frame."""
+    rim = np.concatenate([picture[[0, -1]], picture.T[[0, -1]]])
+    return _FOR_A_CUT_RAY if rim.max() > _BRIGHT_AT_THE_RIM else 1.0
 
 
 def detail_of(pictures: Plane) -> Plane:

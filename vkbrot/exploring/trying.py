@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -29,13 +28,14 @@ def tried(idea: Idea, trace: Trace) -> Tried:
     light = judging.light_of(sketch)
     if not (frame := judging.frame_of(light) if is_to_be_framed else Frame()):
         return nothing
-    if is_to_be_framed:
-        fitted = view_of(frame, complex(*scene.view.center), scene.view.span, scene.view.rotate)
-        idea = replace(idea, tree=idea.tree | {"view": idea.tree["view"] | fitted})
     halves = judging.shown(light, frame)
-    # A scene of the user's may have such a layer on purpose, so its details are still wanted.
-    is_spoilt = is_to_be_framed and judging.has_an_empty_layer(sketch, frame)
-    return Tried(idea, 0.0 if is_spoilt else judging.score_of(halves), halves.mean(axis=0))
+    score, picture = judging.score_of(halves), halves.mean(axis=0)
+    if not is_to_be_framed:
+        return Tried(idea, score, picture)
+    score *= 0 if judging.has_an_empty_layer(sketch, frame) else judging.wholeness_of(picture)
+    view = view_of(frame, complex(*scene.view.center), scene.view.span, scene.view.rotate)
+    framed = idea.tree | {"view": idea.tree["view"] | view}
+    return Tried(idea, round(score, 2), picture).with_tree(framed)
 
 
 def view_of(frame: Frame, center: complex, span: float, rotate: float) -> Tree:
