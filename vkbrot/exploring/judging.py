@@ -106,7 +106,7 @@ def score_of(halves: Plane) -> float:
 
 
 def wholeness_of(picture: Plane) -> float:
-    """A factor for the score of a framed figure, which is lower if a bright ray leaves the frame."""
+    """A factor for a figure's score, which is lower if a bright ray leaves the frame."""
     rim = np.concatenate([picture[[0, -1]], picture.T[[0, -1]]])
     return _FOR_A_CUT_RAY if rim.max() > _BRIGHT_AT_THE_RIM else 1.0
 
