@@ -82,6 +82,7 @@ real bottom_of(real2 reach) { return MIRRORED ? max(-reach.y, -center_height) : 
 // Then it is a later z, which moves as a change in c's missing digits would move it.
 struct Anchor {
     point at;
+    point previous; // The z before it, which stays where it is.
     uint step;
 };
 
@@ -90,7 +91,7 @@ struct Slope {
     real2 along_re, along_im;
 };
 
-const Slope UNIT_SLOPE = Slope(real2(1.0, 0.0), real2(0.0, 1.0));
+const Slope UNIT_SLOPE = Slope(real2(1.0, 0.0), real2(0.0, 1.0)), NO_SLOPE = Slope(real2(0.0), real2(0.0));
 
 real area_ratio(Slope slope) {
     precise real determinant = slope.along_re.x * slope.along_im.y - slope.along_re.y * slope.along_im.x;
@@ -102,21 +103,19 @@ real steepness(Slope slope) { return max(norm(slope.along_re), norm(slope.along_
 // Past this steepness, neighbouring values of c have unrelated orbits, and the slope stays as it is.
 const real STEEPEST = 1.0 / (1048576.0 * POINT_SPACING * POINT_SPACING);
 
-Arguments for_slope(real2 z, real2 c, real2 dz, real dc) { return arguments(first_state(z), c, first_state(dz), dc); }
-
 Slope with_right_angle(real2 along_re) { return Slope(along_re, real2(-along_re.y, along_re.x)); }
 
 Slope first_slope(real2 c) {
-    Arguments given = for_slope(scene.start, c, real2(0.0), 1.0);
+    Arguments given = arguments(first_state(scene.start), c, NO_OFFSET, 1.0);
     return HOLOMORPHIC ? with_right_angle(start_derivative(given))
                        : Slope(start_derivative(given), start_derivative_along_im(given));
 }
 
 // `dc` is 1 if c is the anchor, and else 0.
-Slope next_slope(Slope slope, real2 z, real2 c, real dc) {
-    real2 along_re = step_derivative(for_slope(z, c, slope.along_re, dc));
+Slope next_slope(Slope slope, Slope previous, State state, real2 c, real dc) {
+    real2 along_re = step_derivative(arguments(state, c, State(slope.along_re, previous.along_re), dc));
     if (HOLOMORPHIC) return with_right_angle(mix(slope.along_re, along_re, bvec2(norm(slope.along_re) < STEEPEST)));
-    real2 along_im = step_derivative_along_im(for_slope(z, c, slope.along_im, dc));
+    real2 along_im = step_derivative_along_im(arguments(state, c, State(slope.along_im, previous.along_im), dc));
     bvec2 goes_on = bvec2(steepness(slope) < STEEPEST);
     return Slope(mix(slope.along_re, along_re, goes_on), mix(slope.along_im, along_im, goes_on));
 }
@@ -136,6 +135,7 @@ struct Visit {
     point c;
     Anchor anchor;
     point entry;     // The first z that is shown in the box,
+    point previous;  // the z before it,
     Slope slope;     // and the slope of the point shown there.
     uint entry_step; // 0 if it never enters.
     uint exit_step;  // That of its last point in the box.
@@ -149,58 +149,81 @@ bool moves_c(Visit visit) { return !HAS_ANCHORS || visit.anchor.step == 0; }
 
 point moving_number(Visit visit) { return HAS_ANCHORS ? visit.anchor.at : visit.c; }
 
+Anchor at_the_entry(Visit visit) { return Anchor(visit.entry, visit.previous, visit.entry_step); }
+
 real2 entry_offset(Visit visit) { return offset_of(visit.entry, visit.c); }
 
 bool enters_as_mirror_image(Visit visit) { return MIRRORED && is_below_axis(shown(visit.entry, visit.c)); }
 
 // An orbit under way. `z` has not been looked at yet.
 struct Runner {
-    point z;
-    point cycle_point;
+    point z, previous;
+    point cycle_point, cycle_previous;
+    Slope previous_slope;
     uint step;
 };
 
+void mark_cycle_point(inout Runner runner) {
+    runner.cycle_point = runner.z;
+    runner.cycle_previous = runner.previous;
+}
+
 void take_step(inout Runner runner, point c) {
-    runner.z = next_point(runner.z, point(0), c, numbers);
+    point next = next_point(runner.z, runner.previous, c, numbers);
+    runner.previous = runner.z;
+    runner.z = next;
     runner.step++;
+}
+
+void take_step(inout Runner runner, point c, inout Slope slope, real dc) {
+    Slope next = next_slope(slope, runner.previous_slope, State(rounded(runner.z), rounded(runner.previous)), rounded(c), dc);
+    runner.previous_slope = slope;
+    slope = next;
+    take_step(runner, c);
 }
 
 bool is_at_its_end(Runner runner) { return either(is_outside_bailout(runner.z), runner.step >= last_step); }
 
 // Called after each run of steps. Tells whether the orbit has come back to an earlier point.
 bool has_cycled(inout Runner runner, uint step_before) {
-    bool is_back = FINDS_CYCLES && runner.z == runner.cycle_point;
-    if (passes_power_of_two(step_before, runner.step)) runner.cycle_point = runner.z;
-    return is_back;
+    bool is_back = both(runner.z == runner.cycle_point, !HAS_PREVIOUS || runner.previous == runner.cycle_previous);
+    if (passes_power_of_two(step_before, runner.step)) mark_cycle_point(runner);
+    return FINDS_CYCLES && is_back;
 }
 
 // A z moves at most about this far. Further apart, orbits are not spread evenly enough.
 const real LONGEST_MOVE_OF_Z = 1.0 / 1024.0;
 
+// A change in c would move the previous z too. An orbit forgets that it did not, as fast as its slope
+// grows. So with `previous`, no chain is detached, and the slope grows at least this much after an anchor.
+const real LEAST_GROWTH = 32.0;
+
 // The search for a later anchor marks a z each time that the slope has grown enough for such a move
 // to span the box. The last mark but one will do. The visit's own anchor holds the last.
-void mark_if_steep(Runner runner, inout Visit visit, inout Anchor found, real2 reach) {
-    precise real enough = max(reach.x, reach.y) * (1.0 / LONGEST_MOVE_OF_Z), squared = enough * enough;
+void mark_if_steep(inout Runner runner, inout Visit visit, inout Anchor found, real2 reach) {
+    precise real enough = max(max(reach.x, reach.y) * (1.0 / LONGEST_MOVE_OF_Z), HAS_PREVIOUS ? LEAST_GROWTH : 0.0);
+    precise real squared = enough * enough;
     if (steepness(visit.slope) < squared) return;
-    Anchor mark = Anchor(runner.z, runner.step);
+    Anchor mark = Anchor(runner.z, runner.previous, runner.step);
     found = (found.step == 0) ? mark : visit.anchor;
     visit.anchor = mark;
     visit.slope = UNIT_SLOPE;
+    runner.previous_slope = NO_SLOPE;
 }
 
 // Takes an orbit some steps towards its entry into the box. Tells whether the search is over.
 bool seek_entry(inout Runner runner, inout Visit visit, real2 reach, bool seeks_anchor, inout Anchor found) {
     uint step_before = runner.step;
-    real2 rounded_c = rounded(visit.c);
     for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
         bool is_inside = is_in_box(offset_if_near(runner.z, visit.c, reach), reach);
         if (either(is_inside, is_at_its_end(runner))) {
-            visit.entry = runner.cycle_point = runner.z;
+            mark_cycle_point(runner);
+            visit.entry = runner.z;
+            visit.previous = runner.previous;
             visit.entry_step = is_inside ? runner.step : 0;
             return true;
         }
-        visit.slope = next_slope(visit.slope, rounded(runner.z), rounded_c, real(moves_c(visit)));
-        take_step(runner, visit.c);
+        take_step(runner, visit.c, visit.slope, real(moves_c(visit)));
         if (seeks_anchor) mark_if_steep(runner, visit, found, reach);
     }
     return has_cycled(runner, step_before);

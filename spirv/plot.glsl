@@ -27,7 +27,8 @@ void plot_at(real2 place, Deposit deposit) {
 }
 
 void plot_with_mirror_image(real2 z, real2 c, Deposit deposit) {
-    if (HAS_SECTORS && either(OFF_AXIS && (z.y < 0.0) != BELOW_AXIS, is_past_the_fold(z, c))) deposit = of_the_image(deposit);
+    bool shows_the_image = either(OFF_AXIS && (z.y < 0.0) != BELOW_AXIS, is_past_the_fold(from_center(z, c)));
+    if (HAS_SECTORS && shows_the_image) deposit = of_the_image(deposit);
     if (OFF_AXIS) z.y = BELOW_AXIS ? -abs(z.y) : abs(z.y); // The one of the two that can be in view.
     plot_at(on_canvas(z, c), deposit);
     if (MIRRORED && !FOLDED && !OFF_AXIS) plot_at(on_canvas(conjugate(z), conjugate(c)), of_the_image(deposit));

@@ -24,9 +24,9 @@ layout(constant_id = 73) const bool HAS_ANCHORS = false; // Some level of this p
 
 struct Seed {
     point c;
-    point z;   // If its chain has not moved c, its orbit goes on from here,
+    point z, previous; // If its chain has not moved c, its orbit goes on from here,
     uvec2 key;
-    uint step; // at this step. Else this is 0.
+    uint step;         // at this step. Else this is 0.
     uint level;
 };
 
@@ -98,14 +98,14 @@ Seed drawn_seed(uint index) {
     uvec2 round_key = derived_key(push.key, push.rounds.at[draw / push.draws_per_round]);
     uvec2 units = (round_key + place * R2) | 1u;
     if (MIRRORED) units.y |= ONE_HALF;
-    return Seed(point_of(in_source(in_plane(units))), center, derived_key(round_key, place), 0, 0);
+    return Seed(point_of(in_source(in_plane(units))), center, point(0), derived_key(round_key, place), 0, 0);
 }
 
 // The state becomes a seed of the next level, if it belongs there.
 void pass_on(Chain chain, Visit state) {
     if (IS_LAST_LEVEL || !state.enters_next_box || state.escape < chain.next_least_escape) return;
-    Anchor start = chain.is_detached ? Anchor(state.entry, state.entry_step) : state.anchor;
-    Seed seed = Seed(state.c, start.at, key_of_move(chain), start.step, chain.level + 1);
+    Anchor start = chain.is_detached ? at_the_entry(state) : state.anchor;
+    Seed seed = Seed(state.c, start.at, HAS_PREVIOUS ? start.previous : point(0), key_of_move(chain), start.step, chain.level + 1);
     if (seed.level == push.output_level) {
         uint place = atomicAdd(push.tally.finished, 1u);
         if (place < push.capacity) push.output_seeds.at[place] = seed;
@@ -117,18 +117,20 @@ void pass_on(Chain chain, Visit state) {
 
 // Testing an orbit.
 
-// From its start if `step` is 0, and else from z.
-void begin_test(inout Chain chain, point c, point z, uint step) {
+// From its start if the anchor's step is 0, and else from the anchor.
+void begin_test(inout Chain chain, point c, Anchor start) {
     real2 rounded_c = rounded(c);
     Slope slope = UNIT_SLOPE;
-    chain.runner = Runner(z, z, step);
-    if (step == 0) {
+    chain.runner = Runner(start.at, start.previous, start.at, start.previous, NO_SLOPE, start.step);
+    if (start.step == 0) {
+        start.at = c;
         chain.runner.z = first_point(c, numbers);
-        slope = next_slope(first_slope(rounded_c), rounded(chain.runner.z), rounded_c, 1.0);
-        take_step(chain.runner, c);
-        chain.runner.cycle_point = chain.runner.z;
+        chain.runner.previous = point(0);
+        slope = first_slope(rounded_c);
+        take_step(chain.runner, c, slope, 1.0);
+        mark_cycle_point(chain.runner);
     }
-    chain.other = Visit(c, Anchor((step == 0) ? c : z, step), z, slope, 0, 0, NEVER, false);
+    chain.other = Visit(c, start, start.at, start.previous, slope, 0, 0, NEVER, false);
     bool is_ruled_out = !is_in_source(rounded_c) || (!PLOTS_TRAPPED && is_surely_in_bulbs(rounded_c));
     chain.phase = is_ruled_out ? DECIDING : SEEKING;
 }
@@ -155,7 +157,7 @@ bool start_chain(inout Chain chain, uint available) {
     chain.moves_made = chain.stay = chain.work = 0;
     chain.is_wide = push.boxes.levels[seed.level].is_wide;
     chain.is_detached = seed.step != 0 && !is_wide(chain);
-    begin_test(chain, seed.c, seed.z, seed.step);
+    begin_test(chain, seed.c, Anchor(seed.z, seed.previous, seed.step));
     return true;
 }
 
@@ -174,6 +176,7 @@ void begin_plotting(inout Chain chain) {
     chain.other.c = chain.state.c;
     chain.other.exit_step = chain.state.exit_step;
     chain.runner.z = chain.state.entry;
+    chain.runner.previous = chain.state.previous;
     chain.runner.step = chain.state.entry_step;
     chain.segment = segment_for(chain.state.escape);
     chain.weight = chain.stay;
@@ -181,17 +184,23 @@ void begin_plotting(inout Chain chain) {
     chain.phase = (chain.segment == DONE) ? MOVING : PLOTTING;
 }
 
-void plot_offset(real2 offset, Deposit deposit) {
-    plot_at(place_of(real2(offset.x, center_side * offset.y)), deposit);
+// `offset` is that of z or of its mirror image, whichever is shown above the axis.
+void plot_offset(real2 offset, point z, point c, Deposit deposit) {
+    real2 near = real2(offset.x, center_side * offset.y);
+    bool shows_the_image = MIRRORED && is_below_axis(shown(z, c)) != (center_side < 0.0);
+    if (HAS_SECTORS && shows_the_image != is_past_the_fold(near)) deposit = of_the_image(deposit);
+    plot_at(place_of(near), deposit);
     if (!MIRRORED || FOLDED || OFF_AXIS) return;
     precise real across_the_axis = offset.y + 2.0 * center_height;
-    plot_at(place_of(real2(offset.x, -center_side * across_the_axis)), deposit);
+    plot_at(place_of(real2(offset.x, -center_side * across_the_axis)), of_the_image(deposit));
 }
 
 const uint STEPS_TO_A_POINT = 8;
 
 void plot_some_steps(inout Chain chain) {
     Segment segment = segments[chain.segment];
+    precise real2 from_source_center = rounded(chain.other.c) - scene.source_center;
+    uint planes = planes_of(segment, layers_by_angle(from_source_center));
     uint end = min(segment.last_step, chain.other.exit_step);
     for (uint k = 0; both(k < STEPS_BETWEEN_VOTES, chain.runner.step <= end); k++) {
         // Few points are in view, so lanes look for their next ones first, and then plot together.
@@ -201,7 +210,7 @@ void plot_some_steps(inout Chain chain) {
             offset = offset_if_near(chain.runner.z, chain.other.c, chain.box.reach);
         }
         if (both(is_in_box(offset, chain.box.reach), is_wanted(chain.runner.step, segment))) {
-            plot_offset(offset, Deposit(segment.planes, chain.weight));
+            plot_offset(offset, chain.runner.z, chain.other.c, Deposit(planes, chain.weight));
         }
         take_step(chain.runner, chain.other.c);
     }
@@ -216,7 +225,7 @@ void propose(inout Chain chain) {
     Range range = range_of(chain.state, chain.box.reach, halvings_of_move(chain), chain.is_detached);
     real2 target = target_in(range, is_fan(chain) ? bits_in_a_fan(chain.key, chain.moves_made) : key_of_move(chain));
     point c = chain.state.c;
-    Anchor start = Anchor(detached_entry(chain.state, target), chain.state.entry_step);
+    Anchor start = Anchor(detached_entry(chain.state, target), chain.state.previous, chain.state.entry_step);
     if (!chain.is_detached) {
         real2 change = newton_step(chain.state, target);
         real longest = 4.0 * (moves_c(chain.state) ? scene.source_scale : LONGEST_MOVE_OF_Z);
@@ -225,10 +234,11 @@ void propose(inout Chain chain) {
             chain.phase = DECIDING;
             return;
         }
-        start = Anchor(off_the_axes(sum(moving_number(chain.state), point_of(change))), chain.state.anchor.step);
+        start = chain.state.anchor;
+        start.at = off_the_axes(sum(moving_number(chain.state), point_of(change)));
         if (moves_c(chain.state)) c = start.at;
     }
-    begin_test(chain, c, start.at, start.step);
+    begin_test(chain, c, start);
 }
 
 void move_on(inout Chain chain) {
@@ -278,11 +288,20 @@ void end_seeking(inout Chain chain) {
                      && is_too_steep(chain.other.slope, chain.box);
     chain.phase = (seen.entry_step != 0) ? FOLLOWING : DECIDING;
     if (!has_anchor && !wants_anchor) return;
-    Anchor found = (chain.state.anchor.step == 0) ? Anchor(seen.entry, seen.entry_step) : chain.state.anchor;
-    Anchor start = has_anchor ? found : seen.anchor;
-    begin_test(chain, seen.c, start.at, start.step);
+    Anchor found = (chain.state.anchor.step == 0) ? at_the_entry(seen) : chain.state.anchor;
+    begin_test(chain, seen.c, has_anchor ? found : seen.anchor);
     chain.state.anchor.step = 0;
     if (!has_anchor) chain.phase = ANCHORING;
+}
+
+// What a formula has no use for is stored as constants, so the compiler drops it everywhere.
+Chain trimmed(Chain chain) {
+    if (HAS_PREVIOUS) return chain;
+    chain.state.previous = chain.state.anchor.previous = point(0);
+    chain.other.previous = chain.other.anchor.previous = point(0);
+    chain.runner.previous = chain.runner.cycle_previous = point(0);
+    chain.runner.previous_slope = NO_SLOPE;
+    return chain;
 }
 
 void main() {
@@ -308,6 +327,6 @@ void main() {
     }
 
     bool is_running = chain.phase != IDLE;
-    if (is_running || was_running) push.chains.at[gl_GlobalInvocationID.x] = chain;
+    if (is_running || was_running) push.chains.at[gl_GlobalInvocationID.x] = trimmed(chain);
     if (is_running != was_running) atomicAdd(push.tally.running[uint(IS_LAST_LEVEL)], is_running ? 1u : -1u);
 }

@@ -26,8 +26,8 @@ real2 place_of(real2 offset) {
 real2 on_canvas(real2 z, real2 c) { return place_of(from_center(z, c)); }
 
 // Whether the canvas holds the point's mirror image in its place.
-bool is_past_the_fold(real2 z, real2 c) {
-    precise real row = from_center(z, c).y * scene.to_row.y;
+bool is_past_the_fold(real2 offset) {
+    precise real row = offset.y * scene.to_row.y;
     return FOLDED && row < 0.0;
 }
 

@@ -12,7 +12,17 @@ from itertools import cycle, pairwise
 from types import SimpleNamespace
 
 import numpy as np
-from reference import U32, U64, Camera, cos_and_sin, in_source, longest_orbit, scramble, selections
+from reference import (
+    U32,
+    U64,
+    Camera,
+    cos_and_sin,
+    in_source,
+    is_in_sector,
+    longest_orbit,
+    scramble,
+    selections,
+)
 
 NEVER = 2**40
 # A move reaches as far as the box over each of the `parts` in turn.
@@ -59,14 +69,15 @@ class Arithmetic:
         x, y = (z >> 32).astype(self.real) * self.real(2.0**-20) if self.is_fixed else z
         return ~(x * x + y * y <= self.real(self.formula.bailout**2))
 
-    def value(self, name, z, c):
+    def value(self, name, z, c, previous=None):
         if not self.is_fixed:
-            return self.run(f"{name}_value", z, c)
+            return self.run(f"{name}_value", z, c, previous=previous)
         parameters = [self.exactly(value) for _, value in self.formula.parameters]
         routine, values = getattr(self.formula.compiled_to_fixed_point(), f"fixed_{name}"), []
         for operation, operands, value in routine.operations:
             if operation == "input":
-                values.append({"z": [z], "c": [c], "parameters": parameters}[value[0]])
+                inputs = {"z": [z], "previous": [previous], "c": [c], "parameters": parameters}
+                values.append(inputs[value[0]])
                 values[-1] = values[-1][value[1] if value[0] == "parameters" else 0][value[-1]]
             elif operation == "constant":
                 values.append(np.array([round(value * 2**52)]))
@@ -78,12 +89,17 @@ class Arithmetic:
         inputs = {"z": z, "c": c, "parameters": [x for _, x in self.formula.parameters]} | more
         return np.array([x + np.zeros_like(c[0]) for x in getattr(self.routines, name).run(inputs)])
 
-    def slope(self, name, slope, z, c, dc=1):
+    def slope(self, name, slope, z, c, dc=1, previous=None, previous_slope=(0, 0, 0, 0)):
         """The derivative along re, and under it the one along im."""
-        a = self.run(f"{name}_derivative", z, c, dz=slope[:2], dc=dc)
+
+        def along(routine, rows):
+            offsets = {"dz": slope[rows], "d_previous": previous_slope[rows], "dc": dc}
+            return self.run(f"{name}_{routine}", z, c, previous=previous, **offsets)
+
+        a = along("derivative", slice(2))
         if self.formula.is_holomorphic:
             return np.array([*a, -a[1], a[0]])
-        return np.array([*a, *self.run(f"{name}_derivative_along_im", z, c, dz=slope[2:], dc=dc)])
+        return np.array([*a, *along("derivative_along_im", slice(2, 4))])
 
 
 def steepness(slope):
@@ -148,7 +164,9 @@ class Splitting:
         else:
             levels = [(x, 1, [1], True) for x in outer]
             levels += [(view, x, [1, 4, 16, 64], False) for x in (1, *lengths[1:])]
-        self.levels = [Level(*x, scene.recipe > 2 and x[0].max() > 2.0**-10) for x in levels]
+        widest_detached = 0 if self.formula.has_previous else 2.0**-10
+        self.levels = [Level(*x, scene.recipe > 2 and x[0].max() > widest_detached) for x in levels]
+        self.least_growth = 32 if self.formula.has_previous else 0
 
     def turn(self):
         return cos_and_sin(self.scene.view.rotate)
@@ -189,7 +207,7 @@ class Splitting:
         in_bulbs &= self.formula.has_bulbs and not self.keeps_trapped
         return (abs(offsets) < self.real(source.span / 2)).all(axis=0) & ~in_bulbs
 
-    def visits(self, c, z, step, level, following, marks=False):
+    def visits(self, c, z, previous, step, level, following, marks=False):
         """What orbits do in a box. Each starts from its anchor z, unless its step is 0.
 
         With `marks`, the result has a later anchor in place of that.
@@ -203,6 +221,8 @@ class Splitting:
         found = SimpleNamespace(
             c=c, anchor=np.where(step == 0, c, z), anchor_step=step * (not marks)
         )
+        previous, previous_slope = np.where(step == 0, 0, previous), np.zeros_like(slope)
+        found.before_anchor, found.before_entry, before_mark = (previous.copy() for _ in range(3))
         z, is_new, slope = (
             np.where(step == 0, first, z),
             step == 0,
@@ -212,7 +232,7 @@ class Splitting:
         mark, mark_step = z.copy(), np.zeros(count, int)
         found.escape, found.enters_next = np.full(count, NEVER), np.zeros(count, bool)
         alive = np.flatnonzero(self.can_be_drawn(rounded_c))
-        z, step, is_new = z[:, alive], step[alive], is_new[alive]
+        z, previous, step, is_new = z[:, alive], previous[:, alive], step[alive], is_new[alive]
         while len(alive):
             distances = abs(self.offset(z, c[:, alive]))
             enters = (distances < level.box).all(axis=0) & ~is_new
@@ -221,23 +241,30 @@ class Splitting:
                 z[:, enters],
                 step[enters],
             )
+            found.before_entry[:, alive[enters]] = previous[:, enters]
             found.enters_next[alive] |= (distances < following.box).all(axis=0) & ~is_new
             has_escaped = numbers.has_escaped(z) & ~is_new
             found.escape[alive[has_escaped]] = step[has_escaped]
             keep = ~has_escaped & (step < self.limit)
             alive, z, step, was_new = alive[keep], z[:, keep], step[keep] + 1, is_new[keep]
-            is_new = np.zeros(len(alive), bool)
+            is_new, previous = np.zeros(len(alive), bool), previous[:, keep]
             seeks = found.entry_step[alive] == 0
             seeks &= steepness(slope[:, alive]) < (2.0**-10 / numbers.spacing) ** 2
             i = alive[seeks]
-            rounded_z = numbers.rounded(z[:, seeks])
-            slope[:, i] = numbers.slope("step", slope[:, i], rounded_z, rounded_c[:, i], dc[i])
-            z = numbers.value("step", z, c[:, alive])
+            rounded_z, rounded_previous = (numbers.rounded(x[:, seeks]) for x in (z, previous))
+            more = rounded_c[:, i], dc[i], rounded_previous, previous_slope[:, i]
+            previous_slope[:, i] = slope[:, i]
+            slope[:, i] = numbers.slope("step", slope[:, i], rounded_z, *more)
+            z, previous = numbers.value("step", z, c[:, alive], previous), z
             if marks:
-                is_marked = steepness(slope[:, alive]) >= (level.box.max() * 1024) ** 2
+                enough = max(level.box.max() * 1024, self.least_growth)
+                is_marked = steepness(slope[:, alive]) >= enough**2
                 is_marked &= (found.entry_step[alive] == 0) & ~was_new
                 i, here, now = alive[is_marked], z[:, is_marked], step[is_marked]
                 found.anchor[:, i] = np.where(mark_step[i] > 0, mark[:, i], here)
+                before = previous[:, is_marked]
+                found.before_anchor[:, i] = np.where(mark_step[i] > 0, before_mark[:, i], before)
+                before_mark[:, i], previous_slope[:, i] = before, 0
                 found.anchor_step[i] = np.where(mark_step[i] > 0, mark_step[i], now)
                 mark[:, i], mark_step[i], slope[:, i], dc[i] = here, now, unit, 0
         found.qualifies = (found.entry_step > 0) & ((found.escape < NEVER) | self.keeps_trapped)
@@ -251,7 +278,7 @@ class Splitting:
         return found
 
     def is_too_steep(self, visits, level):
-        values = 256 if level.is_wide else min(max(min(self.scene.trim), 16), 256)
+        values = 256 if level.box.max() > 2.0**-10 else min(max(min(self.scene.trim), 16), 256)
         finest = self.real((16 if self.scene.recipe == 2 else values) * self.numbers.spacing)
         return steepness(visits.slope) * (finest * finest) > level.box.min() * level.box.min()
 
@@ -296,7 +323,8 @@ class Splitting:
         else:
             entries = (self.center + numbers.point(targets)) * self.sides(state).astype(c.dtype)
         steps = np.where(is_detached, state.entry_step, state.anchor_step)
-        new = self.visits(c, np.where(is_detached, entries, anchor), steps, level, following)
+        z = np.where(is_detached, entries, anchor)
+        new = self.visits(c, z, state.before_anchor, steps, level, following)
         self.work += int(new.work[moves | is_detached].sum())
 
         x, y = numbers.rounded(state.anchor - new.anchor)
@@ -314,14 +342,18 @@ class Splitting:
         return reached
 
     def first_states(self, seeds, level, following):
-        z, step = seeds.z.copy(), seeds.step.copy()
+        z, previous, step = seeds.z.copy(), seeds.before_anchor.copy(), seeds.step.copy()
         while True:
-            state = self.visits(seeds.c, z, step, level, following)
+            state = self.visits(seeds.c, z, previous, step, level, following)
             is_steep = self.is_too_steep(state, level)
             state.is_detached = ((step > 0) | is_steep) & (not level.is_wide)
             if not (level.is_wide and (i := is_steep & (step < state.entry_step)).any()):
                 return state
-            later = self.visits(seeds.c[:, i], z[:, i], step[i], level, following, marks=True)
+            start = (x[..., i] for x in (seeds.c, z, previous, step))
+            later = self.visits(*start, level, following, marks=True)
+            previous[:, i] = np.where(
+                later.anchor_step > 0, later.before_anchor, later.before_entry
+            )
             z[:, i] = np.where(later.anchor_step > 0, later.anchor, later.entry)
             step[i] = np.where(later.anchor_step > 0, later.anchor_step, later.entry_step)
             self.anchored += np.count_nonzero(i)
@@ -350,7 +382,7 @@ class Splitting:
         units[1] |= U32(2**31 * self.mirrored)
         in_square = (units ^ U32(2**31)).view(np.int32).astype(self.real) * self.real(2.0**-30)
         c = self.numbers.point(np.array(in_source(self.scene, *in_square)))
-        found = self.visits(c, c, np.zeros(len(places), int), self.draws, self.levels[0])
+        found = self.visits(c, c, c, np.zeros(len(places), int), self.draws, self.levels[0])
         found.key, found.step = derived(derived(round_keys, places), 0), np.zeros(len(places), int)
         found.z = c
         return taken(found, found.qualifies & found.enters_next)
@@ -374,27 +406,45 @@ class Splitting:
             states = self.last_states(rounds, draws, moves)
             self.detached = np.count_nonzero(states.is_detached)
             z, step, c, escape = states.entry, states.entry_step, states.c, states.escape
+            previous, source = (
+                states.before_entry,
+                np.array(scene.source.center, self.real)[:, None],
+            )
             while len(step):
                 is_in_box = (abs(offsets := self.offset(z, c)) < self.levels[-1].box).all(axis=0)
-                for plane, (low, high, first, last) in zip(film, selections(scene), strict=True):
-                    wanted = (low <= escape) & (escape <= high) & (first <= step) & (step <= last)
-                    for column, row in self.pixels(offsets[:, wanted & is_in_box]):
+                is_below = (self.shown(z, c)[1] < 0) & self.mirrored
+                for plane, layer, steps in zip(film, scene.layers, selections(scene), strict=True):
+                    low, high, first, last = steps
+                    i = (low <= escape) & (escape <= high) & (first <= step) & (step <= last)
+                    i &= is_in_box
+                    from_center = self.numbers.rounded(c[:, i]) - source
+                    own, image = (is_in_sector(layer.angle, *from_center, x) for x in (0, 1))
+                    for column, row, is_flipped in self.pixels(offsets[:, i]):
                         seen = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+                        seen &= np.where(is_flipped ^ is_below[i], image, own)
                         np.add.at(plane, (row[seen].astype(int), column[seen].astype(int)), 1)
                 keep = step < np.minimum(escape, self.limit)
                 step, c, escape = step[keep] + 1, c[:, keep], escape[keep]
-                z = self.numbers.value("step", z[:, keep], c)
+                z, previous = (
+                    self.numbers.value("step", z[:, keep], c, previous[:, keep]),
+                    z[:, keep],
+                )
         return film
 
     def pixels(self, offsets):
+        """Columns, rows, and whether they show the offsets' mirror images."""
         camera = Camera(self.scene, self.real, self.mirrored)
         camera.view, camera.matrix = SimpleNamespace(center=(0, 0)), np.eye(2, 4, dtype=self.real)
         (x, y), side = offsets, -1 if self.mirrored and self.scene.view.center[1] < 0 else 1
-        yield (place := list(camera.pixels(x, side * y, 0 * x, 0 * x)))
+        place = list(camera.pixels(x, side * y, 0 * x, 0 * x))
         if (axis := camera.folded_axis) is not None:
-            yield [camera.size[axis] - 1 - x if n == axis else x for n, x in enumerate(place)]
-        elif self.mirrored:
-            yield list(camera.pixels(x, -side * (y + 2 * self.height), 0 * x, 0 * x))
+            yield *place, camera.is_past_the_fold
+            place[axis] = camera.size[axis] - 1 - place[axis]
+            yield *place, ~camera.is_past_the_fold
+        else:
+            yield *place, side < 0
+            if self.mirrored:
+                yield *camera.pixels(x, -side * (y + 2 * self.height), 0 * x, 0 * x), side > 0
 
     def findings(self, most_seeds):
         """For each level, the seeds and the steps that come of a trial in the one before."""

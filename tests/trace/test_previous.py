@@ -96,3 +96,10 @@ def test_the_expression_is_phoenix_unless_a_parameter_is_called_previous():
 def test_a_start_cannot_read_it():
     with pytest.raises(InputError, match="A start is an expression in c"):
         scene(start="previous + c")
+
+
+def test_a_zoom_by_splitting_has_the_density_of_a_plain_program():
+    keys = {"view": {"center": [-0.7, 0.3], "span": 0.4, "rotate": 0}, "sampler": "splitting"}
+    layers = {"escape": [12, 60], "count": 2, "by": "angle", "angle": [90, 270]}
+    picture = scene(**PHOENIX | keys | {"layers": layers, "samples": 2e5})
+    assert_the_same_density(picture, lambda z, c, p: z * z + c - 0.5 * p, 600_000, slack=0.05)

@@ -67,6 +67,23 @@ CASES = {
         "start": "c/2",
         "source": {"center": 0.1, "span": 3},
     },
+    "anchored, with previous and a fold": {
+        "view": {"center": "-0.2+0.3i", "span": 1e-3},
+        "formula": "conj(z)^2 + c - 0.3*previous",
+        "start": "c/3",
+        "bailout": 2,
+        "source": {"span": 4},
+        "layers": STEEP,
+    },
+    "sectors, folded": {
+        "view": {"center": -0.6, "span": 0.009},
+        "layers": {"escape": 50, "count": 4, "by": "angle", "angle": [90, 450]},
+    },
+    "sectors, with both images in view": {
+        "view": {"center": "-0.6-0.001i", "span": 0.009, "rotate": 20},
+        "source": {"center": -0.25},
+        "layers": [{"escape": 30, "angle": [100, 200]}, {"escape": 20, "angle": [170, 50]}],
+    },
     "a function": {
         "view": {"center": "1+0.5i", "span": 0.009},
         "formula": "sine",

@@ -8,15 +8,14 @@ from vkbrot.scene.recipe import Recipe
 def require_a_sampler_that_can_serve(recipe: Recipe, asked_version: int) -> None:
     """`recipe` is settled."""
     splits, is_extended = recipe.sampler == "splitting", recipe.precision == "extended"
-    needed = 3 if any(recipe.projection) else 2
+    where = " for previous" if recipe.formula.has_previous else ""
+    where = " for a projection" if any(recipe.projection) else where
+    needed = 3 if where else 2
     if asked_version < needed and (splits or is_extended):
         key, value = ("sampler", "splitting") if splits else ("precision", "extended")
-        where = " for a projection" if any(recipe.projection) else ""
         raise KeyedError(
             key, f"recipe {asked_version} has no {key} `{value}`{where}. Set recipe: 3."
         )
-    if splits and (recipe.formula.has_previous or recipe.has_sectors):
-        raise KeyedError("sampler", "splitting serves neither previous nor angle. Write adaptive.")
     if is_extended and not splits:
         raise KeyedError("precision", "extended is for the splitting sampler. Set sampler: auto.")
     if is_extended and not recipe.formula.fits_fixed_point:

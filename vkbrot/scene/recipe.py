@@ -340,7 +340,8 @@ class Recipe:
         is_wide = max(reach) > _LONGEST_MOVE_OF_Z
         # A tiny picture's box may span so few values that every orbit would count as steep.
         fewest = _VALUES_IN_A_BOX if is_wide else min(max(self.shorter_side, 16), _VALUES_IN_A_BOX)
-        return Level(reach, least_escape, halvings, fewest_values=fewest, is_wide=is_wide)
+        is_anchored = is_wide or self.formula.has_previous  # See LEAST_GROWTH in spirv/boxes.glsl.
+        return Level(reach, least_escape, halvings, fewest_values=fewest, is_wide=is_anchored)
 
 
 @lru_cache(maxsize=1024)

@@ -36,6 +36,10 @@ _SPLITTING = {
     "sampler": "splitting",
     "recipe": 3,
 }
+_PREVIOUS_AND_SECTORS = {
+    "formula": "phoenix",
+    "layers": [{"escape": [6, 150], "angle": [20, 200]}, {"trapped": 100, "angle": [130, 300]}],
+}
 _SCENES: dict[str, dict[str, Any]] = {
     "whole view": {"view": {"center": -0.5}, "layers": _LAYERS},
     "zoom": {
@@ -50,6 +54,10 @@ _SCENES: dict[str, dict[str, Any]] = {
     "splitting": _SPLITTING | {"view": {"center": [-0.1011, -0.9563], "span": 0.001, "rotate": 30}},
     "projected splitting": _SPLITTING
     | {"view": {"center": [-0.1, 0.6], "span": 0.03, "projection": {"zr_cr": -30, "zi_cr": 10}}},
+    "phoenix in sectors": _PREVIOUS_AND_SECTORS | {"sampler": "uniform"},
+    "splitting phoenix in sectors": _SPLITTING
+    | _PREVIOUS_AND_SECTORS
+    | {"view": {"center": [-1.1, 0.3], "span": 0.001}},
 }
 EXPECTED = {
     ("whole view", "single"): "a96b1af2c3fe88a8888b6dd2da5afeea",
@@ -64,6 +72,11 @@ EXPECTED = {
     ("projected splitting", "extended"): "915d6b7d72cb7ff49a03dc151a7611a8",
     ("projected splitting", "double"): "2dd472233c8f31e12360929f7fe0794a",
     ("splitting", "double"): "f1516d8f08d273a601b59a792d712b8b",
+    ("phoenix in sectors", "single"): "2fc59f96833b1f06417de5b04015f91e",
+    ("phoenix in sectors", "double"): "1cf8842641f896d57b2e75ae3e0d5efc",
+    ("splitting phoenix in sectors", "single"): "ab2a2d24e8b94e7605a29979152f23c1",
+    ("splitting phoenix in sectors", "extended"): "e4b65e1a750c4587ec6faa14f30f27c6",
+    ("splitting phoenix in sectors", "double"): "22644aff749bdba41eb1434ba0e332f2",
 }
 
 
@@ -115,6 +128,9 @@ def checks_for(recipe: Recipe, config: KernelConfig) -> list[Check]:
         names.append("zoom")
     if recipe.sampler != "splitting" and (recipe.has_trapped_layer or any(recipe.projection)):
         names.append("trapped and projected")
+    if recipe.formula.has_previous or recipe.has_sectors:
+        splits = recipe.sampler == "splitting"
+        names.append("splitting phoenix in sectors" if splits else "phoenix in sectors")
     counters, has_plot_blocks = config.counters, bool(config.knobs.zoom_stride)
     return [
         Check(name, recipe.precision, counters.bits, has_plot_blocks, counters.is_paged)
