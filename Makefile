@@ -28,7 +28,7 @@ install = { \
 .PHONY: bench-animations bench-batches bench-cluster bench-tuner
 
 render: driver
-	$(BIN)/vkbrot render nebulabrot
+	$(BIN)/vkbrot render lotus
 
 test: driver
 	@ls /usr/share/vulkan/explicit_layer.d/*validation* >/dev/null 2>&1 \

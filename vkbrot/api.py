@@ -26,6 +26,7 @@ from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError, Interrupted
 from vkbrot.files import user_path
 from vkbrot.film import merge as merging
+from vkbrot.film.beside import film_beside
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import adapters, choose
 from vkbrot.jobs.batch import Batch
@@ -66,7 +67,10 @@ class Film:
 
     @classmethod
     def open(cls, path: PathName) -> "Film":
-        return cls(StoredFilm.open(user_path(path)))
+        """Opens a film, or the film beside a picture, with that picture's colours and tone."""
+        source = user_path(path)
+        is_a_picture = reading.holds_a_scene(source) and not reading.is_film(source)
+        return cls(film_beside(source) if is_a_picture else StoredFilm.open(source))
 
     @property
     def path(self) -> Path:

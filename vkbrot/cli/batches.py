@@ -19,7 +19,7 @@ def check(
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """A dry run: every fault, and for each job the work left, its time, memory and disk."""
+    """Find every fault in scenes, and estimate their time, memory and disk."""
     with console.progress() as progress:
         jobs = vkbrot.check(
             scenes,
@@ -79,7 +79,10 @@ def _time_of(jobs: list[dict[str, Any]]) -> str:
 
 
 def verify(
-    paths: Annotated[list[str], Argument(metavar="PICTURE|FILM|MANIFEST|FOLDER...")],
+    paths: Annotated[
+        list[str],
+        Argument(metavar="PATH...", help="A picture, a film, a manifest, or a folder with one."),
+    ],
     scene: Annotated[
         str | None,
         Option("--scene", metavar="SCENE|FOLDER", help="Each file must also be this scene's."),

@@ -41,7 +41,9 @@ def devices(
 
 
 def tune(
-    scene: Annotated[str | None, Argument(help="By default, a few standard kinds.")] = None,
+    scene: Annotated[
+        str | None, Argument(metavar="[SCENE]", help="By default, a few standard kinds.")
+    ] = None,
     device: options.Devices = None,
     time: options.Time = None,
     trials: Annotated[int | None, Option(metavar="N", help="Stop after this many trials.")] = None,

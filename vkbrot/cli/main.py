@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from vkbrot.cli import batches, console, exploring, hardware, pictures, zooms
+from vkbrot.cli.help import Command, Commands
 from vkbrot.errors import VkbrotError, explain
 from vkbrot.stopping import interrupt_once
 from vkbrot.version import __version__
@@ -21,6 +22,8 @@ _INTERRUPTED = 130
 _MALLOC_SETTINGS = {-8: 1, -3: 2**25, -1: 2**28}  # M_ARENA_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD.
 
 app = typer.Typer(
+    cls=Commands,
+    epilog="To begin: vkbrot render lotus",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -52,7 +55,7 @@ for _command in (
     *(batches.check, batches.verify, exploring.explore, zooms.find),
     *(hardware.tune, hardware.devices, pictures.presets, hardware.bench, pictures.schema),
 ):
-    app.command()(_explained(_command))
+    app.command(cls=Command)(_explained(_command))
 
 
 def _show_version(asked: bool) -> None:

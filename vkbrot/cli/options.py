@@ -22,7 +22,10 @@ Scenes = Annotated[
         metavar="SCENE...", help="A YAML file or a folder of them, a preset, a film or a picture."
     ),
 ]
-Preset = Annotated[str | None, Argument(autocompletion=_preset_names)]
+Preset = Annotated[
+    str | None,
+    Argument(metavar="[NAME]", help="The preset to print.", autocompletion=_preset_names),
+]
 Outputs = Annotated[
     list[str] | None,
     Option("--output", "-o", metavar="PATH", help="A file to write; its suffix gives the format."),

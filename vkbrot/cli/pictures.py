@@ -1,5 +1,6 @@
 """The commands that make and read films and pictures."""
 
+import math
 from collections.abc import Sequence
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated
@@ -138,19 +139,32 @@ def _report(result: "Result", as_json: bool) -> None:
 
 
 def develop(
-    film: str,
+    film: Annotated[
+        str, Argument(metavar="FILM|PICTURE", help="A film, or a picture with its film beside it.")
+    ],
     output: options.Outputs = None,
-    changes: options.Changes = None,
-    preview: options.Preview = False,
-    grid: options.Grid = False,
     looks: Annotated[
         list[str] | None,
-        Option("--look", metavar="NAME|FILE|all", help="A tone. Several make a contact sheet too."),
+        Option(
+            "--look",
+            metavar="NAME|FILE|all",
+            help="A look, such as ember. Several make a contact sheet too.",
+        ),
     ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a key of colour, tone or output, such as tone.exposure=0.5.",
+        ),
+    ] = None,
+    preview: options.Preview = False,
+    grid: options.Grid = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Make new pictures from a film's counts. Needs no Vulkan."""
+    """Make new pictures from a film, with no new tracing."""
     opened = vkbrot.Film.open(film)
     with console.progress() as progress:
         written = opened.develop(
@@ -168,7 +182,7 @@ def develop(
 
 
 def merge(
-    films: Annotated[list[str], Argument(metavar="FILM...")],
+    films: Annotated[list[str], Argument(metavar="FILM...", help="The shards.")],
     output: Annotated[str, Option("--output", "-o", metavar="FILM", help="The film to write.")],
     quiet: options.Quiet = False,
 ) -> None:
@@ -180,7 +194,8 @@ def merge(
 
 
 def info(
-    path: Annotated[str, Argument(metavar="FILM|PICTURE")], as_json: options.Json = False
+    path: Annotated[str, Argument(metavar="FILM|PICTURE", help="A file that vkbrot wrote.")],
+    as_json: options.Json = False,
 ) -> None:
     """Show the scene, the digest and the samples of a film or a picture."""
     import yaml
@@ -190,9 +205,10 @@ def info(
         return console.say_json(facts)
     if not facts["complete"]:
         console.warn(f"{path} is incomplete: it lacks some of its scene's samples.", "yellow")
-    known = {key: value for key, value in facts.items() if value is not None}
-    known["scene"] = known.pop("scene")
-    return console.say(yaml.safe_dump(known, sort_keys=False, default_flow_style=None).rstrip())
+    keys = "scene", "digest", "samples", "complete", "noise", "format", "stills", "levels"
+    known = {key: facts[key] for key in keys if facts.get(key) is not None}
+    text = yaml.safe_dump(known, sort_keys=False, default_flow_style=None, width=math.inf)
+    return console.say(text.rstrip())
 
 
 def presets(name: options.Preset = None) -> None:

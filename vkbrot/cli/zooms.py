@@ -9,7 +9,9 @@ from vkbrot.cli import console, options
 
 
 def find(
-    scene: Annotated[str, Argument(metavar="[SCENE]", help="Its view is searched.")] = "nebulabrot",
+    scene: Annotated[
+        str, Argument(metavar="[SCENE]", help="Its view is searched; by default the whole figure.")
+    ] = "nebulabrot",
     count: Annotated[int, Option(metavar="N", help="How many to list, the largest first.")] = 9,
     output: Annotated[
         str, Option("--output", "-o", metavar="FOLDER", help="For the scenes and the sheet.")

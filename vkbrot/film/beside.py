@@ -1,0 +1,30 @@
+"""Finds the film that a picture was developed from."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from vkbrot.errors import InputError
+from vkbrot.film.stored import StoredFilm
+from vkbrot.record.reading import read_record
+from vkbrot.scene.model import Scene
+
+
+def film_beside(picture: Path) -> StoredFilm:
+    """Gives the film with the picture's colours and tone, which may not be those it stores."""
+    record, namesake = read_record(picture), picture.with_suffix(".film")
+    scene = Scene.read(record["scene"], str(picture))
+    films = namesake, *sorted(picture.parent.glob("[!.]*.film"))
+    path = next((x for x in films if _has_the_digest(x, record.get("digest"))), namesake)
+    # A namesake with another digest may have been given more samples since.
+    if not path.exists() or (film := StoredFilm.open(path)).recipe != scene.to_recipe():
+        raise InputError(
+            f"{picture}: no film beside it has its counts. Name its film, or trace it again with "
+            f"`vkbrot render {picture} -o NEW.film`."
+        )
+    return film.with_scene(scene.with_rounds(film.scene.rounds or 1).named(path.stem, [path]))
+
+
+def _has_the_digest(film: Path, digest: object) -> bool:
+    with suppress(InputError):
+        return bool(read_record(film).get("digest") == digest)
+    return False
