@@ -38,7 +38,7 @@ def test_a_preset_keeps_its_digest_on_every_device(context, name):
     require_its_precision(context, DIGESTS[name])
     film = vkbrot.render(small(name))
     assert film.counts().any() and film.digest == DIGESTS[name]["digest"]
-    assert vkbrot.Scene.read(DIGESTS[name]["scene"], name).to_recipe() == small(name).to_recipe()
+    assert vkbrot.Scene.read(DIGESTS[name]["scene"], name).to_recipe() == film.scene.to_recipe()
 
 
 @pytest.mark.parametrize("entry", STORED_SCENES)

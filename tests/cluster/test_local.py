@@ -13,7 +13,7 @@ import vkbrot
 
 
 def test_a_local_cluster_renders_a_batch_in_windows_with_an_adaptive_plan(capfd):
-    zoom = scene_file("zoom.yaml", size=40, view={"center": [-1.15, 0.25], "span": 0.1}, samples=1)
+    zoom = scene_file("zoom.yaml", size=40, view={"center": [-0.5, 0.5], "span": 0.6}, samples=1)
     view = {"rotate": 0, "span": 0.01}
     wide = scene_file("wide.yaml", size="9000x20", view=view, sampler="uniform", samples=1)
     assert vkbrot.check(wide, memory="1600kB")[0]["windows"] > 1
@@ -21,6 +21,7 @@ def test_a_local_cluster_renders_a_batch_in_windows_with_an_adaptive_plan(capfd)
     results = vkbrot.run([zoom, wide], cluster="local", memory="1600kB")
     output, errors = capfd.readouterr()
     print(output)  # Where the validation layer's words are seen.
+    assert vkbrot.Film.open(results[0].film).scene.sampler == "adaptive"
     assert [x.digest for x in results] == digests and "Traceback" not in errors
 
 

@@ -137,3 +137,12 @@ def test_steady_levels_fit_a_dim_zoom_where_a_small_adaptive_picture_is_nearly_e
     vkbrot.run(still.changed(moving | {"output": "f.png"}))
     ((_, white),) = vkbrot.info("f-0000.png")["scene"]["tone"]["levels"]
     assert 1 < white / (true.sum() / 0.011**2) < 3
+
+
+@pytest.mark.parametrize(("span", "fog_is_faint"), [(0.01, True), (3, False)])
+def test_a_small_bright_subject_of_a_zoom_stands_out_of_a_faint_fog(span, fog_is_faint):
+    counts = np.full((1, 100, 100), 1000)
+    counts[0, 50:52, 50:52] = 200_000
+    film = film_of(counts, view={"center": [0, 0.1], "span": span}, sampler="uniform")
+    grey = np.asarray(film.image().convert("L"))
+    assert grey[50, 50] == 255 and (10 < grey[0, 0] < 60 if fog_is_faint else grey[0, 0] > 200)

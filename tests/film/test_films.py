@@ -20,7 +20,7 @@ from vkbrot.film.noise import squared_noise
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
 
-ZOOM = {"view": {"center": [-1.15, 0.25], "span": 0.1}, "samples": 3_000_000}
+ZOOM = {"view": {"center": [-1.15, 0.25], "span": 0.1}, "samples": 3_000_000, "recipe": 1}
 
 
 def test_zarr_alone_reads_a_film_and_the_digest_is_as_documented():

@@ -135,7 +135,9 @@ def test_ctrl_c_while_a_picture_is_written_stops_it_and_leaves_nothing(name):
     ("kind", "call"), [(Pilot, "findings"), (CellTracer, "trace"), (Histogram, "read")]
 )
 def test_a_device_that_is_lost_at_any_stage_is_tried_again(monkeypatch, kind, call):
-    zoom = scene(size=24, samples=1, view={"center": [-1.15, 0.25], "span": 0.1})
+    zoom = scene(
+        size=24, samples=1, view={"center": [-1.15, 0.25], "span": 0.1}, sampler="adaptive"
+    )
     wanted, real, faults = vkbrot.render(zoom).digest, getattr(kind, call), [1]
 
     def failing(*arguments):

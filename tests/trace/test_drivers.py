@@ -25,7 +25,7 @@ from vkbrot.trace.memory import DeviceMemory, bytes_for_tracing
 from vkbrot.trace.pacer import Pacer
 from vkbrot.trace.windows import memory_for, split_into_windows
 
-ZOOM = {"size": 40, "view": {"center": [-1.15, 0.25], "span": 0.1}, "samples": 1}
+ZOOM = {"size": 40, "view": {"center": [-1.15, 0.25], "span": 0.1}, "samples": 1, "recipe": 1}
 DEEP = {"size": 16, "view": {"center": -1.985441, "span": 0.000214}, "samples": 1}
 
 

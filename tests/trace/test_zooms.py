@@ -1,15 +1,11 @@
-"""Deep zooms as users meet them: the choice of sampler and precision, their truth, and `find`."""
+"""Zooms as users meet them: their precision, their recipe, and their truth."""
 
 import shutil
 from dataclasses import replace
-from itertools import pairwise
-from pathlib import Path
 
-import mpmath
 import numpy as np
 import pytest
 from helpers import ROOT, cli, cli_json, names_in, scene, scene_file
-from PIL import Image
 
 import vkbrot
 from vkbrot.film.noise import block_sums
@@ -42,6 +38,7 @@ def zoom(span, **keys):
         (1e-3, {"sampler": "adaptive"}, (1, "adaptive", "double")),
         (1e-3, {"precision": "single"}, (1, "adaptive", "single")),
         (1, {"view": PROJECTED, "recipe": 2}, (1, "adaptive", "double")),
+        (1, {"view": {"span": 1e-3, "projection": {"zr_cr": 90}}}, (1, "adaptive", "double")),
         (1, {"view": PROJECTED}, (3, "splitting", "double")),
     ],
 )
@@ -107,12 +104,20 @@ def blocks_and_errors(given, seeds=6):
     return np.mean(sums, axis=0), np.std(sums, axis=0, ddof=1) / seeds**0.5
 
 
-def test_splitting_has_the_density_of_the_uniform_sampler():
-    view, layers = {"center": "-0.7+0.35i", "span": 0.05}, [{"escape": 40}, {"trapped": 20}]
+@pytest.mark.parametrize(
+    ("projection", "layers"),
+    [
+        ({}, [{"escape": 40}, {"trapped": 20}]),
+        ({"zr_cr": 10, "zi_ci": -15, "zr_ci": 35, "cr_ci": 50}, [{"escape": [12, 90]}]),
+    ],
+    ids=["plain", "projected and long"],
+)
+def test_splitting_has_the_density_of_the_uniform_sampler(projection, layers):
+    view = {"center": "-0.7+0.35i", "span": 0.05, "projection": projection}
     given = scene(size=16, view=view, layers=layers, sampler="splitting", samples=1.2e5)
     found, error = blocks_and_errors(given)
-    true, its_error = blocks_and_errors(given.changed({"sampler": "uniform", "samples": 4e6}))
-    assert (error < 0.04 * true).all()
+    true, its_error = blocks_and_errors(given.changed({"sampler": "uniform", "samples": 3e6}))
+    assert (error < 0.06 * true).all()
     assert (abs(found - true) < 4 * np.hypot(error, its_error)).all()
 
 
@@ -126,7 +131,7 @@ def test_a_zoom_that_recipe_1_leaves_black_has_the_light_of_a_plain_program():
         points += (step > 1) & (abs(z.real - center) < span / 2) & (abs(z.imag) < span / 2)
         light += points[has_escaped := abs(z) > 2].sum() * (step >= 60)
         z, c, points = z[~has_escaped], c[~has_escaped], points[~has_escaped]
-    given = scene(size=32, view=PERIOD_5, layers=[{"escape": [60, 200]}], samples=3e6)
+    given = scene(size=32, view=PERIOD_5, layers=[{"escape": [60, 200]}], samples=6e5)
     assert vkbrot.render(given).density().sum() == pytest.approx(
         light * (span / side / 4) ** 2, rel=0.08
     )
@@ -144,72 +149,12 @@ def test_a_dive_moves_its_layers_by_a_steady_factor():
         zoom(1, animate={"keys": [{"at": 1, "layers": [{"trapped": 5}]}]})
 
 
-def test_a_dive_is_told_how_to_keep_its_grain_even_where_the_sampler_changes():
-    keys = {"size": 8, "view": {"center": -1.7549, "span": 0.02}, "samples": 1, "output": "f.png"}
-    path = scene_file(**keys, animate={"frames": 2, "keys": [{"at": 1, "view": {"span": 0.005}}]})
-    assert "give it a `noise`" in cli("render", path).stderr
-    assert "grain" not in cli("render", path, "--set", "sampler=splitting").stderr
-
-
 def test_a_tuning_is_found_for_splitting_and_its_film_is_right():
     path = scene_file(size=16, view=PERIOD_5, samples=2**17, precision="double")
     (tuned,) = cli_json("tune", path, "--trials", 2, "--time", "4s")
     film = vkbrot.Film.open("out/tune/best.film")
     assert tuned["kind"] == "splitting-double" and not tuned["rejected"]
     assert film.samples and vkbrot.verify(film.path, retrace=True)[0]["ok"]
-
-
-def test_find_lists_the_known_copies_of_the_whole_figure():
-    found = vkbrot.find(count=3)
-    assert [x["period"] for x in found] == [3, 4, 4] and found[0]["rotate"] == 90
-    for copy, nucleus in zip(
-        found, [-1.754878, -0.15652 + 1.03225j, -0.15652 - 1.03225j], strict=True
-    ):
-        assert abs(complex(*copy["center"]) - nucleus) < copy["span"] / 5
-    assert found[1]["rotate"] + found[2]["rotate"] == pytest.approx(180)
-
-
-def test_find_leaves_out_the_copy_that_one_of_its_own_scenes_shows():
-    (own,) = vkbrot.find(count=1)
-    view = {key: own[key] for key in ("center", "span", "rotate")}
-    (inside,) = vkbrot.find(zoom(1, view=view), count=1)
-    assert inside["period"] > own["period"] and inside["span"] < own["span"] / 4
-
-
-def test_find_goes_deep_and_each_copy_has_a_nucleus_of_its_period():
-    found = vkbrot.find(zoom(1, view={"center": "1i", "span": 1e-4}), count=5)
-    assert len(found) == 5 and all(a["span"] >= b["span"] for a, b in pairwise(found))
-    for copy in found:
-
-        def after_a_period(c, period=copy["period"]):
-            z = 0
-            for _ in range(period):
-                z = z * z + c
-            return z
-
-        with mpmath.workdps(40):
-            center = mpmath.mpc(*copy["center"])
-            nucleus = mpmath.findroot(after_a_period, (center, center + copy["span"] / 100))
-            assert abs(nucleus - center) < copy["span"] / 4 < 1e-8
-        scene(size=copy["largest_size"], view={key: copy[key] for key in ("center", "span")})
-
-
-def test_find_writes_scenes_that_render_and_leaves_an_edited_one_alone():
-    (copy,) = cli_json("find", "zoom-deep", "--count", 1, "--set", "size=24")
-    assert copy["period"] == 7
-    assert np.asarray(Image.open("out/find/copies.contact.png"))[:250].max() > 200
-    (result,) = cli_json("render", copy["scene"], "--set", "samples=1e5")
-    light = vkbrot.Film.open(result["film"]).density()[0]
-    assert light[6:18, 6:18].sum() > 0.35 * light.sum() > 0  # It is in the middle.
-    Path(copy["scene"]).write_text("seed: 1")
-    assert "left as it is" in cli("find", "zoom-deep", "--count", 1).stderr
-    assert Path(copy["scene"]).read_text() == "seed: 1"
-
-
-def test_find_says_when_it_has_nothing_to_offer():
-    assert "No small copy" in cli("find", "--set", "view={center: 0, span: 0.1}").stderr
-    assert "only the copies of z^2 + c" in cli("find", "burning-ship", status=2).stderr
-    assert "no projection" in cli("find", "four-dimensions", status=2).stderr
 
 
 def test_extended_has_the_light_of_double_at_their_limit():

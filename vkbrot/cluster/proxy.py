@@ -34,6 +34,10 @@ class RemoteWorker:
         self._following: _Following | None = None
         self._telling: dict[object, Thread] = {}
 
+    def choose_sampler(self, recipe: Recipe) -> str:
+        sampler: str = self._call(Session.choose_sampler, recipe)
+        return sampler
+
     def plan(self, recipe: Recipe) -> Plan:
         plan: Plan = self._call(Session.plan, recipe)
         return plan

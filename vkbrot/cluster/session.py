@@ -80,6 +80,10 @@ class Session:
             worker.name, worker.driver, worker.memory, adapter.has_float64, place, self._notice
         )
 
+    def choose_sampler(self, recipe: Recipe) -> str:
+        _make_way()
+        return self._worker.choose_sampler(recipe)
+
     def plan(self, recipe: Recipe) -> Plan:
         _make_way()
         return self._worker.plan(recipe)

@@ -44,7 +44,7 @@ class Inspection:
         return math.inf if (seconds := self.note("seconds")) is None else float(seconds)
 
     def note(self, name: str) -> Any:
-        """The `seconds`, `time` or `origin` of its tracing, if it has that."""
+        """The `origin` of its tracing, or a number such as its `seconds`, if it has that."""
         notes = self.record.get("frame", self.record)  # Where frames of 0.1 have them.
         value = notes.get(name) if isinstance(notes, dict) else None
         return value if isinstance(value, str if name == "origin" else _NUMBER) else None

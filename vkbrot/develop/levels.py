@@ -1,7 +1,7 @@
 """Reads a tone's levels from a film, or takes them from another film or a picture."""
 
 from collections.abc import Iterable
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,9 @@ from vkbrot.scene.tone import LayerTone
 _RANKS = np.linspace(0, 1, 65)
 _FOG = 4.0  # The percentile that `black: auto` takes,
 _MOST_FOG = 0.9  # up to this much of white.
+_BRIGHTEST = 2e-5  # The part of the pixels that shows a zoom's subject, however small that is.
+_FAINT = 1 / 6  # The level of the fog round such a subject. Much less would be black.
+_LEAST_WHITE_FOR_A_SUBJECT = 99.0  # A lower `white` means to burn out what is bright.
 
 
 def levels_of(negative: Negative, scene: Scene) -> Levels:
@@ -40,7 +43,8 @@ def levels_of(negative: Negative, scene: Scene) -> Levels:
         for whole in set(wholes)
     }
     lit = [ascending[whole] for whole in wholes]
-    pairs = given.layers or tuple(map(_shared, map(_black_and_white, lit, tones), wholes))
+    measure = partial(_black_and_white, is_a_zoom=negative.film.recipe.is_a_zoom)
+    pairs = given.layers or tuple(map(_shared, map(measure, lit, tones), wholes))
     ranks = given.ranks or tuple(map(_ranks, lit, pairs))
     level, hue = Mix(scene, Levels(pairs)).level_and_hue(meter)
     gamma = given.gamma
@@ -77,12 +81,25 @@ def _quantiles(ascending: NDArray[np.float64], ranks: ArrayLike) -> NDArray[np.f
     return np.asarray(low + (high - low) * (places - below))
 
 
-def _black_and_white(lit: NDArray[np.float64], tone: LayerTone) -> tuple[float, float]:
+def _white_for_a_subject(lit: NDArray[np.float64]) -> float:
+    """A small subject lies above any percentile of its fog, which must not come out white.
+
+    This passes the usual white only where a very few pixels are many times as bright as most.
+    """
+    fog, subject = lit[len(lit) // 2], lit[-max(4, int(_BRIGHTEST * len(lit))) :].mean()
+    return float(min(np.cbrt(fog * subject * subject) / 2, fog / _FAINT))
+
+
+def _black_and_white(
+    lit: NDArray[np.float64], tone: LayerTone, *, is_a_zoom: bool
+) -> tuple[float, float]:
     if not lit.size:
         return 0.0, 1.0
     # A mean over neighbouring ranks, since one rank alone would make an animation flicker.
     ranks = tone.white + np.linspace(-1, 1, 33) * min(0.5, 0.7 * min(tone.white, 100 - tone.white))
     white = max(float(_quantiles(lit, ranks / 100).mean()), LEAST_WHITE)
+    if is_a_zoom and tone.white >= _LEAST_WHITE_FOR_A_SUBJECT:
+        white = max(white, _white_for_a_subject(lit))
     if isinstance(tone.black, str):
         return min(float(_quantiles(lit, _FOG / 100)), _MOST_FOG * white), white
     black = float(_quantiles(lit, tone.black / 100)) if tone.black else 0.0

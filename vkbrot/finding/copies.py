@@ -109,13 +109,15 @@ def _on_the_axis_if_near(copy: Copy) -> Copy:
 
 
 def _distinct(copies: list[Copy]) -> list[Copy]:
-    """Of a mirrored pair, the upper comes first."""
-    found: dict[int, list[Copy]] = {}
-    for copy in copies:
-        known = found.setdefault(copy.period, [])
-        if all(abs(copy.nucleus - x.nucleus) > abs(copy.size) / 10 + _ROUNDING for x in known):
-            known.append(copy)
-    return sorted(
-        (copy for known in found.values() for copy in known),
-        key=lambda copy: (-float(f"{abs(copy.size):.6g}"), -copy.nucleus.imag),
-    )
+    """Of a mirrored pair, only the upper is kept."""
+    found: list[Copy] = []
+    known: dict[int, list[complex]] = {}
+    for copy in sorted(copies, key=lambda x: (-float(f"{abs(x.size):.6g}"), -x.nucleus.imag)):
+        upper, others = (
+            complex(copy.nucleus.real, abs(copy.nucleus.imag)),
+            known.setdefault(copy.period, []),
+        )
+        if all(abs(upper - x) > abs(copy.size) / 10 + _ROUNDING for x in others):
+            others.append(upper)
+            found.append(copy)
+    return found

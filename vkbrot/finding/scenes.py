@@ -1,4 +1,4 @@
-"""A scene for a small copy: upright, with layers that fit its period."""
+"""A scene for a small copy: upright, with layers that fit its period, and free of fog."""
 
 import cmath
 import hashlib
@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 from vkbrot.finding.copies import Copy
 from vkbrot.scene.model import Scene
+from vkbrot.scene.named_looks import look_in
 from vkbrot.scene.recipe import MAX_SIDE
 
 _MIDDLE = -0.4  # Of the whole figure.
-# In periods. Shorter orbits only fog the copy.
-_LAYERS = {"#ff3810": (40, 1000), "#40c830": (20, 200), "#1058ff": (10, 40)}
+_RANGES = [(40, 1000), (20, 200), (10, 40)]  # In periods. Shorter orbits only blur the copy.
+_COLORS = ["#ff3810", "#40c830", "#1058ff"]
+# Of the view's. Orbits from further away pass through the view at random, and are its fog.
+_SOURCE_SPAN = 3
 
 
 class Found(NamedTuple):
@@ -36,17 +39,32 @@ class Found(NamedTuple):
         return cls(name, copy.period, center, span, rotate, min(largest, MAX_SIDE))
 
     def tree(self, around: Scene, longest: int = 1000) -> dict[str, Any]:
-        """It has the size of the scene that it was found in, if that can be rendered.
+        """It has the look of the scene that it was found in, and its size if that can be rendered.
 
         No orbit is longer than `longest` periods.
         """
-        paper = {key: x for key, x in around.given().items() if key in ("size", "dpi", "bleed")}
+        given = around.given()
+        paper = {key: x for key, x in given.items() if key in ("size", "dpi", "bleed")}
+        look = look_in(given)
         return {
             **(paper if min(around.trim) <= self.largest_size else {"size": self.largest_size}),
             "view": {"center": list(self.center), "span": self.span, "rotate": self.rotate},
+            "source": {
+                "center": list(self.center),
+                "span": float(f"{_SOURCE_SPAN * self.span:.3g}"),
+            },
             "layers": [
                 {"color": color, "escape": [least * self.period, min(most, longest) * self.period]}
-                for color, (least, most) in _LAYERS.items()
+                for color, (least, most) in _layers_like(around)
             ],
-            "tone": {"black": 10, "gamma": 0.9, "denoise": 0.3},
+            "tone": look | {"gamma": 0.9, "denoise": 0.3},
         }
+
+
+def _layers_like(around: Scene) -> list[tuple[str, tuple[int, int]]]:
+    """Gives colours and ranges. A scene's own colours are kept, from its longest orbits down."""
+    if len(around.layers) == 1:
+        return [(around.color_of(0), (_RANGES[-1][0], _RANGES[0][1]))]
+    order = sorted(range(len(around.layers)), key=lambda n: -around.layers[n].point_range[1])
+    colors = [around.color_of(order[place]) for place in (0, len(order) // 2, -1)]
+    return list(zip(colors if around.gives("layers") else _COLORS, _RANGES, strict=True))

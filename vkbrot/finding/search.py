@@ -1,6 +1,7 @@
 """`vkbrot find` from start to end."""
 
 import tempfile
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,8 @@ def find_copies(
     found = list(islice((x for x in candidates if x.largest_size >= _SMALLEST_PICTURE), count))
     if not found:
         log.warning("No small copy was found in this view. Move it to the set's edge, or widen it.")
-    paths = [folder and _write_scene(x, scene, folder) for x in found]
+    precision = _precision_here() if folder else {}
+    paths = [folder and _write_scene(x, x.tree(scene) | precision, folder) for x in found]
     if folder and found:
         try:
             _write_sheet(found, scene, folder / "copies.contact.png", progress)
@@ -66,11 +68,19 @@ def _require_searchable(scene: Scene, count: int) -> None:
         raise InputError(f"--count: {count} is out of range. Write 1 to {MOST_COPIES}.")
 
 
-def _write_scene(found: Found, around: Scene, folder: Path) -> Path:
+def _precision_here() -> dict[str, str]:
+    """With its source, a copy would take the adaptive sampler, whose zooms need float64."""
+    with suppress(DeviceError):
+        if not choose()[0].has_float64:
+            return {"precision": "extended"}
+    return {}
+
+
+def _write_scene(found: Found, tree: dict[str, Any], folder: Path) -> Path:
     """One that is there may have been edited, so it stays."""
     text = (
         f"# A copy of period {found.period}, for up to {found.largest_size} pixels.\n"
-        + yaml.safe_dump(found.tree(around), sort_keys=False, default_flow_style=None)
+        + yaml.safe_dump(tree, sort_keys=False, default_flow_style=None)
     )
     if not (path := folder / f"{found.name}.yaml").exists():
         write_text(path, text)
@@ -85,10 +95,8 @@ def _write_sheet(found: list[Found], around: Scene, path: Path, progress: Progre
         "size": sheet.side // (2 if adapter.is_cpu else 1),
         "time": 1.5 if adapter.is_cpu else 0.2,
         "bleed": 0,
-        "sampler": "splitting",
-        "precision": "double" if adapter.has_float64 else "extended",
         "tone.denoise": 0.6,
-    }
+    } | _precision_here()
     with (
         tempfile.TemporaryDirectory(prefix="vkbrot-") as scratch,
         orderly_stop() as stop,

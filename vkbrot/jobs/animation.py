@@ -10,6 +10,7 @@ from vkbrot.develop.formats import video as video_format
 from vkbrot.errors import BusyError
 from vkbrot.files import exclusive
 from vkbrot.jobs.blur import make_blurred
+from vkbrot.jobs.grain import with_even_grain
 from vkbrot.jobs.job import Animation
 from vkbrot.jobs.mismatches import video_record
 from vkbrot.jobs.plan import AnimationPlan
@@ -28,6 +29,8 @@ def animate(job: Animation, runner: Runner) -> Result:
             locks.enter_context(exclusive(job.numbered(output.path, job.wanted[0])))
         job = with_steady_levels(job, runner)
         plan = runner.planner.animation(job)
+        if plan.lacks_its_grain:
+            plan = runner.planner.animation(job := with_even_grain(job, runner))
         _set_aside(plan, runner)
         made = _make_frames(plan, runner)
         for conflict in plan.surplus:
@@ -69,15 +72,12 @@ def _set_aside(plan: AnimationPlan, runner: Runner) -> None:
 
 def _make_frames(plan: AnimationPlan, runner: Runner) -> list[Result]:
     job, total = plan.job, len(plan.job.wanted)
-    frames = [plan.frames[n].job if n in plan.frames else job.frame(n) for n in plan.to_do]
+    frames = [
+        plan.frames[n].job if n in plan.frames else job.with_its_grain(n, job.frame(n))
+        for n in plan.to_do
+    ]
     if older := [frame.job for frame in plan.frames.values() if frame.is_in_an_older_recipe]:
         warn_of_an_older_recipe(f"{job.scene.name}, in {len(older)} frames,", older[0])
-    if {"adaptive", "splitting"} <= {x.recipe.sampler for x in frames} and not job.scene.noise:
-        log.info(
-            "%s changes its sampler at span 0.01, and may be grainier just above that. For an even "
-            "grain, give it a `noise`, such as 5%%, in place of its budget.",
-            job.scene.name,
-        )
     made = []
     sharp = (outcome.result for outcome in runner.make([x for x in frames if not x.stills]))
     for result in chain(sharp, make_blurred([x for x in frames if x.stills], runner)):

@@ -23,7 +23,7 @@ def make_blurred(frames: Sequence[Still], runner: Runner) -> Iterator[Result]:
 
 
 def _make(frame: Still, runner: Runner) -> Result:
-    folder = frame.film.parent
+    folder, frame = frame.film.parent, frame.with_scene(runner.with_a_sampler(frame.scene))
     stills = [Still(scene, folder / film_name(scene)) for scene in frame.stills]
     results = [outcome.result for outcome in runner.make(stills)]
     mean = MeanFilm.of([StoredFilm.open(still.film) for still in stills], frame.scene)

@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vkbrot.film.noise import squared_noise
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.gpu.device import Owner
+from vkbrot.scene.grain_track import Grain
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.schedule.settings import Settings
+from vkbrot.trace.grain import grain_of
 from vkbrot.trace.measuring import run_for
 from vkbrot.trace.memory import DeviceMemory
+from vkbrot.trace.rarity import choose_sampler
 from vkbrot.trace.samplers import make_plan
 from vkbrot.trace.windows import memory_for
 from vkbrot.trace.workload import Workload
@@ -44,7 +46,7 @@ class Estimator(Owner):
         self._by_likeness: dict[object, Rate] = {}
         self._by_sort: dict[object, Rate] = {}
         self._guessed = Counter[object]()  # Seconds, by likeness.
-        self._noise: dict[object, float] = {}
+        self._grains: dict[object, Grain] = {}  # Each for one pixel.
         self._seconds_measuring = 0.0
 
     def tracing_seconds(self, scene: Scene, samples: float) -> float:
@@ -64,19 +66,31 @@ class Estimator(Owner):
         fixed = rate.seconds_per_cell * _cells_of(recipe) + rate.seconds_to_drain
         return fixed + samples / rate.samples_per_second
 
+    def with_a_sampler(self, scene: Scene) -> Scene:
+        return scene.with_a_sampler(
+            lambda x: choose_sampler(self._context, self._context.stream, x)
+        )
+
     def samples_for_noise(self, scene: Scene) -> float:
-        """From two seeds of a small copy, with the noise falling as the root of the samples."""
+        """With the noise falling as the root of the samples."""
         assert scene.noise
-        if (likeness := _likeness_of(scene.to_recipe())) not in self._noise:
-            recipe = _shrunk(scene, _PIXELS_FOR_NOISE)
-            with self._workload(recipe) as workload:
+        return self.grain(scene).of_pixels / scene.noise**2
+
+    def grain(self, scene: Scene) -> Grain:
+        """From two seeds of a small copy."""
+        whole = scene.to_recipe()
+        if (likeness := _likeness_of(whole)) not in self._grains:
+            recipe, context = _shrunk(scene, _PIXELS_FOR_NOISE), self._context
+            plan = make_plan(context, context.stream, recipe)
+            with Workload(context, recipe, plan) as workload:
                 rounds, pair = run_for(workload, {}, _TRIAL_SECONDS).rounds, []
                 for seed in 0, 1:
                     workload.run(range(rounds), {}, seed)
-                    pair.append(workload.histogram.read(recipe.picture).astype(float))
-            square = squared_noise(pair[0], pair[1], np.mean(pair, axis=(0, 2, 3))).max() / 2
-            self._noise[likeness] = square * rounds * recipe.samples_per_round / recipe.picture.area
-        return self._noise[likeness] / scene.noise**2 * math.prod(scene.pixels)
+                    pair.append(workload.histogram.read(recipe.picture))
+            grain = grain_of(recipe, plan, np.array(pair, float), rounds)
+            self._grains[likeness] = grain._replace(of_pixels=grain.of_pixels / recipe.picture.area)
+        of_pixels = (grain := self._grains[likeness]).of_pixels * whole.picture.area
+        return grain._replace(samples_per_round=whole.samples_per_round, of_pixels=of_pixels)
 
     @cached_property
     def _context(self) -> Context:

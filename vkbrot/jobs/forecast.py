@@ -1,7 +1,7 @@
 """Prices the plans of jobs: their time, memory and disk. Nothing is written."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
@@ -17,6 +17,7 @@ from vkbrot.jobs.plan import AnimationPlan, Planner, StillPlan
 from vkbrot.jobs.preflight import good_jobs
 from vkbrot.parallel import THREADS
 from vkbrot.progress import log
+from vkbrot.scene.grain_track import GrainTrack
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
 from vkbrot.schedule.budget import is_finished, rounds_of_shard
@@ -66,22 +67,27 @@ class _Forecaster:
 
     def forecast(self, job: Job) -> dict[str, Any]:
         plan = self._planner.plan(job)
-        recipe, rounds = plan.job.scene.to_recipe(), plan.job.scene.rounds
+        if isinstance(plan, AnimationPlan):
+            shown = self._frames_to_try(plan)
+            seconds = self._animation_seconds(plan, shown)
+        else:
+            if (chosen := self._with_a_sampler(plan.job)) is not plan.job:
+                plan = self._planner.still(chosen)
+            shown, seconds = [plan.job], self._still_seconds(plan)
+        recipe = max((x.recipe for x in shown), key=lambda x: memory_for(x, x.picture))
+        samples = [(x.scene.rounds or 0) * x.recipe.samples_per_round for x in shown]
         limits = [memory.for_counts(recipe) for memory in self._memories]
         limits += [self._settings.memory] if self._settings.memory else []
-        seconds = (
-            self._still_seconds(plan)
-            if isinstance(plan, StillPlan)
-            else self._animation_seconds(plan)
-        )
         if seconds:
             seconds, self._start_seconds = seconds + self._start_seconds, 0.0
         return {
             "pixels": [recipe.width, recipe.height],
             "frames": 1 if isinstance(job, Still) else len(job.numbers),
-            "samples": rounds and rounds * recipe.samples_per_round,
-            "precision": recipe.precision,
-            "sampler": recipe.sampler,
+            "samples": sum(samples) // len(samples) or None,
+            "precision": _all_of(x.recipe.precision for x in shown),
+            "sampler": _all_of(
+                "auto" if x.scene.needs_a_pilot else x.recipe.sampler for x in shown
+            ),
             "memory": memory_for(recipe, recipe.picture),
             "disk": bytes_for(job),
             "windows": len(split_into_windows(recipe, min(limits))) if limits else None,
@@ -92,6 +98,22 @@ class _Forecaster:
     @cached_property
     def _memories(self) -> list[DeviceMemory]:
         return list(map(DeviceMemory.of, self._adapters))
+
+    def _with_a_sampler(self, job: Still) -> Still:
+        if not (self._estimators and job.scene.needs_a_pilot):
+            return job
+        return job.with_scene(self._estimators[0].with_a_sampler(job.scene))
+
+    def _frames_to_try(self, plan: AnimationPlan) -> list[Still]:
+        """Gives the first, the last and a few between, with the samples that they would take."""
+        job, last = plan.job, plan.job.numbers[-1]
+        numbers = sorted({last * step // (_FRAMES_TRIED - 1) for step in range(_FRAMES_TRIED)})
+        begun = {n: plan.frames[n].job if n in plan.frames else job.frame(n) for n in numbers}
+        frames = {number: self._with_a_sampler(frame) for number, frame in begun.items()}
+        if self._estimators and plan.lacks_its_grain:
+            grains = {number: self._estimators[0].grain(x.scene) for number, x in frames.items()}
+            job = replace(job, grain=GrainTrack(grains, job.scene.asked_samples))
+        return [job.with_its_grain(number, frame) for number, frame in frames.items()]
 
     # These give 0 if there is nothing to do, and NaN if they would need a device to tell.
 
@@ -110,7 +132,7 @@ class _Forecaster:
         earlier = planned if planned and planned < (scene.rounds or 0) else 0
         return _host_seconds(scene) + self._tracing_seconds(scene, film, earlier)
 
-    def _animation_seconds(self, plan: AnimationPlan) -> float:
+    def _animation_seconds(self, plan: AnimationPlan, frames: Sequence[Still]) -> float:
         job, to_do = plan.job, plan.to_do
         if not to_do and job.part and self._planner.animation(replace(job, part=None)).to_do:
             return 0.0
@@ -118,10 +140,7 @@ class _Forecaster:
             videos = len(self._planner.stale_videos(job))
             encoding = _host_seconds(job.scene) * len(job.numbers) * videos
             return encoding + (_SECONDS_PER_JOB if plan.surplus else 0)
-        tried = min(_FRAMES_TRIED, len(job.numbers))
-        frames = [
-            job.frame(int((number + 0.5) / tried * len(job.numbers))) for number in range(tried)
-        ]
+        tried = len(frames)
         scenes = [scene for frame in frames for scene in frame.stills or [frame.scene]]
         traces = sum(n not in plan.frames or plan.frames[n].needs_counts for n in to_do)
         if tried > 1 and len({scene.to_recipe() for scene in scenes}) == 1:
@@ -153,6 +172,10 @@ class _Forecaster:
             wanted = max(2, self._estimators[0].samples_for_noise(scene) / per_round)
         samples = max(0, wanted - held) * per_round
         return 1 / sum(1 / each.tracing_seconds(scene, samples) for each in self._estimators)
+
+
+def _all_of(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
 
 
 def _host_seconds(scene: Scene) -> float:

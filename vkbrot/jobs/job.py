@@ -12,12 +12,15 @@ from vkbrot.errors import InputError
 from vkbrot.jobs.preview import previewed, previewed_output
 from vkbrot.record.reading import holds_a_scene
 from vkbrot.scene.animation import Timeline
+from vkbrot.scene.grain_track import GrainTrack
 from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.model import Scene
 from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.recipe import Recipe
-from vkbrot.scene.shutter import stills_of
+from vkbrot.scene.shutter import sharing_the_budget, stills_of
+
+_STRETCHES = 16
 
 
 class FilmUse(Enum):
@@ -42,6 +45,23 @@ class Still:
     is_frame: bool = False
     # Those of a frame with motion blur. Their films lie beside its own, which is never written.
     stills: tuple[Scene, ...] = ()
+    # A dive's frame takes the samples that its grain needs. This is its budget, and whether
+    # its scene has those samples yet.
+    asked_samples: int | None = None
+    has_its_samples: bool = False
+
+    def with_scene(self, scene: Scene) -> "Still":
+        """This job with another recipe, sampler or number of samples. Its files stay the same."""
+        return replace(self, scene=scene, stills=sharing_the_budget(self.stills, scene))
+
+    def with_samples(self, samples: float) -> "Still":
+        per_round = self.recipe.samples_per_round
+        scene = self.scene.changed({"samples": max(1, round(samples / per_round)) * per_round})
+        return replace(self.with_scene(scene), has_its_samples=True)
+
+    @property
+    def lacks_its_samples(self) -> bool:
+        return bool(self.asked_samples) and not self.has_its_samples
 
     @property
     def origin(self) -> Origin:
@@ -86,6 +106,7 @@ class Animation:
     part: range | None = None  # The frames that --frames names.
     levels: LevelTrack | None = None  # Steady levels, once they are settled.
     gamma: float | None = None  # What `gamma: auto` comes to, likewise.
+    grain: GrainTrack | None = None  # A dive's samplers and samples, likewise.
 
     @property
     def origin(self) -> Origin:
@@ -116,6 +137,29 @@ class Animation:
     def timeline(self) -> Timeline:
         return Timeline(self.scene)
 
+    @property
+    def spread_numbers(self) -> list[int]:
+        """Those of a few frames, spread evenly from the first to the last."""
+        return sorted({self.numbers[-1] * step // _STRETCHES for step in range(_STRETCHES + 1)})
+
+    @cached_property
+    def is_a_dive(self) -> bool:
+        """Whether it moves through zooms on a budget of samples, which gives an uneven grain."""
+        if not self.scene.rounds or self.scene.sampler != "auto":
+            return False
+        frames = [self.timeline.frame(number) for number in self.spread_numbers]
+        return len({x.to_recipe() for x in frames}) > 1 and any(x.needs_a_pilot for x in frames)
+
+    def with_its_grain(self, number: int, frame: Still) -> Still:
+        """Gives a dive's frame with its sampler and its samples, if it lacks them."""
+        if not (self.grain and frame.lacks_its_samples):
+            return frame
+        sampler, samples = self.grain.at(number)
+        if frame.scene.needs_a_pilot and sampler != "uniform":
+            frame = frame.with_scene(frame.scene.with_sampler(sampler))
+        is_measured = frame.recipe.sampler == sampler
+        return frame.with_samples(samples if is_measured else frame.scene.asked_samples)
+
     def frame(self, number: int) -> Still:
         """Builds one frame. That takes a while, and an animation may have 100000 of them."""
         scene = self.timeline.frame(number).with_gamma(self.gamma)
@@ -126,6 +170,8 @@ class Animation:
         use = FilmUse.NEEDED if self.films else FilmUse.KEPT_IF_SLOW
         pictures = scene.captioned(self.pictures_of(number), self.scene.name)
         frame = Still(scene, film, pictures, use, self.is_preview, self.grid, is_frame=True)
+        if self.is_a_dive:
+            frame = replace(frame, asked_samples=scene.asked_samples)
         if stills := stills_of(self.timeline, number, scene):
             film = self.numbered(self.home / "{frame}.stills" / "mean.film", number)
             return replace(frame, film=film, stills=stills)

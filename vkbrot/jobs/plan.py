@@ -7,6 +7,7 @@ files, and never writes.
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from vkbrot.develop.inspection import MISSING, Inspection, Inspector
@@ -30,7 +31,7 @@ Mismatches = dict[Path, str]  # Why each file is not up to date. It follows the 
 
 @dataclass(frozen=True)
 class StillPlan:
-    job: Still  # With the recipe that it goes on in.
+    job: Still  # As it was begun, if it was.
     film: (
         StoredFilm | None
     )  # To go on with; blank if there is none yet. None if all is done without.
@@ -53,6 +54,13 @@ class AnimationPlan:
     def to_do(self) -> list[int]:
         done = {number for number, frame in self.frames.items() if not frame.mismatches}
         return [number for number in self.job.wanted if number not in done]
+
+    @property
+    def lacks_its_grain(self) -> bool:
+        """Whether it is a dive, with frames to make whose samples are not known yet."""
+        begun = self.frames
+        lacking = (n not in begun or begun[n].job.lacks_its_samples for n in self.to_do)
+        return self.job.is_a_dive and any(lacking)
 
     @property
     def conflicts(self) -> dict[Path, Conflict]:
@@ -78,8 +86,8 @@ class Planner:
         return self.still(job) if isinstance(job, Still) else self.animation(job)
 
     def still(self, asked: Still) -> StillPlan:
-        job = self._in_the_recipe_that_is_there(asked)
-        is_older = job.scene is not asked.scene
+        job = asked if self._force else as_it_was_begun(asked, asked.paths())
+        is_older = job.scene.recipe < asked.scene.recipe
         if _can_do_without_its_film(job) and not self.stale_pictures(job, None):
             return StillPlan(job, None, is_in_an_older_recipe=is_older)
         film, lacking, displaced = self._film_of(job)
@@ -96,9 +104,14 @@ class Planner:
     def animation(self, job: Animation) -> AnimationPlan:
         patterns = job.patterns
         begun = [n for n in job.wanted if any(job.numbered(x, n).exists() for x in patterns)]
-        frames = in_order(lambda number: self.still(job.frame(number)), begun)
+        frames = in_order(partial(self._frame, job), begun)
         surplus = list(self.conflicts.of_surplus_frames(job))
         return AnimationPlan(job, dict(zip(begun, frames, strict=True)), surplus)
+
+    def _frame(self, job: Animation, number: int) -> StillPlan:
+        plan = self.still(job.frame(number))
+        frame = job.with_its_grain(number, plan.job) if plan.mismatches else plan.job
+        return plan if frame is plan.job else self.still(frame)
 
     def conflicts_at(
         self, pictures: Iterable[Path], job: Still, samples_to_come: int = 0
@@ -170,24 +183,44 @@ class Planner:
         conflict = self.conflicts.of_film(film, job, other_keys)
         return blank if other_keys else film, differs_in(keys), conflict
 
-    def _in_the_recipe_that_is_there(self, job: Still) -> Still:
-        """A scene that names no recipe goes on with its film, or else its first picture."""
-        there = next(filter(Path.exists, job.paths()), None)
-        if self._force or not there:
-            return job
-        return replace(job, scene=in_the_recipe_of(job.scene, there))
+
+def as_it_was_begun(job: Still, paths: Iterable[Path]) -> Still:
+    """A job goes on with the film or the picture in its place, in all that its scene leaves open.
+
+    That is the recipe, so that a newer one strands no work; and what only a device could settle: a
+    zoom's sampler, and the samples of a dive's frame.
+    """
+    if not (job.lacks_its_samples or job.scene.needs_a_pilot or _may_be_older(job.scene)):
+        return job
+    for path in filter(Path.exists, paths):
+        with suppress(InputError):  # It is damaged, or the scene asks for what its recipe lacks.
+            found = Inspection(path, None, read_record(path))
+            begun = _with_the_choices_of(found.scene, job)
+            if begun.recipe.differences(found.scene.to_recipe()):
+                continue
+            job, samples = begun, found.note("frame_samples")
+            if (
+                job.lacks_its_samples
+                and samples
+                and found.note("asked_samples") == job.asked_samples
+            ):
+                job = job.with_samples(samples)
+            if not job.lacks_its_samples:
+                break
+    return job
 
 
-def in_the_recipe_of(scene: Scene, path: Path) -> Scene:
-    """A newer recipe must not strand the work in a film or a picture of an older one."""
-    if "recipe" in scene.model_fields_set or scene.to_recipe().version == 1:
-        return scene
-    with suppress(InputError):  # Or the scene asks for what that recipe lacks.
-        held = Scene.read(read_record(path)["scene"], str(path)).to_recipe()
-        if held.version < scene.to_recipe().version:
-            older = scene.changed({"recipe": held.version})
-            return scene if older.to_recipe().differences(held) else older
-    return scene
+def _may_be_older(scene: Scene) -> bool:
+    return not scene.gives("recipe") and (scene.needs_a_pilot or scene.to_recipe().version > 1)
+
+
+def _with_the_choices_of(held: Scene, job: Still) -> Still:
+    scene = job.scene
+    if held.recipe < scene.recipe and _may_be_older(scene):
+        return replace(job.with_scene(scene.changed({"recipe": held.recipe})), asked_samples=None)
+    if held.recipe == scene.recipe and scene.needs_a_pilot:
+        return job.with_scene(scene.with_sampler(held.sampler))
+    return job
 
 
 def differs_in(keys: Sequence[str]) -> str:

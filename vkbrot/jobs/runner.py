@@ -25,6 +25,7 @@ from vkbrot.jobs.sparing import is_written, sparing_for
 from vkbrot.parallel import THREADS, as_room_allows
 from vkbrot.progress import log
 from vkbrot.replacing import Conflict, Replacer
+from vkbrot.scene.model import Scene
 from vkbrot.schedule.budget import is_finished, with_its_budget
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.tracing import Traced, trace_into
@@ -75,6 +76,10 @@ class Runner:
         with self._developing:
             self._develop(job, film)
 
+    def with_a_sampler(self, scene: Scene) -> Scene:
+        """Gives the scene with the sampler that its pilot chooses, if it needs one."""
+        return scene.with_a_sampler(self.scheduler.choose_sampler)
+
     def room(self) -> int:
         """How many jobs should be in progress now, to keep every worker busy."""
         return self._at_once + min(max(0, self.scheduler.workers_seen - 1), _MOST_JOBS_AT_ONCE)
@@ -104,6 +109,8 @@ class Runner:
 
     def _plan(self, job: Still) -> StillPlan:
         plan = self.planner.still(job)
+        if (scene := self.with_a_sampler(plan.job.scene)) is not plan.job.scene:
+            plan = self.planner.still(plan.job.with_scene(scene))
         self.replacer.expect(plan.conflicts.values())
         if plan.is_in_an_older_recipe:
             warn_of_an_older_recipe(str(job.film), plan.job)
@@ -195,6 +202,8 @@ class Runner:
             notes={
                 "preview": job.is_preview,
                 "time": time,
+                "asked_samples": job.asked_samples,
+                "frame_samples": job.asked_samples and job.scene.asked_samples,
                 "origin": job.origin.hash if job.is_frame else None,
             },
             progress=self.progress,
@@ -205,7 +214,7 @@ class Runner:
 
 def warn_of_an_older_recipe(name: str, job: Still) -> None:
     log.warning(
-        "%s goes on in recipe %d, in which it was begun. For a much quieter zoom, start again with "
-        "--force.",
+        "%s goes on in recipe %d, in which it was begun. A zoom may be much quieter if you start "
+        "again with --force.",
         *(name, job.recipe.version),
     )

@@ -55,10 +55,10 @@ def _probe_of(frame: Scene) -> Scene:
         "bleed": 0,
         "tone.denoise": 1,
     }
-    recipe = frame.to_recipe()
-    sampler = recipe.sampler
+    sampler = frame.to_recipe().sampler
     # So small an adaptive picture may have a count in only a few pixels, which tell no level.
-    if sampler == "adaptive" and not any(recipe.projection):
+    splitting = {"sampler": "auto", "recipe": 3, "precision": "auto"}
+    if sampler != "uniform" and frame.changed(splitting).needs_a_pilot:
         sampler = "splitting"
-        changes |= {"sampler": sampler, "recipe": 3, "precision": "auto"}
+        changes |= splitting | {"sampler": sampler}
     return frame.changed(changes | {"samples": _SAMPLES[sampler]})

@@ -16,7 +16,7 @@ from vkbrot.scene.document import Tree, canonical, read_path
 from vkbrot.scene.fields import listed, place_in
 from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
-from vkbrot.scene.resizing import for_any_size, sets_the_size
+from vkbrot.scene.reopening import reopened
 from vkbrot.scene.sweeps import Resolver, Sweep
 
 MAX_JOBS = 10_000
@@ -102,8 +102,8 @@ def load_trees(
 ) -> Iterator[Loaded]:
     path = find(source)
     trees = trees_in(path)
-    if holds_a_scene(path) and sets_the_size(changes):
-        trees = list(map(for_any_size, trees))
+    if holds_a_scene(path):
+        trees = [reopened(tree, changes) for tree in trees]
     if names_a_look(changes) and (holds_a_scene(path) or path in presets().values()):
         trees = list(map(without_its_look, trees))
     documents: list[Loaded] = []
@@ -175,8 +175,8 @@ def extended(
     below: Tree = {}
     for source in listed(tree["extends"]):
         path, base = _base(source, chain, place)
-        if holds_a_scene(path) and (sets_the_size(own) or sets_the_size(changes)):
-            base = for_any_size(base)
+        if holds_a_scene(path):
+            base = reopened(base, own, changes)
         base, its_files = extended(base, (*chain, path))
         files += its_files[len(chain) :]
         if len(files) > _MOST_BASES:

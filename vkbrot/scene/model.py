@@ -1,6 +1,7 @@
 """A scene: everything that a YAML document says about one render."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -12,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, PrivateAttr, model_validat
 
 from vkbrot.errors import InputError
 from vkbrot.formula.formula import SHORTCUTS, Formula, Source
-from vkbrot.record.reading import STORED_KEYS
+from vkbrot.record.reading import STORED_KEYS, holds_a_scene
 from vkbrot.scene import colors, formulas, loading, settling, sizes, units
 from vkbrot.scene.changes import DEFAULT_LAYERS, with_changes
 from vkbrot.scene.document import canonical
@@ -23,6 +24,7 @@ from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.reach import require_a_sampler_that_can_serve
 from vkbrot.scene.recipe import MAX_ROUNDS, MAX_SIDE, RECIPE_VERSION, Recipe, Selection
+from vkbrot.scene.reopening import reopened
 from vkbrot.scene.sections import MAX_LAYERS, Animation, Hinting, Layer, View, expanded
 from vkbrot.scene.tone import LayerTone, Tone
 from vkbrot.scene.tuning import SearchSettings, TuningField
@@ -98,6 +100,8 @@ class Scene(Hinting):
         """This scene with dotted keys set, as `--set` does it."""
         tree = without_its_look(self.given()) if names_a_look(changes) else self.given()
         named = {canonical(str(key)) for key in changes}
+        if any(map(holds_a_scene, self._origin.files[:1])):
+            tree = reopened(tree, {key: None for key in named if key.startswith("view")})
         chosen = [key for key in self._origin.settled if not {key, key.partition(".")[0]} & named]
         if "formula" in named:  # What a probe chose was for another formula.
             tree, chosen = with_changes(tree, dict.fromkeys(chosen)), []
@@ -191,13 +195,33 @@ class Scene(Hinting):
         """The budget, or None while `time` or `noise` has yet to settle it."""
         if self.time or self.noise:
             return None
+        return -(-self.asked_samples // self._recipe.samples_per_round)
+
+    @property
+    def asked_samples(self) -> int:
+        """What `samples` or its default comes to, before that is rounded up to whole rounds."""
         amount, per_pixel = self.samples or units.samples("1000/px")
-        total = amount * (self._recipe.picture.area if per_pixel else 1)
-        return int(-(-total // self._recipe.samples_per_round))
+        return math.ceil(amount * (self._recipe.picture.area if per_pixel else 1))
 
     def to_recipe(self) -> Recipe:
-        """All that decides a count."""
+        """All that decides a count. While the scene `needs_a_pilot`, its sampler is a guess."""
         return self._recipe
+
+    @property
+    def needs_a_pilot(self) -> bool:
+        return self._asked_recipe().needs_a_pilot
+
+    def with_a_sampler(self, pilot: Callable[[Recipe], str]) -> "Scene":
+        """Gives itself, unless it needs a pilot. That is given the recipe for splitting."""
+        if not self.needs_a_pilot:
+            return self
+        return self.with_sampler(
+            pilot(replace(self._asked_recipe(), sampler="splitting").settled())
+        )
+
+    def with_sampler(self, sampler: str) -> "Scene":
+        """This scene with the sampler that a pilot has chosen."""
+        return self.changed({"sampler": sampler, "recipe": self.recipe})
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
@@ -207,6 +231,9 @@ class Scene(Hinting):
 
     @cached_property
     def _recipe(self) -> Recipe:
+        return self._asked_recipe().settled()
+
+    def _asked_recipe(self) -> Recipe:
         view, (width, height) = self.view, self.pixels
         return Recipe(
             version=self.recipe,
@@ -222,7 +249,7 @@ class Scene(Hinting):
             precision=self.precision,
             sampler=self.sampler,
             seed=self.seed,
-        ).settled()
+        )
 
     @property
     def selections(self) -> tuple[Selection, ...]:
@@ -274,8 +301,10 @@ class Scene(Hinting):
         """The scene with its defaults, each `auto` and the budget settled, as plain values."""
         recipe = self.to_recipe()
         tree = self.model_dump(mode="json", include=set(STORED_KEYS), exclude_none=True)
+        # The counts of an adaptive zoom are those of recipe 1, but a pilot's choice must show.
+        is_chosen = recipe.sampler == "adaptive" and self.gives("recipe") and self.recipe >= 3
         tree |= {
-            "recipe": recipe.version,
+            "recipe": self.recipe if is_chosen else recipe.version,
             "size": list(self.trim),
             "bleed": f"{self.bleed.pixels(self.dpi)}px",
             "samples": max(1, rounds) * recipe.samples_per_round,

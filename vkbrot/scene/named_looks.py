@@ -42,6 +42,11 @@ def names_a_look(keys: object) -> bool:
     return bool(in_tone or in_sweep or given.get("tone.look"))
 
 
+def look_in(tree: Tree) -> Tree:
+    """The keys of a scene's tone that make up its look."""
+    return {key: x for key, x in (tree.get("tone") or {}).items() if key in _KEYS_OF_A_LOOK}
+
+
 def without_its_look(tree: Tree) -> Tree:
     if not isinstance(tone := tree.get("tone"), dict):
         return tree

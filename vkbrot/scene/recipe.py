@@ -23,8 +23,13 @@ MAX_ROUNDS = 2**24
 
 _FEWEST_VALUES_IN_A_PIXEL = 128
 _FEWEST_VALUES_IN_A_SOURCE = 2**20  # Along a side, or the same orbits would be drawn again.
-_ZOOM_AREA = 0.4  # In a view smaller than this, the adaptive sampler pays,
-_SPLITTING_SPAN = 0.01  # and below this span, the splitting sampler.
+_ZOOM_AREA = 0.4  # A smaller view is a zoom, which the uniform sampler would mostly miss.
+_SPLITTING_SPAN = (
+    0.01  # Recipe 2 splits below this. In recipe 3 it is a guess, until a pilot tells.
+)
+_FLATTEST = (
+    32  # A projection that squeezes z more than this, one way against the other, is edge-on.
+)
 _BOX_RATIO = 4
 _OUTERMOST_BOX = 1 / 80  # Of the source's span: the least reach of the box that draws must enter.
 _LENGTH_RATIO = 5, 8  # Of a level's least escape to that of the next.
@@ -93,16 +98,29 @@ class Recipe:
         version = max(self.version, 2) if sampler == "splitting" else 1
         return replace(self, version=version, precision=precision, sampler=sampler)
 
-    def _fitting_sampler(self) -> str:
+    @property
+    def needs_a_pilot(self) -> bool:
+        """Whether its `auto` sampler depends on how rare its light is, which `settled` guesses."""
+        is_open = self.sampler == "auto" and self.version >= 3 and self.precision != "extended"
+        return is_open and self.is_a_zoom and self.can_split
+
+    @property
+    def can_split(self) -> bool:
+        """Whether `auto` may take the splitting sampler."""
         # A scene that asks for single precision past its limit accepts stripes, as recipe 1 does.
-        accepts_stripes = self.precision == "single" and (
-            1 <= self._values_in_a_pixel(_BITS["single"]) < _FEWEST_VALUES_IN_A_PIXEL
-        )
-        can_split = self.version >= (3 if any(self.projection) else 2) and not accepts_stripes
-        if can_split and (self.span < _SPLITTING_SPAN or self.precision == "extended"):
+        if self.precision == "single" and not self.is_resolved_by("single"):
+            return self.version >= 2 and self._values_in_a_pixel(_BITS["single"]) < 1
+        if not any(self.projection):
+            return self.version >= 2
+        # Seen edge-on, the orbits in a box lie along thin curves of c, which moves cannot follow.
+        (a, b, *_), (c, d, *_) = self.shown
+        is_edge_on = _FLATTEST * abs(a * d - b * c) < a * a + b * b + c * c + d * d
+        return self.version >= 3 and (self.precision == "extended" or not is_edge_on)
+
+    def _fitting_sampler(self) -> str:
+        if self.can_split and (self.span < _SPLITTING_SPAN or self.precision == "extended"):
             return "splitting"
-        area = self.width * self.height * self.pixel * self.pixel
-        return "adaptive" if area < _ZOOM_AREA else "uniform"
+        return "adaptive" if self.is_a_zoom else "uniform"
 
     def _fitting_precision(self, sampler: str) -> str:
         # A projection would add several long multiplications to each step in extended precision.
@@ -163,6 +181,10 @@ class Recipe:
     def is_transposed(self) -> bool:
         """Whether im runs along the picture's rows."""
         return self.rotate % 180 == 90
+
+    @property
+    def is_a_zoom(self) -> bool:
+        return self.width * self.height * self.pixel * self.pixel < _ZOOM_AREA
 
     @property
     def is_narrow(self) -> bool:

@@ -1,6 +1,7 @@
 """Motion blur: the stills whose mean density is a blurred frame, and their shares of its budget."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -28,10 +29,19 @@ def stills_of(timeline: Timeline, number: int, frame: Scene) -> tuple[Scene, ...
         return ()
     stills = (timeline.at(moment((index + 0.5) / count)) for index in range(count))
     # With one seed they would all draw the same samples, and their noise would not average out.
-    return tuple(
-        still.changed({"seed": frame.seed + 1 + index} | _budget(still, index, count))
-        for index, still in enumerate(stills)
-    )
+    seeded = [still.changed({"seed": frame.seed + 1 + n}) for n, still in enumerate(stills)]
+    return sharing_the_budget(seeded, frame)
+
+
+def sharing_the_budget(stills: Sequence[Scene], frame: Scene) -> tuple[Scene, ...]:
+    """Gives the stills with the frame's budget shared out, and in a zoom with its sampler."""
+    recipe, shared = frame.to_recipe(), []
+    for index, still in enumerate(stills):
+        changes = _budget(frame, index, len(stills))
+        if frame.sampler != "auto" or still.needs_a_pilot:
+            changes |= {"sampler": recipe.sampler}
+        shared.append(still.changed(changes))
+    return tuple(shared)
 
 
 def _pixels_moved(frame: Scene, before: dict[str, Any], after: dict[str, Any]) -> float:
@@ -54,11 +64,11 @@ def _pixels_moved(frame: Scene, before: dict[str, Any], after: dict[str, Any]) -
     return moved
 
 
-def _budget(still: Scene, index: int, count: int) -> dict[str, float]:
-    if still.time:
-        return {"time": still.time / count}
-    if still.noise:
-        return {"noise": min(still.noise * math.sqrt(count), _MOST_NOISE)}
-    rounds = still.rounds or 1
+def _budget(frame: Scene, index: int, count: int) -> dict[str, Any]:
+    if frame.time:
+        return {"time": frame.time / count}
+    if frame.noise:
+        return {"noise": min(frame.noise * math.sqrt(count), _MOST_NOISE)}
+    rounds = frame.rounds or 1
     share = max(1, rounds * (index + 1) // count - rounds * index // count)
-    return {"samples": share * still.to_recipe().samples_per_round}
+    return {"samples": share * frame.to_recipe().samples_per_round}

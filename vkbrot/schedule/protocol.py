@@ -52,6 +52,9 @@ class Worker(Protocol):
     @property
     def memory(self) -> DeviceMemory: ...
 
+    def choose_sampler(self, recipe: Recipe) -> str:
+        """Takes a zoom's recipe for splitting. Like `plan`, any thread may call it."""
+
     def plan(self, recipe: Recipe) -> Plan:
         """Any thread may call this, even while another traces."""
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 from threading import Lock
-from typing import Self
+from typing import Any, Self
 
 from vkbrot.develop.device.choice import Engines
 from vkbrot.film.partial import Partial
@@ -46,7 +46,7 @@ class Scheduler:
         self._likely_rates: dict[object, dict[Worker, float]] = {}
         self._plans_made = count()
         # The jobs of a sweep over seeds have one plan, and the first to need it makes it.
-        self._planning = lru_cache(2)(lambda recipe: self._threads.submit(self._plan, recipe))
+        self._planning = lru_cache(4)(lambda *x: self._threads.submit(self._ask_a_worker, *x))
 
     def __enter__(self) -> Self:
         return self
@@ -73,12 +73,20 @@ class Scheduler:
         self.workers_seen = len(workers)
         return workers
 
+    def choose_sampler(self, recipe: Recipe) -> str:
+        """Takes a zoom's recipe for splitting."""
+        sampler: str = self._run_a_pilot("choose_sampler", recipe)
+        return sampler
+
     def plan(self, recipe: Recipe) -> Plan:
+        is_uniform = recipe.sampler == "uniform"
+        plan: Plan = uniform_plan(recipe) if is_uniform else self._run_a_pilot("plan", recipe)
+        return plan
+
+    def _run_a_pilot(self, method: str, recipe: Recipe) -> Any:
         """It reserves no worker, so one job plans while another traces."""
-        if recipe.sampler == "uniform":
-            return uniform_plan(recipe)
         with self._starting:
-            planning = self._planning(replace(recipe, seed=0))
+            planning = self._planning(method, replace(recipe, seed=0))
         while not wait([planning], _POLL_SECONDS).done:
             for worker in self.workers(recipe) if self.stop.is_overdue else ():
                 worker.give_up()
@@ -86,11 +94,11 @@ class Scheduler:
             self._planning.cache_clear()
         return planning.result()
 
-    def _plan(self, recipe: Recipe) -> Plan:
+    def _ask_a_worker(self, method: str, recipe: Recipe) -> Any:
         while not self.stop.is_asked:
             workers = self.workers(recipe)
             with suppress(GivenUpError):  # Which may have been meant for another job's batch.
-                return workers[next(self._plans_made) % len(workers)].plan(recipe)
+                return getattr(workers[next(self._plans_made) % len(workers)], method)(recipe)
         raise StoppedError
 
     def reserve(self, recipe: Recipe, window: Window) -> AbstractContextManager[Candidates]:
@@ -144,8 +152,8 @@ class Scheduler:
             queue.close()
             while wait(running.values(), _POLL_SECONDS).not_done:
                 _give_up(running)
-            for partial in queue.partials:
-                partial.release()
+            for counts in queue.partials:
+                counts.release()
             raise
         if queue.partials:
             deliver(self.executor.total(queue.partials))

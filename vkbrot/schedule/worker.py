@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Lock
+from typing import TypeVar
 
 from vkbrot.errors import DeviceLostError
 from vkbrot.film.partial import Partial
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context, keep_context, take_context
 from vkbrot.gpu.device import Owner
+from vkbrot.gpu.stream import Stream
 from vkbrot.knobs import Tuning
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
@@ -21,11 +23,14 @@ from vkbrot.trace.driver_checks import DriverChecks
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import Program
+from vkbrot.trace.rarity import choose_sampler
 from vkbrot.trace.samplers import make_plan, new_samples
 from vkbrot.trace.samples import Samples
 from vkbrot.trace.tracer import Underway
 from vkbrot.tune.choice import TuningChooser, TuningRequest
 from vkbrot.tune.in_a_render import SelfTuning
+
+T = TypeVar("T")
 
 
 class _OpenDevice(Owner):
@@ -108,7 +113,13 @@ class DeviceWorker:
             return replace(item, tuning=item.tuning.pinning({"subgroups": 0}))
         return item
 
+    def choose_sampler(self, recipe: Recipe) -> str:
+        return self._run_a_pilot(choose_sampler, recipe)
+
     def plan(self, recipe: Recipe) -> Plan:
+        return self._run_a_pilot(make_plan, recipe)
+
+    def _run_a_pilot(self, pilot: Callable[[Context, Stream, Recipe], T], recipe: Recipe) -> T:
         if recipe.sampler != "uniform":
             self.check_driver(recipe)
         with (
@@ -116,7 +127,7 @@ class DeviceWorker:
             device.context.side_stream() as stream,
             stream.checking_in(self._new_check_in()),
         ):
-            return make_plan(device.context, stream, recipe)
+            return pilot(device.context, stream, recipe)
 
     def trace(self, item: WorkItem) -> Report:
         item = self._checked(item)

@@ -119,6 +119,16 @@ def _moves_from_the_view_on(steps_per_seed: Fraction, lengths: list[Finding]) ->
     return moves
 
 
+def luck_of(recipe: Recipe, plan: Branching) -> float:
+    """Estimates the relative variance of a film's total light, times its samples.
+
+    That is a few times the samples that descend from one lucky draw.
+    """
+    boxes = sum(level.least_escape == 1 for level in recipe.levels)
+    growth = 1 if any(plan.moves[boxes:]) else prod(GROWTH[: boxes - 1])
+    return 3.0 * growth * prod(filter(None, plan.moves[boxes - 1 :]))
+
+
 def findings_of(chains: Chains, levels: list[Level]) -> list[Finding]:
     chains.set_levels([(level, PILOT_MOVES) for level in levels])
     findings, seeds, has_lengths = list[Finding](), None, levels[-1].least_escape > 1

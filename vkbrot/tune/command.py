@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,13 @@ from vkbrot.gpu.context import Context
 from vkbrot.knobs import Tuning
 from vkbrot.progress import Progress, log
 from vkbrot.scene.model import Scene
+from vkbrot.scene.recipe import Recipe
 from vkbrot.stopping import StoppedError, orderly_stop
 from vkbrot.trace.config import resolve
 from vkbrot.trace.driver_checks import DriverChecks
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.program import Program
+from vkbrot.trace.rarity import choose_sampler
 from vkbrot.trace.samplers import make_plan
 from vkbrot.trace.windows import split_into_windows
 from vkbrot.trace.workload import Workload
@@ -64,7 +67,8 @@ def tune_devices(
     results: list[Tuned] = []
     for adapter in adapters:
         given = [scene] if scene else _standard_scenes(adapter)
-        scenes = [each.changed({**changes, "animate": None}) for each in given]
+        stills = [each.changed({**changes, "animate": None}) for each in given]
+        scenes = [each.with_a_sampler(partial(_choose_sampler, adapter)) for each in stills]
         settings = scenes[0].tune
         deadline = Deadline(settings.time or (math.inf if settings.trials else _DEFAULT_SECONDS))
         for number, each in enumerate(scenes):
@@ -75,6 +79,11 @@ def tune_devices(
             seconds = max(deadline.left / (len(scenes) - number), 0.1)
             results.append(_tune(adapter, each, seconds, target, replace(options, study=study)))
     return results
+
+
+def _choose_sampler(adapter: Adapter, recipe: Recipe) -> str:
+    with Context(adapter) as context:
+        return choose_sampler(context, context.stream, recipe)
 
 
 def _standard_scenes(adapter: Adapter) -> list[Scene]:

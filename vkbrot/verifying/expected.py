@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs import manifest
 from vkbrot.jobs.job import FilmUse, Job, Still, job_of
 from vkbrot.jobs.mismatches import film_mismatches, picture_mismatches
-from vkbrot.jobs.plan import Planner, differs_in, in_the_recipe_of
+from vkbrot.jobs.plan import Planner, as_it_was_begun, differs_in
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
 
@@ -133,12 +132,12 @@ class Expected:
 
 
 def _keys_of(path: Path, found: Inspection | StoredFilm, still: Still) -> list[str]:
-    scene = in_the_recipe_of(still.scene, path)
+    still = as_it_was_begun(still, [path])
     if isinstance(found, StoredFilm):
-        return film_mismatches(found, scene)
+        return film_mismatches(found, still.scene)
     if "scene" not in found.record:  # It has no stamp.
         return []
-    keys = picture_mismatches(found, replace(still, scene=scene), None)
+    keys = picture_mismatches(found, still, None)
     return [key for key in keys if key != "time" or found.note("seconds")]  # 0.1 noted none.
 
 

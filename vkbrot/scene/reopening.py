@@ -1,0 +1,43 @@
+"""A film's or a picture's scene at another size or in another view."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from vkbrot.scene import sizes, units
+from vkbrot.scene.changes import without
+from vkbrot.scene.document import Tree, canonical
+
+_JUST_UNDER = 1 - 1e-12  # A budget is rounded up, and at its own size must gain no round.
+
+
+def reopened(stored: Tree, *changes: object) -> Tree:
+    """Gives a resolved scene as it should be under these changes, or these trees over it."""
+    keys = {key for each in changes for key in _keys_set_by(each)}
+    if "size" in keys:
+        stored = _for_any_size(stored)
+    if "view" in keys:
+        stored = without(stored, ["recipe", "sampler", "precision"])
+    return stored
+
+
+def _keys_set_by(changes: object) -> Iterator[str]:
+    """Gives the first word of each key, also of those in a sweep."""
+    for key, value in changes.items() if isinstance(changes, Mapping) else ():
+        first, *rest = canonical(str(key)).split(".")
+        if first == "sweep":
+            yield from rest[:1] or _keys_set_by(value)
+        yield first
+
+
+def _for_any_size(stored: Tree) -> Tree:
+    """A resolved scene with its samples for each pixel, its bleed on paper and enough precision."""
+    with suppress(ValueError, LookupError, ArithmeticError):  # Reading it will name the fault.
+        dpi = units.real(stored["dpi"])
+        bleed = sizes.length(stored["bleed"]).pixels(dpi)
+        width, height = (side.pixels(dpi) + 2 * bleed for side in sizes.size(stored["size"]))
+        return stored | {
+            "samples": f"{_JUST_UNDER * units.count(stored['samples']) / (width * height)!r}/px",
+            "bleed": f"{bleed / dpi:.9f}in",
+            "precision": "auto" if stored["precision"] == "single" else stored["precision"],
+        }
+    return stored
