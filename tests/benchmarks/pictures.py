@@ -4,7 +4,8 @@ Run it with `make bench-pictures`, or name parts, and a checkout to compare with
 
     python tests/benchmarks/pictures.py poster frames --against ../vkbrot-0.1
 
-All parts but `develop` need a GPU. docs/performance.md has the figures.
+Run `fill_the_caches` first. All parts but `develop` need a GPU.
+docs/performance.md has the figures.
 """
 
 import argparse
@@ -36,7 +37,7 @@ def seconds(seed):
     (result,) = vkbrot.run("lotus", changes=changes, tune=False)
     assert result.traced
     return time.perf_counter() - started, result.seconds
-print(*map(statistics.median, zip(*[seconds(seed) for seed in range(1, 9)][1:])))
+print(*map(statistics.median, zip(*[seconds(seed) for seed in range(1, 7)][1:])))
 """
 
 
@@ -62,48 +63,45 @@ def medians(runs):
 
 
 def cold(checkout):
-    """The first run fills the caches of the driver and of Python."""
-    return medians([render(checkout, "lotus", f"-o{run}/a.png") for run in range(4)][1:])
+    return medians(render(checkout, "lotus", f"-o{run}/a.png") for run in range(3))
 
 
 def warm(checkout):
     return list(map(float, python(checkout, "-c", WARM)[1].split()))
 
 
-def poster(checkout):
-    return render(checkout, "lotus", "--set=size=A0", "-oposter.tif")
+def poster(checkout, *changes):
+    return render(checkout, "lotus", "--set=size=A0", *(changes or ["-oposter.tif"]))
 
 
-def frames(checkout):
+def frames(checkout, *changes):
     keys = [{"at": at, "view": {"projection": {"zr_cr": -90 * at}}} for at in (0, 1)]
     scene = {"extends": "lotus", "size": "3840x2160", "animate": {"frames": 16, "keys": keys}}
     Path("turn.yaml").write_text(json.dumps(scene | {"output": "frames/{frame}.jpg"}))
-    return render(checkout, "turn.yaml")
+    return render(checkout, "turn.yaml", *changes)
 
 
-def thumbnails(checkout):
-    """The driver has compiled each formula before, for one other parameter."""
+def thumbnails(checkout, *changes, parameters=12):
     chance = random.Random(1)
-    for folder, count in ("first", 1), ("scenes", 12):
-        Path(folder).mkdir()
-        for number, formula in enumerate(FORMULAS * count):
-            a = cmath.rect(chance.uniform(0.5, 1.3), chance.uniform(0, cmath.tau))
-            scene = {
-                "formula": formula,
-                "parameters": {"a": [round(a.real, 3), round(a.imag, 3)]},
-                "size": 320,
-                "samples": 4e8 if count > 1 else 1,
-                "layers": {"escape": [6, 600], "count": 5},
-                "tone": {"look": "ember"},
-                "output": f"{folder}-out/{number}.jpg",
-            }
-            Path(folder, f"{number:03}.yaml").write_text(json.dumps(scene))
-        figures = render(checkout, folder)
-    return figures
+    Path("scenes").mkdir()
+    for number, formula in enumerate(sorted(FORMULAS * parameters)):
+        a = cmath.rect(chance.uniform(0.5, 1.3), chance.uniform(0, cmath.tau))
+        scene = {
+            "formula": formula,
+            "parameters": {"a": [round(a.real, 3), round(a.imag, 3)]},
+            "size": 320,
+            "samples": 4e8,
+            "layers": {"escape": [6, 600], "count": 5},
+            "tone": {"look": "ember"},
+            "output": f"out/{number}.jpg",
+        }
+        Path("scenes", f"{number:03}.yaml").write_text(json.dumps(scene))
+    return render(checkout, "scenes", *changes)
 
 
-def nebulabrot(checkout):
-    return render(checkout, "nebulabrot", "--set=size=A0", "--set=samples=10000/px", "-oa.tif")
+def nebulabrot(checkout, *changes):
+    given = changes or ["--set=samples=10000/px", "-oa.tif"]
+    return render(checkout, "nebulabrot", "--set=size=A0", *given)
 
 
 def develop(checkout):
@@ -113,8 +111,20 @@ def develop(checkout):
     return medians((python(checkout, *command, f"-o{run}.jpg")[0], 0) for run in range(3))
 
 
+def fill_the_caches(checkout):
+    """Runs each kind of job with few samples, for the caches of the driver and of Python."""
+    few = "--set=samples=1"
+    render(checkout, "lotus", "-oa.png", "-oa.tif", "-oa.jpg")
+    poster(checkout, few, "-oposter.film")
+    nebulabrot(checkout, few, "-onebulabrot.film")
+    frames(checkout, few, "--set=animate.frames=3")
+    thumbnails(checkout, few, parameters=1)
+    return 0, 0
+
+
 def main():
-    parts = {x.__name__: x for x in (cold, warm, poster, frames, thumbnails, nebulabrot, develop)}
+    every = fill_the_caches, cold, warm, poster, frames, thumbnails, nebulabrot, develop
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--against", type=Path, help="another checkout of vkbrot")

@@ -60,7 +60,7 @@ def test_values_that_do_not_fit_a_block_are_an_error(change, error):
 def test_a_vector_that_is_too_short_is_an_error():
     module = kernel("read_back")
     with pytest.raises(ValueError, match="1 items were given for 2"):
-        module.pack("Push", module.unpack("Push", bytes(64)) | {"size": [1]})
+        module.pack("Push", module.unpack("Push", bytes(128)) | {"size": [1]})
 
 
 def test_a_misspelt_constant_is_an_error():

@@ -24,17 +24,15 @@ class WholeJob(NamedTuple):
 
 _DIVE = [{"at": 1, "view": {"center": "-1.15+0.25i", "span": 0.02}}]
 _TURN = [{"at": 1, "view": {"projection": {"zr_cr": -90}}}]
+_LOTUS = {"extends": "lotus", "size": "3840x2160"}
+# All have a look, with its denoising, as the pictures that people render do.
 JOBS = [
-    WholeJob("Poster", {"extends": "nebulabrot", "size": "A0", "output": "poster.tif"}, 10000),
-    WholeJob("Sweep", {"size": "3840x2160", "sweep": {"seed": list(range(8))}}, 2000),
-    WholeJob(
-        "Turn",
-        {"size": "1920x1080", "animate": {"frames": 24, "keys": _TURN}, "output": "t.png"},
-        1000,
-    ),
+    WholeJob("Poster", _LOTUS | {"size": "A0", "output": "poster.tif"}, 440),
+    WholeJob("Sweep", _LOTUS | {"sweep": {"seed": list(range(8))}}, 2000),
+    WholeJob("Turn", _LOTUS | {"animate": {"frames": 16, "keys": _TURN}, "output": "t.jpg"}, 440),
     WholeJob(
         "Dive",
-        {"size": "1920x1080", "animate": {"frames": 12, "keys": _DIVE}, "output": "d.png"},
+        _LOTUS | {"size": "1920x1080", "animate": {"frames": 12, "keys": _DIVE}, "output": "d.jpg"},
         1000,
     ),
 ]

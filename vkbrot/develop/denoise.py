@@ -15,7 +15,7 @@ import numpy as np
 from vkbrot.develop.blocks import Block
 from vkbrot.develop.color import Plane, Planes
 from vkbrot.develop.grain import Band
-from vkbrot.develop.lines import BLUR_GAIN, Line, as_plane, middle, summed
+from vkbrot.develop.lines import BLUR_GAIN, Line, as_planes, middle, summed
 from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
 
@@ -85,7 +85,7 @@ class Denoiser(NamedTuple):
         for layer, plane in enumerate(result):
             if self.strengths[layer]:
                 whole = reduce(np.add, (clean[band] for band in self.bands_in(layer)))
-                np.multiply(as_plane(whole, width, plane.shape), self.unit, out=plane)
+                np.multiply(as_planes(whole, (-1, width), plane.shape), self.unit, out=plane)
             else:
                 plane[:] = padded[layer, margin:-margin, margin:-margin]
         return result

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbrot.develop.color import Plane, Planes
-from vkbrot.develop.lines import BLUR_GAIN, Line, as_plane, middle, summed
+from vkbrot.develop.lines import BLUR_GAIN, Line, as_planes, middle, summed
 from vkbrot.scene.recipe import Recipe, Selection
 
 _FINEST_DETAIL = 0.641  # Its share of the variance of grain.
@@ -62,25 +62,29 @@ def _includes(outer: Selection, inner: Selection) -> bool:
     return is_inside and outer != inner and outer.trapped == inner.trapped
 
 
-def noise_samples(patch: Plane) -> Plane:
-    """The energy of the finest detail over the density, here and there in a patch of a band."""
-    padded = np.pad(patch, 4, mode="symmetric")
-    line, height, width = padded.ravel(), len(patch), padded.shape[1]
-    smooth: Line = summed(line, width, 1)
+def noise_samples(patch: Planes) -> list[Plane]:
+    """By band, the energy of the finest detail over the density, here and there in a patch."""
+    padded = np.pad(patch, [(0, 0), (4, 4), (4, 4)], mode="symmetric")
+    bands, height, width = padded.shape
+    smooth: Line = summed(line := padded.ravel(), width, 1)
     smooth *= 1 / BLUR_GAIN
     detail: Line = middle(line, len(smooth)) - smooth
     fine = summed(np.square(detail, out=detail), width, 1)
 
-    def thinned(line: Line) -> Plane:
+    def thinned(line: Line) -> Planes:
         """Gives its sums with a gap of 2, at every other pixel."""
-        wide = as_plane(middle(line, len(fine)), width, (height + 4, width - 4))[::2, ::2]
-        sums = summed(wide.ravel(), wide.shape[1], 1)
-        return as_plane(sums, wide.shape[1], (len(wide) - 2, wide.shape[1] - 2))
+        inside = as_planes(middle(line, len(fine)), padded.shape, (bands, height - 4, width - 4))
+        _, rows, columns = (kept := inside[:, ::2, ::2]).shape
+        return as_planes(
+            summed(kept.ravel(), columns, 1), kept.shape, (bands, rows - 2, columns - 2)
+        )
 
-    energy, local = thinned(fine), thinned(smooth)
-    is_lit = local > 0.1 * local.mean()
-    ratios: Plane = energy[is_lit] / local[is_lit] / BLUR_GAIN
-    return ratios
+    def ratios(energy: Plane, local: Plane) -> Plane:
+        is_lit = local > 0.1 * local.mean()
+        found: Plane = energy[is_lit] / local[is_lit] / BLUR_GAIN
+        return found
+
+    return list(map(ratios, thinned(fine), thinned(smooth)))
 
 
 def median_of(samples: Sequence[Plane]) -> float:

@@ -4,10 +4,12 @@ A blur gives a shorter line than it takes: only the pixels whose neighbours it h
 carries from the end of one row into the start of the next stays in the plane's margin.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from vkbrot.develop.color import Plane
+from vkbrot.develop.color import Planes
 
 Line = NDArray[np.float32]
 
@@ -25,5 +27,7 @@ def middle(line: Line, length: int) -> Line:
     return line[(len(line) - length) // 2 :][:length]
 
 
-def as_plane(line: Line, width: int, shape: tuple[int, ...]) -> Plane:
-    return np.ndarray(shape, line.dtype, line, strides=(width * line.itemsize, line.itemsize))
+def as_planes(line: Line, whole: tuple[int, ...], part: tuple[int, ...]) -> Planes:
+    """Gives a part of the planes, of which the line holds what blurs have left. Both are shapes."""
+    strides = [line.itemsize * math.prod(whole[axis + 1 :]) for axis in range(len(whole))]
+    return np.ndarray(part, line.dtype, line, strides=strides)

@@ -91,7 +91,7 @@ class Negative:
 
         def samples_in(tile: Window) -> list[Plane]:
             layers = self.density(tile)
-            return [grain.noise_samples(band.of(layers, unit)) for band in bands]
+            return grain.noise_samples(np.array([band.of(layers, unit) for band in bands]))
 
         by_band = list(zip(*in_order(samples_in, [tiles[index] for index in chosen]), strict=True))
         medians = list((in_order if len(tiles) > 1 else map)(grain.median_of, by_band))
