@@ -118,8 +118,10 @@ def _hues(hue: NDArray[np.float32], weights: NDArray[np.float32]) -> Ranks:
     """A pixel counts by its light, so that the whole palette is seen."""
     if not weights.any():
         return _rounded(_RANKS)
-    is_lit = weights > 0
-    ranks = np.quantile(hue[is_lit], _RANKS, weights=weights[is_lit], method="inverted_cdf")
+    hue, weights = hue[is_lit := weights > 0], weights[is_lit]
+    order = hue.argsort()
+    reached = weights[order].cumsum(dtype=float)
+    ranks = hue[order[np.searchsorted(reached / reached[-1], _RANKS)]]
     # The ends would hang on single pixels, so they follow on from their neighbours.
     ranks[0] = max(ranks[0], 2 * ranks[1] - ranks[2])
     ranks[-1] = min(ranks[-1], 2 * ranks[-2] - ranks[-3])

@@ -48,6 +48,10 @@ def instance() -> Instance:
     return found
 
 
+def has_started() -> bool:
+    return bool(instance.cache_info().currsize)
+
+
 def hidden_gpu_hint(devices: Path = Path("/dev")) -> str | None:
     """What to do if the system has a GPU, or a driver, that Vulkan does not show."""
     hints = []

@@ -53,9 +53,9 @@ class Scheduler:
 
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown()
-        self.engines.close()
         if self._executor:
             self._executor.close()
+        self.engines.close()
 
     @property
     def executor(self) -> Executor:

@@ -17,9 +17,11 @@ from vkbrot.film.held import HeldFilm
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.gpu.context import Context, has_an_idle_context, keep_context, take_context
+from vkbrot.gpu.instance import has_started
 from vkbrot.progress import log
 
-_COUNTS_WORTH_OPENING = 2**24  # The host develops these in the time that a device takes to open.
+# The host develops this many counts in the time that Vulkan takes to start, and a device to open.
+_COUNTS_WORTH_STARTING, _COUNTS_WORTH_OPENING = 2**24, 2**21
 _USES_CPU_DEVICES = False  # NumPy is faster than they are.
 
 
@@ -73,7 +75,8 @@ class Engines:
     def _opened(self, counts: int) -> Context | None:
         """Opens a device once the command has enough to develop, or if one is at hand."""
         self._counts += counts
-        is_worth_it = self._counts >= _COUNTS_WORTH_OPENING or has_an_idle_context()
+        least = _COUNTS_WORTH_OPENING if has_started() else _COUNTS_WORTH_STARTING
+        is_worth_it = self._counts >= least or has_an_idle_context()
         if is_worth_it and not self._has_tried_to_open:
             self._has_tried_to_open = True
             with suppress(DeviceError):  # Developing needs no Vulkan.
