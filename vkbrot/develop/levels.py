@@ -108,10 +108,10 @@ def _black_and_white(
 
 def _ranks(lit: NDArray[np.float64], pair: tuple[float, float]) -> Ranks:
     """Of the pixels from black to white."""
-    level = (lit - pair[0]) / (pair[1] - pair[0])
-    if not (between := level[(level >= 0) & (level <= 1)]).size:
+    black, white = pair
+    if not (between := lit[lit.searchsorted(black) : lit.searchsorted(white, "right")]).size:
         return _rounded(_RANKS)
-    return _rounded([0, *_quantiles(between, _RANKS[1:])])
+    return _rounded([0, *((_quantiles(between, _RANKS[1:]) - black) / (white - black)).tolist()])
 
 
 def _hues(hue: NDArray[np.float32], weights: NDArray[np.float32]) -> Ranks:
