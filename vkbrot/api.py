@@ -338,8 +338,9 @@ def devices(*, check: bool = False) -> list[dict[str, Any]]:
 
 
 def autotune(
-    scene: Scene | None = None,
+    scene: Sources | None = None,
     *,
+    changes: Mapping[str, Any] | None = None,
     device: str | int | Sequence[str | int] | None = None,
     time: str | float | None = None,
     trials: int | None = None,
@@ -351,13 +352,16 @@ def autotune(
     fresh: bool = False,
     progress: Progress = silent,
 ) -> list["Tuned"]:
-    """Searches for each device's fastest tuning, and caches it for `render`."""
+    """Finds each device's fastest tuning for each kind of scene, and caches it for `render`."""
     from vkbrot.schedule.protocol import BATCH_SECONDS
     from vkbrot.tune.command import TuneOptions, tune_devices
     from vkbrot.tune.sampler import sampler_named
     from vkbrot.tune.studies import StudyOptions
 
-    scene = None if scene is None else with_levels_read(_listed(scene))[0]
+    default = ["nebulabrot"] if changes else []  # With no scene at all, it takes the standard ones.
+    read = read_scenes(default if scene is None else _sources(scene), changes or {})
+    require_no_fault(read)
+    scenes = with_levels_read([each for each in read if isinstance(each, Scene)])
     options = TuneOptions(
         start={} if start is None else read_result(start, "--start").tuning,
         study=StudyOptions(storage, study, sampler_named(sampler), fresh),
@@ -367,10 +371,10 @@ def autotune(
             short, device=adapter.index, tuning=tuning, tune=False, progress=progress
         ),
     )
-    changes = {"tune.time": time, "tune.trials": trials}
-    given = {key: value for key, value in changes.items() if value is not None}
+    limits = {"tune.time": time, "tune.trials": trials}
+    given = {key: value for key, value in limits.items() if value is not None}
     folder = user_path(output) if output else None
-    return tune_devices(choose(device_wishes(device)), scene, given, folder, options)
+    return tune_devices(choose(device_wishes(device)), scenes, given, folder, options)
 
 
 def benchmark(

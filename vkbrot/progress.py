@@ -11,3 +11,19 @@ log = logging.getLogger("vkbrot")
 
 def silent(stage: str, done: float, total: float) -> None:
     """The Progress that shows nothing."""
+
+
+class Stage(str):
+    """A stage's name that also knows the name of its job, since several jobs run at once."""
+
+    job: str
+
+
+def of_job(job: str, progress: Progress) -> Progress:
+    """Gives the same progress, with each stage marked as this job's."""
+
+    def tell(stage: str, done: float, total: float) -> None:
+        (marked := Stage(stage)).job = job
+        progress(marked, done, total)
+
+    return tell

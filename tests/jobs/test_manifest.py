@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import socket
 from datetime import datetime
 from pathlib import Path
 
@@ -44,6 +45,7 @@ def test_the_manifest_is_written_as_jobs_end_and_outlasts_partial_runs(night):
     assert (ant["source"], ant["version"]) == ("night/ant.yaml", vkbrot.__version__)
     assert ant["driver"] in {device["driver"] for device in vkbrot.devices()}
     assert datetime.fromisoformat(ant["time"]).tzinfo and ant["device"] and ant["tuning"]
+    assert ant["wall_seconds"] > ant["seconds"] > 0 and ant["host"] == socket.gethostname()
 
     cli("render", "night/cat.yaml", "night/bee.YML")
     cli("render", "night/ant.yaml", "--preview")

@@ -15,6 +15,7 @@ from PIL import Image
 
 import vkbrot
 from vkbrot.errors import DeviceError, DeviceLostError
+from vkbrot.jobs import estimates
 from vkbrot.trace.batch import ALL_CELLS
 from vkbrot.trace.tracer import CellTracer, Seconds
 from vkbrot.tune import cache
@@ -50,6 +51,26 @@ def device(monkeypatch):
 
 def digest_of(samples):
     return vkbrot.render(scene(samples=samples), tune=False).digest
+
+
+def test_a_folder_is_tuned_once_for_each_kind_and_check_times_with_the_result(night, monkeypatch):
+    scene_file("night/dog.yaml", layers=[{"trapped": 20}], sweep={"seed": [1, 2]})
+    tuned = cli_json(
+        "tune", night, "-o", "t", "--set", "tune.space.workgroup_size=[32, 64]", "--trials=2"
+    )
+    assert [x["kind"] for x in tuned] == ["screen", "screen-trapped"]
+    seen, run_for = [], estimates.run_for
+    monkeypatch.setattr(estimates, "run_for", lambda *x: seen.append(x[1]) or run_for(*x))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("empty").absolute()))
+    errors = cli("check", "night/ant.yaml", "night/dog.yaml", "--tuning", "t").stderr
+    assert all(f"with the tuning in {x['best']}" in errors for x in tuned)
+    assert seen[0] == tuned[0]["tuning"] and seen[-1] == tuned[1]["tuning"]
+
+
+def test_a_bad_scene_in_a_folder_stops_tune_before_any_search(night):
+    Path("night/zebra.yaml").write_text("sise: 1")
+    assert "zebra.yaml:1" in cli("tune", night, status=2).stderr
+    assert not Path("out").exists()
 
 
 def test_tune_writes_its_files_and_render_goes_on_with_its_film_and_its_tuning():

@@ -10,6 +10,7 @@ from datetime import datetime
 from threading import RLock
 from typing import Any
 
+import typer
 from rich.console import Console
 from rich.progress import (
     BarColumn,
@@ -23,11 +24,13 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
 
+from vkbrot.cli.json_progress import JsonProgress
 from vkbrot.progress import Progress, log
 
 _LOG_EVERY_SECONDS = 10  # Where there is no terminal to draw a bar on.
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_tells_in_json = False  # Whether standard error has JSON objects, and nothing else.
 
 
 def plain(text: object) -> str:
@@ -57,9 +60,30 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 def warn(text: object, style: str | None = None) -> None:
     """In a log, each line starts with the time."""
-    now = "" if errors.is_terminal else datetime.now().astimezone().isoformat(timespec="seconds")
-    lines = (f"{now} {line}" if now else line for line in plain(text).split("\n"))
-    errors.print("\n".join(lines), style=style)
+    now = datetime.now().astimezone().isoformat(timespec="seconds")
+    if _tells_in_json:
+        level = {"red": "error", "yellow": "warning"}.get(style or "", "info")
+        _tell_json({"time": now, "level": level, "message": str(text)})
+    else:
+        lines = (f"{now} {line}" if is_a_log() else line for line in plain(text).split("\n"))
+        errors.print("\n".join(lines), style=style)
+
+
+def _tell_json(value: Any) -> None:
+    sys.stderr.write(json.dumps(value) + "\n")  # In one piece, since threads share the stream.
+    sys.stderr.flush()
+
+
+def is_a_log() -> bool:
+    return _tells_in_json or not errors.is_terminal
+
+
+def choose_progress(form: str) -> str:
+    global _tells_in_json
+    if form.lower() not in ("auto", "json"):
+        raise typer.BadParameter("write json, or auto for bars in a terminal and lines in a log.")
+    _tells_in_json = form.lower() == "json"
+    return form
 
 
 def note(text: object) -> None:
@@ -90,10 +114,14 @@ class _Notices(logging.Handler):
 def show_notices() -> None:
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
+    choose_progress("auto")
 
 
 @contextmanager
 def progress() -> Iterator[Progress]:
+    if _tells_in_json:
+        yield JsonProgress(_tell_json)
+        return
     bars = Bars(
         TextColumn("{task.description}", markup=False),
         BarColumn(),

@@ -41,11 +41,21 @@ def devices(
 
 
 def tune(
-    scene: Annotated[
-        str | None, Argument(metavar="[SCENE]", help="By default, a few standard kinds.")
+    scenes: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[SCENE|FOLDER...]",
+            help="Each kind of scene in them is tuned once. By default, a few standard kinds.",
+        ),
     ] = None,
     device: options.Devices = None,
-    time: options.Time = None,
+    time: Annotated[
+        str | None,
+        Option(
+            metavar="DURATION",
+            help="For all kinds together. By default, 60s for each that you give.",
+        ),
+    ] = None,
     trials: Annotated[int | None, Option(metavar="N", help="Stop after this many trials.")] = None,
     output: Annotated[
         str, Option("--output", "-o", metavar="FOLDER", help="For best.yaml and the report.")
@@ -64,13 +74,13 @@ def tune(
     fresh: Annotated[bool, Option("--fresh", help="Set an earlier study aside.")] = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
+    progress_form: options.ProgressForm = "auto",
 ) -> None:
     """Search for a device's fastest tuning. `render` then uses it by itself."""
-    source = scene or ("nebulabrot" if changes else None)
-    loaded = vkbrot.Scene.load(source, options.read_changes(changes)) if source else None
     with console.progress() as progress:
         results = vkbrot.autotune(
-            loaded,
+            scenes or None,
+            changes=options.read_changes(changes),
             device=device,
             time=time,
             trials=trials,

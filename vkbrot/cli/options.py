@@ -54,6 +54,22 @@ Quiet = Annotated[
     bool,
     Option("--quiet", "-q", callback=console.be_quiet, help="Print only warnings and errors."),
 ]
+ProgressForm = Annotated[
+    str,
+    Option(
+        "--progress",
+        metavar="auto|json",
+        callback=console.choose_progress,
+        show_default=False,
+        help="With json, progress and notices are objects on standard error.",
+    ),
+]
+Tuning = Annotated[
+    str | None,
+    Option(
+        metavar="default|FILE|FOLDER|KEY=VALUE,...", help="A tuning in place of the cached one."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 
 

@@ -37,11 +37,9 @@ def render(
     drop_films: options.DropFilms = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
+    progress_form: options.ProgressForm = "auto",
     device: options.Devices = None,
-    tuning: Annotated[
-        str | None,
-        Option(metavar="default|FILE|FOLDER|KEY=VALUE,...", help="In place of the cached one."),
-    ] = None,
+    tuning: options.Tuning = None,
     tune: Annotated[
         bool | None,
         Option("--tune/--no-tune", help="Whether it tunes itself; by default a long one does."),
@@ -119,7 +117,7 @@ def _report(result: "Result", as_json: bool) -> None:
 
     if result.error:
         console.warn(f"{result.name} failed: {result.error}", "red")
-    elif not console.errors.is_terminal:  # A log should tell when.
+    elif console.is_a_log():  # A log should tell when.
         console.note(f"{result.name} is done.")
     if as_json:
         console.say_json(result.as_json())

@@ -17,7 +17,7 @@ from vkbrot.jobs.plan import AnimationPlan
 from vkbrot.jobs.result import Result, result_of_animation
 from vkbrot.jobs.runner import Runner, warn_of_an_older_recipe
 from vkbrot.jobs.steady import with_steady_levels
-from vkbrot.progress import log
+from vkbrot.progress import log, of_job
 from vkbrot.replacing import is_empty, move_frames_aside
 
 
@@ -84,7 +84,7 @@ def _make_frames(plan: AnimationPlan, runner: Runner) -> list[Result]:
         made.append(result)
         for path in result.outputs[:1] if job.videos else ():
             runner.planner.inspector.trust(path)
-        runner.progress("Frames", total - len(frames) + len(made), total)
+        of_job(job.scene.name, runner.progress)("Frames", total - len(frames) + len(made), total)
     return made
 
 
@@ -96,7 +96,8 @@ def _make_videos(job: Animation, runner: Runner) -> None:
         found = planner.inspector.inspect(video.path)
         runner.replacer.expect([planner.conflicts.of_video(found, frames)])
         paths = [frame.path for frame in frames]
-        video_format.write(video, paths, job.scene.animate.fps, runner.replacer, runner.progress)
+        progress = of_job(job.scene.name, runner.progress)
+        video_format.write(video, paths, job.scene.animate.fps, runner.replacer, progress)
         stamps.stamp(video.path, video_record(job, video, frames))
 
 

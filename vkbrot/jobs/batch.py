@@ -1,7 +1,9 @@
 """Runs a command's jobs, tells each result, and keeps a failure from stopping the other jobs."""
 
+import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -45,6 +47,10 @@ class Batch:
                 for result in finishing:
                     self._on_result(result)
                     results.append(result)
+                    if len(self._jobs) > 1:
+                        self._runner.scheduler.settings.progress(
+                            "Jobs", len(results), len(self._jobs)
+                        )
             except StoppedError:
                 pass
             except BaseException:
@@ -87,14 +93,20 @@ class Batch:
 
     def _guarded(self, job: Job, make: Callable[[], Outcome]) -> Result:
         """Turns a job's failure into a Result if the others can go on, and else ends the batch."""
+        started = time.monotonic()
+
+        def timed(result: Result) -> Result:
+            return replace(result, wall_seconds=time.monotonic() - started)
+
         try:
-            self._report.add(job, outcome := make())
-            return outcome.result
+            result = timed((outcome := make()).result)
+            self._report.add(job, outcome._replace(result=result))
+            return result
         except StoppedError:
             raise
         except BaseException as error:
             if isinstance(error, Exception) and not self._runner.scheduler.cannot_start:
-                result = Result(job.scene.name, error=explain(error))
+                result = timed(Result(job.scene.name, error=explain(error)))
                 self._report.add(job, Outcome(result))
                 if self._outlives_failures:
                     return result

@@ -22,7 +22,7 @@ from vkbrot.trace.rarity import choose_sampler
 from vkbrot.trace.samplers import make_plan
 from vkbrot.trace.windows import memory_for
 from vkbrot.trace.workload import Workload
-from vkbrot.tune import cache
+from vkbrot.tune.choice import TuningChooser
 
 _TRIAL_SECONDS = 0.4
 # After this long, a scene has its own trial only if it is of a new sort, or it and its like
@@ -43,6 +43,7 @@ class Estimator(Owner):
     def __init__(self, adapter: Adapter, settings: Settings) -> None:
         super().__init__()
         self._adapter, self._settings = adapter, settings
+        self._tunings = TuningChooser(adapter, "Timing")
         self._by_likeness: dict[object, Rate] = {}
         self._by_sort: dict[object, Rate] = {}
         self._guessed = Counter[object]()  # Seconds, by likeness.
@@ -103,7 +104,7 @@ class Estimator(Owner):
         if adapter.is_cpu:
             pixels = min(pixels, _PIXELS_ON_A_CPU[whole.sampler])
         recipe = _shrunk(scene, pixels)
-        tuning = (cache.load(adapter, cache.kind_for(adapter, whole)) or {}) | scene.tuning
+        tuning = self._tunings.choose(whole, self._settings.tuning_request(scene))
         started = time.perf_counter()
         with self._workload(recipe) as workload:
             preparing = time.perf_counter() - started

@@ -21,7 +21,17 @@ from vkbrot.version import __version__
 Entry = dict[str, Any]
 
 SUFFIX = ".manifest.json"
-_OF_THE_TRACING = "samples", "noise", "traced", "seconds", "device", "driver", "tuning"
+_OF_THE_TRACING = (
+    "samples",
+    "noise",
+    "traced",
+    "seconds",
+    "device",
+    "driver",
+    "tuning",
+    "wall_seconds",
+    "host",
+)
 _OF_THE_RUN = "time", "version"
 # A manifest of thousands of jobs is slow to write, so several quick ones may then share a write.
 _FREE_SECONDS, _FRACTION_ON_WRITING = 2.0, 0.1
@@ -155,6 +165,8 @@ class Manifest:
         old = json.loads(self._lines.get(key, "{}"))
         if old and not (entry["traced"] or entry["error"]):
             if old["digest"] == entry["digest"] and not old.get("error"):
+                # What an older entry does not say of its tracing, this run cannot know.
+                entry = {k: x for k, x in entry.items() if k in old or k not in _OF_THE_TRACING}
                 entry |= {name: old[name] for name in _OF_THE_TRACING if name in old}
             if entry | {name: old.get(name) for name in _OF_THE_RUN} == old:
                 return False

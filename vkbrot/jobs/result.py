@@ -1,8 +1,9 @@
 """What became of one job."""
 
 import json
+import platform
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ class Result:
     complete: bool = False
     error: str | None = None
     driver: str | None = None
+    wall_seconds: float = 0.0  # From the job's start to its last file.
+    host: str = field(default_factory=platform.node)  # The machine that ran the command.
 
     def as_json(self) -> dict[str, Any]:
         plain: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))

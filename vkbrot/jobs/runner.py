@@ -23,7 +23,7 @@ from vkbrot.jobs.plan import Planner, StillPlan
 from vkbrot.jobs.result import Outcome, outcome_of_still
 from vkbrot.jobs.sparing import is_written, sparing_for
 from vkbrot.parallel import THREADS, as_room_allows
-from vkbrot.progress import log
+from vkbrot.progress import log, of_job
 from vkbrot.replacing import Conflict, Replacer
 from vkbrot.scene.model import Scene
 from vkbrot.schedule.budget import is_finished, with_its_budget
@@ -142,7 +142,8 @@ class Runner:
 
     def _finish_from_the_device(self, plan: StillPlan, film: HeldFilm, traced: Traced) -> Outcome:
         conflict, is_kept = self._conflict_with_the_film(plan), is_written(plan, film)
-        stop, progress = self.scheduler.stop, self.scheduler.settings.progress
+        stop = self.scheduler.stop
+        progress = of_job(plan.job.scene.name, self.scheduler.settings.progress)
         with film.in_use(conflict, stop.cancelling(progress, only_if_urgent=True), is_kept=is_kept):
             outcome = self._finish(plan.job, traced)
         if is_kept:
@@ -162,7 +163,7 @@ class Runner:
         """Finds the film finished, or copies another, and traces what is still missing."""
         scene, conflict = plan.job.scene, self._conflict_with_the_film(plan)
         if not plan.needs_counts:
-            film.check(self.progress)
+            film.check(of_job(scene.name, self.progress))
         film = self._copy_a_film(plan, conflict) or film
         if not is_finished(scene, film, self.scheduler.settings.shard):
             return trace_into(film, conflict, scene, self.scheduler, self.most_seconds, sparing)
@@ -179,7 +180,7 @@ class Runner:
         scene, path = plan.job.scene, plan.job.film
         for film in self.planner.films_to_copy(plan):
             with suppress(VkbrotError):
-                film.check(self.progress)
+                film.check(of_job(scene.name, self.progress))
                 _ = film.digest, film.overview, film.plan  # Each is checked as it is read.
                 blank = StoredFilm.blank(path, scene.with_rounds(scene.rounds or film.ledger.end))
                 copied = writing.copy(film, blank, conflict)
@@ -206,7 +207,7 @@ class Runner:
                 "frame_samples": job.asked_samples and job.scene.asked_samples,
                 "origin": job.origin.hash if job.is_frame else None,
             },
-            progress=self.progress,
+            progress=of_job(job.scene.name, self.progress),
         )
         side = self.thumbnail_side
         return Image.fromarray(developer.thumbnail(side)) if side else None

@@ -14,6 +14,7 @@ from vkbrot.develop.negative import Negative
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import Animation, Still, film_name
 from vkbrot.jobs.runner import Runner
+from vkbrot.progress import of_job
 from vkbrot.scene.level_track import LevelTrack
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.model import Scene
@@ -39,7 +40,7 @@ def with_steady_levels(job: Animation, runner: Runner) -> Animation:
         film = StoredFilm.open(probe.film)
         measured.append(levels_of(Negative(film), probe.scene))
         lit.append(film.overview.any(axis=(1, 2)))
-        runner.progress("Settling the levels", done, len(probes))
+        of_job(job.scene.name, runner.progress)("Settling the levels", done, len(probes))
     gammas = [x.gamma for x, layers in zip(measured, lit, strict=True) if x.gamma and layers.any()]
     job = replace(job, gamma=median_low(gammas or [PLAIN_GAMMA]))
     if not is_steady:

@@ -12,7 +12,7 @@ from vkbrot.film.partial import Partial
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
 from vkbrot.parallel import as_room_allows
-from vkbrot.progress import log
+from vkbrot.progress import log, of_job
 from vkbrot.replacing import Conflict
 from vkbrot.scene.model import Scene
 from vkbrot.scene.units import show_count
@@ -58,7 +58,8 @@ def trace_into(
 
     With `sparing`, the film may be a HeldFilm or a FilmInMemory, which the caller must put to use.
     """
-    saving = scheduler.stop.cancelling(scheduler.settings.progress, only_if_urgent=True)
+    progress = of_job(scene.name, scheduler.settings.progress)
+    saving = scheduler.stop.cancelling(progress, only_if_urgent=True)
     with FilmWriter(film, conflict, saving, _RETRIES, sparing) as writer:
         try:
             return _Tracing(scene, writer, scheduler, most_seconds).run()
@@ -74,6 +75,7 @@ class _Tracing:
     ) -> None:
         self._scene, self._writer, self._scheduler = scene, writer, scheduler
         self._settings, self._stop = scheduler.settings, scheduler.stop
+        self._progress = of_job(scene.name, self._settings.progress)
         self._recipe = writer.saved.recipe
         self._last_second = writer.saved.seconds + most_seconds
         self._paces: dict[Window, Pace] = {}
@@ -85,7 +87,7 @@ class _Tracing:
         before = self._writer.saved
         try:
             if before.is_saved:
-                before.verify(self._stop.cancelling(self._settings.progress))
+                before.verify(self._stop.cancelling(self._progress))
             self._windows = self._split_into_windows()
             self._plan = self._retrying(self._make_plan)
             self._trace_and_save()
@@ -245,7 +247,7 @@ class _Tracing:
             if 0 < done < 1 and spent > min(_SECONDS_TO_KNOW_THE_PACE, time / 2):
                 self._warn_if_one_round_is_too_slow(time, spent / done)
         samples = self._recipe.samples_per_round
-        self._settings.progress("Tracing", done * samples, total * samples)
+        self._progress("Tracing", done * samples, total * samples)
 
     def _warn_if_one_round_is_too_slow(self, time: float, round_seconds: float) -> None:
         name, overrunning = self._scene.name, self._scheduler.overrunning

@@ -37,8 +37,8 @@ class TuningRequest:
 class TuningChooser:
     """It says what it has chosen, but only once."""
 
-    def __init__(self, adapter: Adapter) -> None:
-        self._adapter = adapter
+    def __init__(self, adapter: Adapter, doing: str = "Tracing") -> None:
+        self._adapter, self._doing = adapter, doing
         self._load = cache(partial(cached.load, adapter))
         self._adopted: dict[str, dict[str, int]] = {}  # From another worker, by kind.
         self._tell, self._warn = cache(log.info), cache(log.warning)
@@ -52,7 +52,7 @@ class TuningChooser:
             origin = f"the tuning in {request.given.source}"
         elif request.pinned or given:
             origin += ", but for the values given"
-        self._tell("Tracing on %s, with %s.", self._adapter.name, origin)
+        self._tell("%s on %s, with %s.", self._doing, self._adapter.name, origin)
         return found | request.pinned | given
 
     def cached(self, recipe: Recipe) -> dict[str, int] | None:

@@ -14,7 +14,7 @@ from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context
 from vkbrot.knobs import Tuning
-from vkbrot.progress import Progress, log
+from vkbrot.progress import Progress, log, of_job
 from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.stopping import StoppedError, orderly_stop
@@ -56,27 +56,33 @@ class TuneOptions:
 
 def tune_devices(
     adapters: Sequence[Adapter],
-    scene: Scene | None,
+    wanted: Sequence[Scene],
     changes: Mapping[str, Any],
     folder: Path | None,
     options: TuneOptions,
 ) -> list[Tuned]:
-    """Each device gets the whole time. The first result goes in the folder, the others under it."""
+    """Tunes each device for each kind. The first result goes in the folder, the others under it.
+
+    A time among the changes is shared by the kinds, as is the time for the standard scenes.
+    Otherwise each kind has its scene's. Each device gets the whole time.
+    """
     if folder:
         require_writable(folder / "best.yaml")
     results: list[Tuned] = []
     for adapter in adapters:
-        given = [scene] if scene else _standard_scenes(adapter)
+        given = wanted or _standard_scenes(adapter)
         stills = [each.changed({**changes, "animate": None}) for each in given]
         scenes = [each.with_a_sampler(partial(_choose_sampler, adapter)) for each in stills]
-        settings = scenes[0].tune
-        deadline = Deadline(settings.time or (math.inf if settings.trials else _DEFAULT_SECONDS))
+        scenes = _first_of_each_kind(scenes)
+        shared = Deadline(_seconds_for(scenes[0])) if "tune.time" in changes or not wanted else None
         for number, each in enumerate(scenes):
             name, study = f"device-{adapter.index}-{kind_of(each.to_recipe())}", options.study
             if study.name and results:
                 study = replace(study, name=f"{study.name}-{name}")
             target = folder / name if folder and results else folder
-            seconds = max(deadline.left / (len(scenes) - number), 0.1)
+            seconds = (
+                max(shared.left / (len(scenes) - number), 0.1) if shared else _seconds_for(each)
+            )
             results.append(_tune(adapter, each, seconds, target, replace(options, study=study)))
     return results
 
@@ -84,6 +90,20 @@ def tune_devices(
 def _choose_sampler(adapter: Adapter, recipe: Recipe) -> str:
     with Context(adapter) as context:
         return choose_sampler(context, context.stream, recipe)
+
+
+def _first_of_each_kind(scenes: Sequence[Scene]) -> list[Scene]:
+    firsts: dict[str, Scene] = {}
+    for scene in scenes:
+        firsts.setdefault(kind_of(scene.to_recipe()), scene)
+    if len(scenes) > len(firsts):
+        kinds = ", ".join(f"{kind} (tuned on {x.name})" for kind, x in firsts.items())
+        log.info("The %d scenes are of these kinds: %s.", len(scenes), kinds)
+    return list(firsts.values())
+
+
+def _seconds_for(scene: Scene) -> float:
+    return scene.tune.time or (math.inf if scene.tune.trials else _DEFAULT_SECONDS)
 
 
 def _standard_scenes(adapter: Adapter) -> list[Scene]:
@@ -119,8 +139,9 @@ def _tune(
 def _search(adapter: Adapter, scene: Scene, deadline: Deadline, options: TuneOptions) -> Tuner:
     """Gives a tuner with no race if it was stopped. A device that is lost is opened again."""
     stage, tuner = f"Tuning for {kind_of(scene.to_recipe())} scenes", None
+    progress = of_job(scene.name, options.progress)
     tuner_options = TunerOptions(
-        scene.tune, options.start, options.study, lambda x: options.progress(stage, min(x, 0.99), 1)
+        scene.tune, options.start, options.study, lambda x: progress(stage, min(x, 0.99), 1)
     )
     try:
         with orderly_stop() as stop:
@@ -139,7 +160,7 @@ def _search(adapter: Adapter, scene: Scene, deadline: Deadline, options: TuneOpt
                     )
                     tuner.stopwatch = stopwatch
                     tuner.search_and_race()
-                    options.progress(stage, 1, 1)
+                    progress(stage, 1, 1)
                     break
     except KeyboardInterrupt:
         if not tuner or tuner.race:
