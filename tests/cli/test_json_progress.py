@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from helpers import ROUND, cli, scene_file
+from nights import TWO_FRAMES
 
 from vkbrot.cli.json_progress import JsonProgress
 from vkbrot.progress import of_job
@@ -24,7 +25,7 @@ def test_each_job_has_its_own_pace_and_is_told_once_a_second_and_at_its_end():
 
 def test_every_line_is_progress_or_a_notice(night):
     Path("night/dog.yaml").write_text("sise: 1\nsed: 2")
-    scene_file("night/eel.yaml", seed=9, animate={"frames": 2}, output="out/eel.png")
+    scene_file("night/eel.yaml", seed=9, animate=TWO_FRAMES, output="out/eel.png")
     result = cli("render", night, "-k", "--progress", "json", "--json", status=1)
     notices = [x for x in objects_in(result) if "message" in x]
     assert [x["message"].count("unknown key") for x in notices if x["level"] == "error"] == [2]

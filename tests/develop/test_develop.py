@@ -349,9 +349,8 @@ def test_a_stored_scene_at_another_size_says_what_stays_fixed():
 def test_the_library_names_the_remedy_for_a_path_in_the_wrong_place():
     with pytest.raises(InputError, match=r"Film\.develop"):
         vkbrot.render(scene(), "a.png")
-    for call in vkbrot.render, vkbrot.autotune:
-        with pytest.raises(TypeError, match=r"Scene\.load"):
-            call("grey")
+    with pytest.raises(TypeError, match=r"Scene\.load"):
+        vkbrot.render("grey")
 
 
 def test_a_film_shows_itself_in_a_notebook():

@@ -15,6 +15,7 @@ from vkbrot.errors import Interrupted
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import Animation, Still
 from vkbrot.jobs.runner import Runner
+from vkbrot.progress import of_job
 from vkbrot.scene.grain_track import Grain, GrainTrack
 from vkbrot.scene.model import Scene
 from vkbrot.stopping import StoppedError
@@ -27,9 +28,9 @@ _PART_OF_THE_BUDGET = 8  # A probe has one in this many of a frame's rounds.
 def with_even_grain(job: Animation, runner: Runner) -> Animation:
     scenes, grains = _frames_to_measure(job, runner.with_a_sampler), dict[int, Grain]()
     for done, (number, scene) in enumerate(scenes.items()):
-        runner.progress("Measuring the grain", done, len(scenes))
+        of_job(job.scene.name, runner.progress)("Measuring the grain", done, len(scenes))
         grains[number] = _measure(scene, runner)
-    runner.progress("Measuring the grain", len(scenes), len(scenes))
+    of_job(job.scene.name, runner.progress)("Measuring the grain", len(scenes), len(scenes))
     return replace(job, grain=GrainTrack(grains, job.scene.asked_samples))
 
 
