@@ -47,7 +47,10 @@ def progress(
 def by_choice(
     knobs: Mapping[str, tuple[Sequence[int], Sequence[int]]], rates: Sequence[float]
 ) -> bytes:
-    """For each knob, its choices and its value in each trial."""
+    """Plots each trial's rate against each knob.
+
+    `knobs` holds each knob's choices, and its value in each trial.
+    """
     rows = -(-len(knobs) // _COLUMNS)
     figure = Figure((_WIDTH, 1.7 * rows))
     grid = figure.subplots(rows, _COLUMNS, sharey=True, squeeze=False).ravel()

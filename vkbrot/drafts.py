@@ -19,7 +19,7 @@ _TRIAL_BYTES = 2**22
 
 @contextmanager
 def draft_beside(path: Path) -> Iterator[Path]:
-    """A free path with the same folder and suffix. Whatever is left there is removed."""
+    """Yields a free path with the same folder and suffix, and removes what is left there."""
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:
         draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}{path.suffix}")

@@ -40,7 +40,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known word that this one is a slip for, or else all of them."""
+    """Returns a sentence that offers the word that was probably meant, or else all known words."""
     known = list(known)
     if meant := mistyped(word, known):
         return f"Did you mean {meant}?"
@@ -48,7 +48,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def mistyped(word: str, known: Iterable[str]) -> str | None:
-    """The known word that differs from this one by a few letters, or only in its ending."""
+    """Finds the known word that differs from this one by a few letters, or only in its ending."""
     for near in get_close_matches(word[:80], list(known)):
         unshared = (Counter(word) - Counter(near)) + (Counter(near) - Counter(word))
         if unshared.total() <= 2 + len(word) // 8 or word[:4] == near[:4]:
@@ -57,13 +57,13 @@ def mistyped(word: str, known: Iterable[str]) -> str | None:
 
 
 def quoted(value: object) -> str:
-    """A user's value, short and with nothing in it that a terminal would act on."""
+    """Quotes a user's value for a message, shortened and with control characters escaped."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def explain(error: Exception) -> str:
-    """One message for a failure, whether vkbrot raised it or the system did."""
+    """Returns the message to show for an error, whether vkbrot raised it or the system did."""
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror}. Mend that or choose another path, then run again."

@@ -16,18 +16,18 @@ _UNSUPPORTED = {errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, err
 
 
 def shipped(folder: str) -> Path:
-    """A data folder: inside the package when it is installed, beside it in a checkout."""
+    """Finds a data folder: inside the package when it is installed, beside it in a checkout."""
     package = Path(__file__).parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """With ~ expanded. Unlike Path's own method, this takes the ~ of no known user as a name."""
+    """Expands ~. Unlike Path.expanduser, it keeps the ~ of an unknown user as a plain name."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def real_path(path: Path) -> Path:
-    """With links followed. Unlike Path's own method, this takes a loop of links as it is."""
+    """Follows links. Unlike Path.resolve, it does not raise on a loop of links."""
     return Path(os.path.realpath(path))
 
 

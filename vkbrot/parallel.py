@@ -40,7 +40,7 @@ def result_of(future: Future[B]) -> B:
 def in_order(
     work: Callable[[A], B], items: Iterable[A], threads: int = 0
 ) -> Generator[B, None, None]:
-    """Like `map`, on threads. It takes only a few items ahead of the result that it gives."""
+    """Works like `map`, but on threads. It reads only a few items ahead of its results."""
     threads = threads or THREADS
     if isinstance(items, Sized) and len(items) == 1:
         yield from map(work, items)
@@ -61,7 +61,10 @@ def in_order(
 def as_room_allows(
     tasks: Iterable[Callable[[], B]], room: Callable[[], int]
 ) -> Generator[B, None, None]:
-    """Their results, in order. `room` tells how many may run now. A slow one holds up none."""
+    """Runs the tasks on threads, and yields their results in order.
+
+    `room` tells how many may run now. A slow task does not keep later ones from starting.
+    """
     started: deque[Future[B]] = deque()
     running: set[Future[B]] = set()
     with ThreadPoolExecutor(MOST_THREADS) as pool:
@@ -83,7 +86,7 @@ def in_parallel(
     stage: str = "",
     threads: int = 0,
 ) -> Iterator[tuple[A, B]]:
-    """Each item with its result, in order, telling the progress."""
+    """Yields each item with its result, in order, and reports the progress."""
     listed = list(items)
     with closing(in_order(work, listed, threads)) as results:
         for done, item in enumerate(listed, 1):

@@ -116,7 +116,7 @@ def move_aside(path: Path, reason: str) -> Path:
 
 
 def rename_aside(path: Path) -> Path:
-    """Gives the new path. A link stays, and what it leads to is renamed."""
+    """Returns the new path. A link stays, and what it leads to is renamed."""
     source = real_path(path) if path.is_symlink() else path
     aside = _free_name(source)
     if (tiles := stamps.tiles_of(path)) and tiles.exists():

@@ -12,7 +12,10 @@ class WeightedSemaphore:
         self._changed = Condition()
 
     def try_acquire(self, amount: int = 1) -> bool:
-        """A lone holder may pass the limit, since waiting would not help it."""
+        """Takes the amount if it fits.
+
+        A lone holder may pass the limit, as waiting would not help it.
+        """
         with self._changed:
             if fits := not self._amounts or sum(self._amounts) + amount <= self.limit:
                 self._amounts.append(amount)

@@ -15,18 +15,18 @@ from vkbrot.files import cache_folder, file_sha256
 
 
 def tiles_of(path: Path) -> Path | None:
-    """The folder that belongs to a pyramid's index. Any other file has none."""
+    """Returns the folder of tiles that goes with a .dzi file, or None for any other file."""
     return path.with_name(f"{path.stem}_files") if path.suffix.lower() == ".dzi" else None
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file itself, and then all that is in its folder of tiles."""
+    """Lists the file, and then its tiles if it is a pyramid."""
     tiles = tiles_of(path)
     return [path, *(sorted(filter(Path.is_file, tiles.rglob("*"))) if tiles else ())]
 
 
 def content_hash(path: Path) -> str:
-    """The SHA-256 of a file. That of a pyramid covers its tiles too."""
+    """Returns a file's SHA-256. A pyramid's hash covers its tiles too."""
     index, *tiles = files_of(path)
     if not (folder := tiles_of(path)):
         return file_sha256(index)
@@ -35,7 +35,7 @@ def content_hash(path: Path) -> str:
 
 
 def state_of(path: Path) -> object:
-    """A value that is quick to get, and changes when the file does. It is None with no file."""
+    """Returns a cheap value that changes when the file does, or None if there is no file."""
     with suppress(OSError):
         return [(x.st_size, x.st_mtime_ns, x.st_ctime_ns) for x in map(Path.stat, files_of(path))]
     return None

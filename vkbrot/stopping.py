@@ -18,7 +18,7 @@ class StoppedError(Exception):
 
 
 class Stop:
-    """Plain attributes: a signal handler must not wait for a lock that its own thread may hold."""
+    """A request to stop. It has no lock, as a signal handler could interrupt the lock's holder."""
 
     def __init__(self) -> None:
         self._asked_at: float | None = None
@@ -35,7 +35,7 @@ class Stop:
 
     @property
     def is_overdue(self) -> bool:
-        """Whether the rounds in flight are to be given up."""
+        """Tells whether to give up on the rounds that are still being traced."""
         return self.is_urgent or self._seconds_since() > GRACE_SECONDS
 
     def hear(self, number: int) -> None:
@@ -48,7 +48,7 @@ class Stop:
         self.ask()
 
     def cancelling(self, progress: Progress, *, only_if_urgent: bool = False) -> Progress:
-        """The same progress, made to end the work that tells it once there is a stop."""
+        """Wraps a progress callback so that it raises StoppedError once a stop is asked for."""
 
         def tell(stage: str, done: float, total: float) -> None:
             if self.is_urgent if only_if_urgent else self.is_asked:
@@ -62,7 +62,7 @@ class Stop:
 
 
 def _signals() -> list[int]:
-    """A closed terminal's too, unless nohup has turned it off."""
+    """Lists the signals that stop a run. SIGHUP is one, unless nohup has turned it off."""
     hang_up = getattr(signal, "SIGHUP", None)
     hears_it = hang_up and signal.getsignal(hang_up) != signal.SIG_IGN
     return [signal.SIGINT, signal.SIGTERM, *([hang_up] if hang_up and hears_it else [])]
@@ -70,7 +70,7 @@ def _signals() -> list[int]:
 
 @contextmanager
 def orderly_stop() -> Iterator[Stop]:
-    """Inside, a signal only sets the flag. A StoppedError comes out as a KeyboardInterrupt."""
+    """Makes signals only set the Stop flag, and turns StoppedError into KeyboardInterrupt."""
     stop = Stop()
 
     def handle(number: int, frame: object) -> None:
@@ -94,7 +94,7 @@ def orderly_stop() -> Iterator[Stop]:
 
 
 def interrupt_once() -> None:
-    """A signal now raises KeyboardInterrupt. Its echoes, which would cut clean-up short, do not."""
+    """Makes a signal raise KeyboardInterrupt once. Its echoes would cut the clean-up short."""
     stop = Stop()
 
     def handle(number: int, frame: object) -> None:

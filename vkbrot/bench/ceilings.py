@@ -15,7 +15,10 @@ _MOST_THREADS = 2**23
 
 
 def ceilings(context: Context, seconds: float) -> Iterator[dict[str, Any]]:
-    """Each takes about `seconds`. The first of each unit is the yardstick for the scenes."""
+    """Measures each ceiling for about `seconds`.
+
+    The first of each unit is the scenes' yardstick.
+    """
     for precision in ["single", "double"][: 1 + context.adapter.has_float64]:
         threads = _threads_per_second(context, precision, 16, _STEPS, 0, seconds)
         rate = threads * _STEPS

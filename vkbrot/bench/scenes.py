@@ -21,7 +21,7 @@ _NOISE_PIXELS = 2**24  # Noise is measured on evenly spread strips that hold abo
 
 
 def measure(context: Context, recipe: Recipe, tuning: Tuning, seconds: float) -> dict[str, Any]:
-    """Two seeds give the noise of the first layer, and a metered round the work in a sample."""
+    """Measures a scene. Two seeds give the first layer's noise, and a metered round its work."""
     plan, samples = uniform_plan(recipe), recipe.samples_per_round
     with Workload(context, recipe, plan, switches=Switches(meters_steps=True)) as workload:
         tracer = workload.run([0], tuning)

@@ -38,13 +38,13 @@ class Connection:
     def submit(
         self, workers: Sequence[Addressed], method: Callable[..., Any], *arguments: Any
     ) -> Any:
-        """Gives the future of a task for any one of these workers."""
+        """Returns the future of a task for any one of these workers."""
         allowed = [worker.address for worker in workers]
         key = f"{method.__name__}-{uuid.uuid4().hex}"
         return self.client.submit(remote.call, method, *arguments, key=key, workers=allowed)
 
     def scattered(self, plan: Plan, worker: Addressed) -> Any:
-        """Gives the plan's future. The first worker to ask is sent it, and passes it on."""
+        """Returns the plan's future. The first worker to ask is sent it, and passes it on."""
         with self._scattering:
             for known, future in self._plans:
                 if known is plan and future.status == "finished":
@@ -68,7 +68,7 @@ class Connection:
     def _watching(
         self, future: Any, start: Callable[[Any], Awaitable[Any]], workers: Sequence[Addressed]
     ) -> Any:
-        """Dask would wait for ever for a task that is pinned to a worker that is lost."""
+        """Waits for a task, and raises if its worker is lost. Dask itself would wait for ever."""
 
         async def on_dasks_loop() -> Any:
             with self.client.as_current():

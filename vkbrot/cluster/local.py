@@ -30,7 +30,7 @@ _POLL_SECONDS = 0.02
 
 
 class _WithNoWebServer:
-    """Dask has no option for this, and its pages ask for no key."""
+    """Turns off Dask's web server, whose pages ask for no key. Dask has no option for that."""
 
     def start_http_server(self, *_: object, **__: object) -> None:
         pass

@@ -26,7 +26,7 @@ class Presence:
         self._stalled: set[str] = set()
 
     def addresses(self, *, at_once: bool = False) -> frozenset[str]:
-        """Gives the workers that were there a moment ago."""
+        """Returns the workers that were there a moment ago."""
         with self._lock:
             if at_once or self._clock() - self._looked_at > _SECONDS_BETWEEN_LOOKS:
                 self._update(self._look(), self._clock())

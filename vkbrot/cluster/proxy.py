@@ -73,14 +73,14 @@ class RemoteWorker:
         return HeldPartial(window, rounds, seconds, read, held.release, **place)
 
     def start_whole(self, job: object) -> Any:
-        """The future of its Delivery."""
+        """Sends the worker a whole job, and returns the future of its Delivery."""
         return self.submit(Session.render_whole, self._session, job)
 
     def give_up(self) -> None:
         self._tell(Session.give_up)
 
     def stop(self) -> None:
-        """Its whole jobs end soon, and deliver what they have."""
+        """Asks the worker to end its whole jobs soon, and to deliver what they have."""
         self._tell(Session.stop)
 
     def submit(self, method: Callable[..., Any], *arguments: Any) -> Any:
@@ -101,7 +101,7 @@ class RemoteWorker:
         return answer
 
     def _tell(self, method: Callable[[Session], None]) -> None:
-        """A worker that is frozen would never answer, so this does not wait."""
+        """Calls a method on the worker without waiting, as a frozen worker never answers."""
 
         def tell() -> None:
             with suppress(Exception):  # If it has gone, the call that waits for it will say so.

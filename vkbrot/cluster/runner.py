@@ -29,7 +29,10 @@ _TRIES = 3
 
 
 class ClusterRunner(Runner):
-    """A job that cannot go whole, or that comes back unfinished, is made in the usual way."""
+    """Sends small jobs to workers whole.
+
+    It makes other jobs, and unfinished ones, as Runner does.
+    """
 
     def __init__(self, jobs: Sequence[Job], scheduler: Scheduler) -> None:
         super().__init__(jobs, scheduler)
@@ -68,7 +71,10 @@ class ClusterRunner(Runner):
         )
 
     def _send(self, plan: StillPlan, is_shared: bool) -> Delivery:
-        """What it gives back is in place, and no longer holds the files."""
+        """Has a worker make the job, and saves its files.
+
+        The Delivery returned no longer holds them.
+        """
         scheduler, recipe, whole = self.scheduler, plan.job.recipe, self._packed(plan, is_shared)
         for _ in range(_TRIES):
             with scheduler.roster.place(lambda: scheduler.workers(recipe)) as chosen:

@@ -92,7 +92,7 @@ class Session:
         self._plan = plan
 
     def trace(self, item: WorkItem) -> Report:
-        """A plan can be tens of megabytes, so it comes once, by `take_plan`."""
+        """Traces with the plan from `take_plan`. A plan can be tens of MB, so it is sent once."""
         assert self._plan
         _make_way()
         return self._worker.trace(replace(item, plan=self._plan))
@@ -117,7 +117,7 @@ class Session:
 
 
 def _make_way() -> None:
-    """The worker's one thread goes on to other tasks, such as summing the last checkpoint."""
+    """Frees the worker's one thread for other tasks, such as summing the last checkpoint."""
     secede()
 
 
@@ -149,7 +149,10 @@ def add_parcels(layers: int, pieces: Sequence[Window], *parcels: Parcel) -> Parc
 
 
 def call(method: Callable[..., T], *arguments: Any) -> T:
-    """An unforeseen error travels as its text: Dask hangs on a traceback that it cannot pickle."""
+    """Calls the method, and turns an unexpected error into a WorkerError with its text.
+
+    Dask hangs on a traceback that it cannot pickle.
+    """
     try:
         return method(*arguments)
     except (VkbrotError, GivenUpError):

@@ -53,7 +53,7 @@ class ClusterSum:
         return chunks.decode(data, (self._parts[0].layers, piece.height, piece.width), "<u8")
 
     def _fetch(self, number: int) -> Parcel:
-        """The next parcels are ordered too, enough of them to keep every worker adding."""
+        """Returns a summed parcel, and orders enough later ones to keep every worker busy."""
         while self._next_to_order < min(number + len(self._parts) + 2, len(self._parcels)):
             self._ordered[self._next_to_order] = self._order(self._parcels[self._next_to_order])
             self._next_to_order += 1
@@ -69,7 +69,7 @@ class ClusterSum:
         return _Ordered(packed, self._connection.submit(self._workers, add_parcels, *arguments))
 
     def _salvage(self) -> Partial | None:
-        """A new sum, from its start, of the workers that are still there and have not failed."""
+        """Starts the sum again with only the workers that are still there and have not failed."""
         present = self._connection.presence.addresses(at_once=True)
         left = [
             part

@@ -22,7 +22,7 @@ from vkbrot.stopping import StoppedError
 
 @dataclass(frozen=True)
 class WholeJob:
-    """Its paths are the client's, and serve only as names."""
+    """A job for one worker. Its paths are the client's, so the worker uses them only as names."""
 
     job: Still
     inputs: dict[Path, bytes]  # The outputs' profiles and fonts.

@@ -34,7 +34,7 @@ class Block(NamedTuple):
     read: Callable[[Window], Planes] | None = None  # In their place, if it has not been read.
 
     def with_margin(self, margin: int, picture: Window) -> Planes:
-        """Beyond its edges, the picture is mirrored."""
+        """Returns the block with a margin round it. Beyond its edges, the picture is mirrored."""
         wanted = self.window.grown(margin)
         known = wanted.overlap(picture) or wanted
         patches = (Patch(known, self.read(known)),) if self.read else self.patches
@@ -59,14 +59,14 @@ def largest_blocks_of(region: Window) -> Iterator[Window]:
 
 
 def unread_blocks_of(region: Window, read: Callable[[Window], Planes]) -> Iterator[Block]:
-    """These suit a device that holds the counts. They are read only if it fails."""
+    """Yields blocks for a device that holds the counts. They are read only if it fails."""
     return (Block(window, (), read) for window in largest_blocks_of(region))
 
 
 def blocks_of(
     region: Window, margin: int, picture: Window, read: Callable[[Window], Planes]
 ) -> Iterator[Block]:
-    """Row by row. The margin must be at most half a tile."""
+    """Yields the blocks row by row. The margin must be at most half a tile."""
     source = region.grown(margin).overlap(picture) or region
     above: dict[int, Patch] = {}  # The bottom of the last row of tiles, by left edge.
     on_the_left: tuple[Patch, ...] = ()

@@ -26,13 +26,13 @@ def srgb(light: Planes) -> NDArray[np.uint16]:
 
 @cache
 def srgb_table() -> Table:
-    """The same, and quicker for many pixels."""
+    """Returns `srgb` as a table, which is quicker for many pixels."""
     return tabulated(srgb, 2.0**-21, 1.0, bits=14)
 
 
 @cache
 def dither() -> NDArray[np.uint32]:
-    """A square of noise, one 8-bit step strong, that is repeated over a picture."""
+    """Returns a square of noise, one 8-bit step strong, that is repeated over a picture."""
     return np.random.default_rng(0).integers(0, 257, (_DITHER_SIDE, _DITHER_SIDE), np.uint32)
 
 
@@ -48,7 +48,7 @@ def dithered(planes: NDArray[np.uint16], corner: tuple[int, int]) -> NDArray[np.
 
 
 def decoded(values: Planes) -> Planes:
-    """Linear light, from sRGB values of 0 to 1."""
+    """Converts sRGB values from 0 to 1 into linear light."""
     return np.where(values < 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
 
 
@@ -62,7 +62,7 @@ def linear(color: str) -> Planes:
 
 
 def along(gradient: Gradient, place: NDArray[np.floating]) -> Planes:
-    """The gradient's light at places from 0 to 1, by channel."""
+    """Returns the gradient's light at places from 0 to 1, by channel."""
     positions, colors = zip(*stops_of(gradient), strict=True)
     channels = np.transpose([values_of(color) for color in colors])
     return decoded(np.array([np.interp(place, positions, x) for x in channels], np.float32))
@@ -87,7 +87,7 @@ def rolled_off(light: Planes) -> Planes:
 
 
 def saturated(light: Planes, saturation: float) -> Planes:
-    """In place."""
+    """Changes the saturation in place."""
     if saturation != 1:
         weights = (LUMINANCE * (1 - saturation)).tolist()
         grey = weights[0] * light[0] + weights[1] * light[1] + weights[2] * light[2]

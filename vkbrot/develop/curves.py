@@ -23,7 +23,7 @@ _KEPT_TABLES = 16
 
 
 class Curve(NamedTuple):
-    """From a level, which is 0 at the black point and 1 at the white, to an amount of light."""
+    """Maps a level, which is 0 at the black point and 1 at the white, to an amount of light."""
 
     shape: str
     gamma: float
@@ -42,7 +42,7 @@ class Curve(NamedTuple):
         return np.asarray(curved**exponent * 2**self.exposure, np.float32) * self.gain
 
     def curved(self, level: Plane) -> NDArray[np.floating]:
-        """The level after the curve's shape, and before its gamma."""
+        """Applies the curve's shape to a level, but not its gamma."""
         curved: NDArray[np.floating] = np.clip(level, 0, _BRIGHTEST)
         if self.shape == "log":
             curved = np.log1p(curved * _LOG_STRENGTH) / math.log1p(_LOG_STRENGTH)
@@ -60,7 +60,7 @@ def light_table(curve: Curve) -> Table:
 
 @lru_cache(_KEPT_TABLES)
 def ink_table(curve: Curve) -> Table:
-    """The table gives the part of the paper that is left bare."""
+    """Tabulates the fraction of the paper that a level leaves bare."""
 
     def left_bare(level: Plane) -> Plane:
         depth = _INK_DEPTH * curve.amount(level) ** (1 / _DISPLAY_GAMMA)
@@ -71,7 +71,7 @@ def ink_table(curve: Curve) -> Table:
 
 @lru_cache(_KEPT_TABLES)
 def colormap_table(gradient: Gradient, curve: Curve | None = None) -> Table:
-    """The table gives a colour for a level, or with no curve, for an amount of light."""
+    """Tabulates the colour for a level, or with no curve, for an amount of light."""
 
     def mapped(argument: Plane) -> Planes:
         amount = curve.amount(argument) if curve else argument

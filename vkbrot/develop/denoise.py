@@ -51,11 +51,11 @@ class Denoiser(NamedTuple):
 
     @property
     def margin(self) -> int:
-        """The pixels that `denoised` takes off each side."""
+        """Returns the number of pixels that `denoised` takes off each side."""
         return 1 + sum(scale.gap for scale in SCALES) + len(self.bands) * sum(SCALES[-1].window)
 
     def noise_of(self, band: Band, scale: Scale) -> float:
-        """The energy that is put down to noise, over the density."""
+        """Returns the energy that is put down to noise, divided by the density."""
         return _noise_at(scale, band) * math.sqrt(self.strengths[band.layer]) * BLUR_GAIN**2
 
     def bands_in(self, layer: int) -> list[int]:
@@ -106,7 +106,7 @@ class Denoiser(NamedTuple):
         return clean
 
     def _inside(self, band: Plane) -> Plane:
-        """The band without its outermost pixels, and without any specks."""
+        """Returns the band without its outermost pixels, and without any specks."""
         if self.has_specks:
             return without_specks(band, suddenly=self.has_sudden_specks)
         return band[1:-1, 1:-1]
@@ -122,7 +122,7 @@ def _noise_at(scale: Scale, band: Band) -> float:
 def _split(
     line: Line, width: int, scale: Scale, noise: float, expected: Line
 ) -> tuple[Line, Line, Line]:
-    """The smooth part, the noise in the detail, and the contrast of the detail that is left."""
+    """Splits a line into its smooth part, the noise in its detail, and the detail's contrast."""
     smooth = summed(line, width, scale.gap)
     smooth *= 1 / BLUR_GAIN
     density = middle(smooth, len(expected))

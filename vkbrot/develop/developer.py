@@ -34,7 +34,7 @@ class TileRow(NamedTuple):
 
 
 class Developer:
-    """With `preview`, the picture is the film's overview. A `negative` is of the same counts."""
+    """Develops a film, or with `preview` its overview. A `negative` must be of the same counts."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Developer:
         return levels_of(self._negative, self._film.scene)
 
     def ground(self, *, linear: bool) -> NDArray[Any]:
-        """The colour of a pixel with no density."""
+        """Returns the colour of a pixel with no density."""
         light = self._tone_map.ground
         return (light if linear else self._tone_map.encoded(light)).ravel()
 
@@ -74,7 +74,7 @@ class Developer:
         return paper if linear else np.rint(paper / 257).astype(np.uint16) * np.uint16(257)
 
     def thumbnail(self, side: int) -> NDArray[np.uint8]:
-        """The picture, with at most this many pixels a side."""
+        """Develops the picture with at most this many pixels a side."""
         scale = min(1, side / max(self._overview.shape[1:]))
         width, height = (max(1, round(length * scale)) for length in self._overview.shape[:0:-1])
         small = resized(self._overview, Resizing((width, height), Resampling.BOX))
@@ -86,7 +86,7 @@ class Developer:
         return np.asarray((srgb + np.uint32(128)) // 257, np.uint8)
 
     def tile_rows(self, region: Window, depths: Collection[int]) -> Generator[TileRow, None, None]:
-        """Of a region of the picture, with the tone of the whole."""
+        """Yields the rows of a region of the picture, with the tone of the whole."""
         worked = self._folded(region)
         treatment = self._treatment(self.picture, self._film.picture.width / self.reduction)
 
@@ -99,7 +99,7 @@ class Developer:
                 yield block, tile_row
 
         def develop(task: tuple[Block, TileRow]) -> TileRow | None:
-            """Gives the row of tiles if this is its last block."""
+            """Returns the row of tiles if this is its last block."""
             block, tile_row = task
             targets = list(self._targets(block.window, tile_row, region))
             self._engine.develop(block, treatment, targets)
@@ -119,7 +119,7 @@ class Developer:
         return self._engine.surroundings(self._negative, self._tone_map)
 
     def _treatment(self, picture: Window, width: float) -> Treatment:
-        """`width` is that of the film in the picture's pixels, of which the last may be a part."""
+        """`width` is the film's width in the picture's pixels, so it may be fractional."""
         scene = self._film.scene
         strengths = [scene.tone_of(index).denoise for index in range(len(scene.layers))]
         denoiser = self._negative.denoiser(strengths, width) if any(strengths) else None
@@ -134,7 +134,7 @@ class Developer:
         return window._replace(left=self.picture.width - window.right)
 
     def _folded(self, region: Window) -> Window:
-        """The part of the left half that a region of a mirrored picture shows."""
+        """Returns the part of the left half that a region of a mirrored picture shows."""
         if not self._is_mirrored:
             return region
         nearer = min(region, self._mirror_image(region))

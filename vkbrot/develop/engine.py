@@ -40,15 +40,15 @@ class Target(NamedTuple):
 
 
 class Engine:
-    """It holds no state, so any number of threads and pictures may share it."""
+    """Develops on the host. It has no state, so any threads and pictures may share it."""
 
     @property
     def holds_the_counts(self) -> bool:
-        """Whether it can develop blocks that have not been read from the film."""
+        """Tells whether the engine can develop blocks that have not been read from the film."""
         return False
 
     def surroundings(self, negative: Negative, tone_map: ToneMap) -> Surroundings:
-        """Those of the whole picture."""
+        """Works out the surroundings for the whole picture."""
         tone, guide = tone_map.tone, negative.guide
         level, hue = tone_map.mix.level_and_hue(guide)
         found = Surroundings(

@@ -21,7 +21,7 @@ _SLIGHTLY_SMALLER = 0.6
 
 
 def depth_for(picture: Picture) -> int:
-    """The bits of the rows that `finished` needs. They can be 8 only if it leaves them alone."""
+    """Returns the bits that `finished` needs in its rows: 8 only if it leaves them alone."""
     is_resized = (picture.width, picture.height) != picture.region[2:]
     is_altered = is_resized or picture.page or picture.has_alpha or picture.output.profile
     return max(picture.output.bits, 16 if is_altered else 8)
@@ -39,7 +39,7 @@ def finished(tile_rows: Iterable[Rows], picture: Picture) -> Iterable[Rows]:
 
 
 def _scaled(tile_rows: Iterable[Rows], picture: Picture, place: Window) -> Iterator[Rows]:
-    """Gives the picture with no bleed, at the size of its place on a poster."""
+    """Yields the picture with no bleed, at the size of its place on a poster."""
 
     def trimmed() -> Iterator[Rows]:
         top = picture.region.top
@@ -78,7 +78,7 @@ def _light_of_values() -> NDArray[np.float32]:
 
 
 def _with_alpha(rows: Rows, picture: Picture) -> Rows:
-    """Each pixel is as transparent as it can be, and still give the picture over its ground."""
+    """Makes each pixel as transparent as it can be while still giving the picture on its ground."""
     assert picture.ground is not None
     is_linear, ground = rows.dtype == np.float32, picture.ground.astype(np.float32)
     white = 1 if is_linear else _FULL

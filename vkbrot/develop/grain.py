@@ -28,22 +28,22 @@ class Band(NamedTuple):
     clumps: float = 0.0
 
     def of(self, layers: Planes, unit: float) -> Plane:
-        """Gives its density in this unit."""
+        """Returns its density in this unit."""
         own: Plane = layers[self.layer] / unit
         return own if self.inner is None else np.maximum(own - layers[self.inner] / unit, 0)
 
     def reduced(self, factor: float) -> "Band":
-        """In pixels that are this many times as wide."""
+        """Returns the band's noise for pixels that are this many times as wide."""
         return self._replace(grain=self.grain / factor**2, clumps=self.clumps / factor)
 
 
 def by_orbit_length(layers: Sequence[Selection]) -> list[int]:
-    """The layers' indices, from the shortest orbits to the longest."""
+    """Lists the layers' indices, from the shortest orbits to the longest."""
     return sorted(range(len(layers)), key=lambda n: (_steps(layers[n])[::-1], layers[n].points))
 
 
 def bands_of(layers: Sequence[Selection]) -> list[Band]:
-    """From the shortest orbits to the longest, with their noise yet to be measured."""
+    """Lists the bands from the shortest orbits to the longest. Their noise is not yet measured."""
     order = by_orbit_length(layers)
     return [
         Band(n, next((m for m in reversed(order) if _includes(layers[n], layers[m])), None))
@@ -72,7 +72,7 @@ def noise_samples(patch: Planes) -> list[Plane]:
     fine = summed(np.square(detail, out=detail), width, 1)
 
     def thinned(line: Line) -> Planes:
-        """Gives its sums with a gap of 2, at every other pixel."""
+        """Returns its sums with a gap of 2, at every other pixel."""
         inside = as_planes(middle(line, len(fine)), padded.shape, (bands, height - 4, width - 4))
         _, rows, columns = (kept := inside[:, ::2, ::2]).shape
         return as_planes(
@@ -88,7 +88,7 @@ def noise_samples(patch: Planes) -> list[Plane]:
 
 
 def median_of(samples: Sequence[Plane]) -> float:
-    """The noise that a band's samples show, from all its patches."""
+    """Estimates a band's noise from the samples of all its patches."""
     joined = np.concatenate(samples)
     return float(np.median(joined, overwrite_input=True)) / _FINEST_DETAIL if joined.size else 0.0
 
@@ -96,7 +96,7 @@ def median_of(samples: Sequence[Plane]) -> float:
 def with_noise(
     bands: Sequence[Band], medians: Sequence[float], recipe: Recipe, one_point: float
 ) -> list[Band]:
-    """`medians` are each band's. `one_point` is the density that a point adds, or infinite."""
+    """Sets each band's noise from its median. `one_point` is a point's density, or infinite."""
     grain = min(min(filter(None, medians), default=0.0), one_point)
     # A zoom is likely to show a small copy of the figure, whose orbits clump alike.
     pixel = max(recipe.span, _WHOLE_FIGURE) / recipe.shorter_side

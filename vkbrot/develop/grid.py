@@ -14,7 +14,7 @@ _LINES_ACROSS = 8
 
 
 def with_grid(tile_rows: Iterable[TileRow], recipe: Recipe, reduction: int) -> Iterator[TileRow]:
-    """A preview is small, so it becomes one row of tiles."""
+    """Draws the grid. A preview is small, so it comes back as one row of tiles."""
     listed = list(tile_rows)
     pixels = np.vstack([tile_row.pixels[16] for tile_row in listed])
     yield listed[0]._replace(pixels={16: _drawn_on(pixels, recipe, reduction)})

@@ -77,7 +77,7 @@ def _place_of(file: IO[bytes], value: str, key: str = KEY) -> int:
 
 
 def _mend_png_checksum(file: IO[bytes]) -> None:
-    """Of the chunk that the file's position is in."""
+    """Rewrites the checksum of the chunk that the file's position is in."""
     changed, end = file.tell(), file.seek(8)
     while end < changed:
         file.seek(end)
@@ -101,7 +101,7 @@ def _blanked_start(file: IO[bytes], recorded: str) -> bytes:
 
 
 def decoded_rows(path: Path) -> Iterator[tuple[int, NDArray[np.uint8]]]:
-    """A PNG's, a TIFF's or a JPEG's rows as bytes, some at a time, with the number of the first."""
+    """Yields a PNG's, TIFF's or JPEG's rows as bytes, in groups, with each first row's number."""
     import pyvips
 
     pyvips.cache_set_max(0)
@@ -121,7 +121,7 @@ def decoded_rows(path: Path) -> Iterator[tuple[int, NDArray[np.uint8]]]:
 
 
 def exr_rows(path: Path, *, only_last: bool = False) -> Iterator[tuple[int, NDArray[np.float32]]]:
-    """An EXR's rows, some at a time, with the number of the first."""
+    """Yields an EXR's rows in groups, with each first row's number."""
     with path.open("rb") as file:
         header = exr_attributes(file)
     left, top, right, bottom = np.frombuffer(header.get("dataWindow", b""), "<i4").tolist()

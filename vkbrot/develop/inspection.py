@@ -40,11 +40,11 @@ class Inspection:
 
     @property
     def seconds(self) -> float:
-        """How long its counts took to trace. If it does not say, that is for ever."""
+        """Returns how long the counts took to trace, or infinity if the record does not say."""
         return math.inf if (seconds := self.note("seconds")) is None else float(seconds)
 
     def note(self, name: str) -> Any:
-        """The `origin` of its tracing, or a number such as its `seconds`, if it has that."""
+        """Returns the record's `origin`, or a number such as its `seconds`, if it is there."""
         notes = self.record.get("frame", self.record)  # Where frames of 0.1 have them.
         value = notes.get(name) if isinstance(notes, dict) else None
         return value if isinstance(value, str if name == "origin" else _NUMBER) else None

@@ -28,7 +28,7 @@ _LEAST_WHITE_FOR_A_SUBJECT = 99.0  # A lower `white` means to burn out what is b
 
 
 def levels_of(negative: Negative, scene: Scene) -> Levels:
-    """Those that the scene fixes, and the rest as measured."""
+    """Returns the levels that the scene fixes, and measures the rest."""
     given = scene.tone.levels if isinstance(scene.tone.levels, Levels) else Levels(())
     if given.ranks and given.hues and (given.gamma or not scene.has_auto_gamma):
         return given
@@ -54,7 +54,7 @@ def levels_of(negative: Negative, scene: Scene) -> Levels:
 
 
 def in_use(levels: Levels, scene: Scene) -> Levels:
-    """Without the ranks and the gamma that the scene's tone has no use for."""
+    """Drops the ranks and the gamma that the scene's tone does not use."""
     curves = {scene.tone.curve, *(scene.tone_of(n).curve for n in range(len(scene.layers)))}
     ranks = levels.ranks if "equalize" in curves else ()
     gamma = levels.gamma if scene.has_auto_gamma else None
@@ -62,7 +62,7 @@ def in_use(levels: Levels, scene: Scene) -> Levels:
 
 
 def _one_of(planes: Planes, whole: tuple[int, ...]) -> Plane:
-    """Sectors share their levels. These come from their sum, dimmed to pass for one of them."""
+    """Sums sectors that share their levels, dimmed so that the sum passes for one of them."""
     one: Plane = reduce(np.add, (planes[index] for index in whole)) / len(whole) ** 0.5
     return one
 
@@ -74,7 +74,7 @@ def _shared(pair: tuple[float, float], whole: tuple[int, ...]) -> tuple[float, f
 
 
 def _quantiles(ascending: NDArray[np.float64], ranks: ArrayLike) -> NDArray[np.float64]:
-    """NumPy's own would sort the values again, and takes several times as long for it."""
+    """Finds quantiles of sorted values. NumPy's own would sort again, and be much slower."""
     places = np.multiply(ranks, len(ascending) - 1)
     below = places.astype(int)
     low, high = ascending[below], ascending[np.minimum(below + 1, len(ascending) - 1)]
@@ -107,7 +107,7 @@ def _black_and_white(
 
 
 def _ranks(lit: NDArray[np.float64], pair: tuple[float, float]) -> Ranks:
-    """Of the pixels from black to white."""
+    """Returns the quantiles of the pixels between black and white."""
     black, white = pair
     if not (between := lit[lit.searchsorted(black) : lit.searchsorted(white, "right")]).size:
         return _rounded(_RANKS)
@@ -115,7 +115,7 @@ def _ranks(lit: NDArray[np.float64], pair: tuple[float, float]) -> Ranks:
 
 
 def _hues(hue: NDArray[np.float32], weights: NDArray[np.float32]) -> Ranks:
-    """A pixel counts by its light, so that the whole palette is seen."""
+    """Ranks the hues, weighting each pixel by its light, so that the whole palette is seen."""
     if not weights.any():
         return _rounded(_RANKS)
     hue, weights = hue[is_lit := weights > 0], weights[is_lit]
@@ -133,7 +133,7 @@ def _rounded(values: Iterable[float]) -> Ranks:
 
 
 def levels_in(path: Path) -> Levels | None:
-    """Those that a film has under its own tone, or that a picture was made with, if it says."""
+    """Returns a film's levels under its own tone, or those that a picture records, if any."""
     if reading.is_film(path) or path.suffix.lower() == ".film":
         film = StoredFilm.open(path)
         return _with_its_gamma(levels_of(Negative(film), film.scene), film.scene)
@@ -149,12 +149,12 @@ def levels_in(path: Path) -> Levels | None:
 
 
 def _with_its_gamma(levels: Levels, scene: Scene) -> Levels:
-    """So that a scene with `gamma: auto` matches this one, even if this one gave its own."""
+    """Adds the gamma in use, so that a scene with `gamma: auto` can match this one."""
     return levels._replace(gamma=scene.tone.gamma_at(levels))
 
 
 def with_levels_read(scenes: Iterable[Scene]) -> list[Scene]:
-    """Where a scene's `tone.levels` names a film or a picture, it gets that one's values."""
+    """Replaces each `tone.levels` that names a film or a picture by that file's levels."""
     read = cache(levels_in)
 
     def settled(scene: Scene) -> Scene:

@@ -17,7 +17,7 @@ BLUR_GAIN = 16
 
 
 def summed(line: Line, width: int, gap: int) -> Line:
-    """A blur by weights of 1, 2 and 1, `gap` pixels apart along both axes, times BLUR_GAIN."""
+    """Blurs by weights 1, 2 and 1, `gap` pixels apart on both axes. It scales by BLUR_GAIN."""
     for offset in gap * width, gap * width, gap, gap:
         line = line[:-offset] + line[offset:]
     return line

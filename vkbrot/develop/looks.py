@@ -28,7 +28,7 @@ def require_the_same_counts(film: StoredFilm, scene: Scene) -> None:
 
 
 def outputs_apart(scenes: Sequence[Scene], film_name: str) -> list[list[Output]]:
-    """Gives each look's outputs. A path that several have gets the look's name."""
+    """Returns each look's outputs. A path that several have gets the look's name."""
     uses = Counter(output.path for scene in scenes for output in scene.output)
 
     def own(output: Output, look: str) -> Output:

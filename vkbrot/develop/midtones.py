@@ -15,7 +15,7 @@ _LEAST, _MOST = 0.7, 1.8
 
 
 def fitted_gamma(level: Plane, tone: Tone, ranks: Ranks) -> float:
-    """From each pixel's level, on a scale where black is 0 and white is 1."""
+    """Chooses the gamma from each pixel's level, where black is 0 and white is 1."""
     curve = Curve(tone.curve, gamma=1, exposure=0, ranks=ranks, gain=1)
     levels = np.sort(curve.curved(np.minimum(level, 1)), axis=None).astype(float)
     if not levels.any():

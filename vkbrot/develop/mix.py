@@ -37,7 +37,7 @@ class Mix:
         self.dimensions = max(map(len, self.positions.values()), default=1)
 
     def sums(self, density: Planes) -> tuple[Plane, Planes]:
-        """The layers' total, and that times their mean position.
+        """Returns the layers' total, and that total times their mean position.
 
         A lone layer has its own brightness for a position.
         """
@@ -51,7 +51,7 @@ class Mix:
         return total, moments
 
     def level(self, total: Plane) -> Plane:
-        """It is 0 at the layers' black points, and 1 at their white points."""
+        """Rescales a total to be 0 at the layers' black points, and 1 at their white points."""
         return (total - self.black).clip(0)
 
     def level_and_hue(self, density: Planes) -> tuple[Plane, Planes]:
@@ -60,7 +60,7 @@ class Mix:
 
 
 def wholes_of(layers: Sequence[Selection]) -> list[tuple[int, ...]]:
-    """For each layer, those that it makes a whole with: sectors that are alike in all else."""
+    """Groups each layer with those that differ from it only in their sector."""
 
     def are_alike(a: Selection, b: Selection) -> bool:
         return bool(a.angle and b.angle) and a._replace(angle=b.angle) == b
@@ -78,7 +78,7 @@ def _in_a_row(shown: Sequence[int]) -> dict[int, tuple[float, ...]]:
 
 
 def _on_a_circle(layers: Sequence[Selection], shown: Sequence[int]) -> dict[int, tuple[float, ...]]:
-    """Two or more sectors go evenly round it, in their order. Any other layer is at its centre."""
+    """Places two or more sectors evenly round a circle, and any other layer at its centre."""
     middles = {index: sector.middle for index in shown if (sector := layers[index].angle)}
     if len(order := sorted(set(middles.values()))) < 2:
         return {}

@@ -35,7 +35,7 @@ class Negative:
 
     @cached
     def meter(self) -> Planes:
-        """A small copy of the trim."""
+        """Returns a small copy of the picture without its bleed, to read levels from."""
         height, width = self.overview.shape[1:]
         margin = self.film.recipe.bleed * width / self.film.picture.width
         margin = min(margin, (min(height, width) - 1) / 2)
@@ -51,7 +51,7 @@ class Negative:
 
     @property
     def to_the_guide(self) -> Resizing:
-        """How the overview is brought to the guide's size."""
+        """Returns the resizing that takes the overview to the guide's size."""
         _, _, width, height = self.film.picture
         box = 0, 0, width / self.film.reduction, height / self.film.reduction
         return Resizing.at_most(_GUIDE_SIDE, Resampling.BILINEAR, box)
@@ -62,25 +62,28 @@ class Negative:
 
     @cached
     def guide(self) -> Planes:
-        """A clean copy of a fixed size, which all that looks beyond one pixel works from."""
+        """Returns a denoised copy of a fixed size, for effects that look beyond one pixel."""
         is_mirrored = self.is_mirrored and self.film.picture.width % self.film.reduction == 0
         small = resized(self.overview, self.to_the_guide)
         return self.guide_denoiser.denoised_whole(small, is_mirrored=is_mirrored)
 
     def denoiser(self, strengths: Sequence[float], width: float) -> Denoiser:
-        """It suits a copy of the picture that is this many pixels wide."""
+        """Makes a denoiser for a copy of the picture that is this many pixels wide."""
         bands = [band.reduced(self.film.picture.width / width) for band in self._bands]
         has_specks = self.film.recipe.sampler == "adaptive"
         return Denoiser(bands, strengths, self._unit, has_specks)
 
     def measure_noise(self) -> list[float]:
-        """By layer, the variance of a pixel over its density."""
+        """Returns each layer's variance in a pixel, divided by its density."""
         by_layer = sorted(self._bands)
         return [(band.grain + band.clumps) * self._unit for band in by_layer]
 
     @cached
     def _unit(self) -> float:
-        """Noise is reckoned against this. Densities may be so small that squares underflow."""
+        """Returns the scale for noise.
+
+        Without it, the squares of tiny densities would underflow.
+        """
         return float(self.overview.mean()) or 1.0
 
     @cached

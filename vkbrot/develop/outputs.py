@@ -38,7 +38,7 @@ _MODULES = {"png": "png", "tif": "tiff", "jpg": "jpeg", "exr": "exr", "dzi": "dz
 
 
 def _writer_of(output: Output) -> ModuleType:
-    """Imported only now, with the library that it needs."""
+    """Imports a format's writer on first use, so its library loads only when needed."""
     return import_module(f"vkbrot.develop.formats.{_MODULES[output.format]}")
 
 
@@ -101,7 +101,7 @@ def develop(
 
 
 def image_of(film: StoredFilm, output: Output, engine: Engine = HOST) -> Image.Image:
-    """Gives the pixels that an 8-bit output would get, and writes nothing."""
+    """Returns the pixels that an 8-bit output would get, and writes nothing."""
     developer = Developer(film, engine)
     picture = _picture_for(output, film, developer, {})
     with closing(developer.tile_rows(picture.region, [depth := depth_for(picture)])) as developed:
@@ -156,7 +156,7 @@ def _write(
 
 
 def as_preview(output: Output, scene: Scene) -> Output:
-    """A fault that would stop the picture itself is better found now."""
+    """Returns an output's preview. It raises now for a profile that would stop the picture."""
     profiles.check(output)
     if output.crop:
         log.warning("A preview is of the whole picture. For the crop, write a file with -o.")
@@ -169,7 +169,7 @@ def as_preview(output: Output, scene: Scene) -> Output:
 
 
 def is_whole(output: Output) -> bool:
-    """Whether a picture with a record has its end."""
+    """Tells whether a picture with a record was written to its end."""
     return bool(_writer_of(output).is_whole(output.path))
 
 
@@ -178,7 +178,7 @@ def _record(summary: dict[str, Any], output: Output) -> dict[str, Any]:
 
 
 def file_keys_of(output: Output) -> dict[str, Any]:
-    """What a picture records of the output that asked for it."""
+    """Returns what a picture records of the output that asked for it."""
     # Keys that the first release lacked are left out at their defaults, so its files stay current.
     keys = output.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
     keys |= {"depth": output.bits, "quality": output.quality, "profile": None}

@@ -46,7 +46,7 @@ class Palette(ABC):
         return light
 
     def as_ink(self, hue: Planes, bare: Plane) -> Planes:
-        """The part of each channel that passes."""
+        """Returns the fraction of each channel that passes through the ink."""
         passed, paling = self._colors(hue)
         passed += paling
         passed += (1 - passed) * bare
@@ -54,7 +54,7 @@ class Palette(ABC):
 
     @abstractmethod
     def _colors(self, hue: Planes) -> tuple[Planes, Planes]:
-        """Each pixel's `deep` and `paling`."""
+        """Returns each pixel's `deep` and `paling`."""
 
 
 class Row(Palette):
@@ -110,6 +110,6 @@ def _deepened(tints: Planes) -> Planes:
 def noise_of_total(
     weights: Sequence[float], noises: Sequence[float], means: Sequence[float]
 ) -> float:
-    """From each layer's weight in the total, its noise and its mean density."""
+    """Combines the layers' noise, from each one's weight in the total and its mean density."""
     parts = np.multiply(weights, means)
     return float(parts @ np.multiply(weights, noises) / (parts.sum() or 1))

@@ -51,7 +51,7 @@ def description_of(profile: Path | None) -> str:
 
 
 def converted(srgb: NDArray[np.uint16], output: Output) -> NDArray[np.uint16]:
-    """To the output's profile, and for a proof back again."""
+    """Converts pixels to the output's profile, and for a proof back to sRGB."""
     if not output.profile:
         return srgb
     import pyvips

@@ -26,7 +26,7 @@ class Resizing(NamedTuple):
 
     @classmethod
     def at_most(cls, side: int, how: Resampling, box: Box) -> Self:
-        """It leaves at most this many pixels along the shorter side."""
+        """Makes a resizing that leaves at most this many pixels along the shorter side."""
         lengths = np.subtract(box[2:], box[:2])
         width, height = np.maximum(np.rint(lengths * min(1, side / lengths.min())), 1).tolist()
         return cls((int(width), int(height)), how, box)
@@ -36,7 +36,7 @@ class Resizing(NamedTuple):
 
 
 def resized(planes: Planes, resizing: Resizing) -> Planes:
-    """Gives the very same planes if there is nothing to do."""
+    """Resizes planes. It returns the same array if there is nothing to do."""
     if not resizing.changes(planes.shape[:0:-1]):
         return planes
     result = np.empty((len(planes), *resizing.size[::-1]), np.float32)
@@ -49,8 +49,9 @@ def resized(planes: Planes, resizing: Resizing) -> Planes:
 
 
 def part_of(planes: Planes, window: Window, picture: Window) -> tuple[Planes, Resizing]:
-    """For a window of planes that are stretched over the whole picture: all that it needs of them,
-    and how to resize that. Windows join with no seam.
+    """Returns the part of the planes that a window needs, and how to resize it.
+
+    The planes are stretched over the whole picture. Windows join with no seam.
     """
     height, width = planes.shape[1:]
     if (width, height) == picture[2:]:
@@ -94,7 +95,7 @@ def blurred(planes: Planes, sigma: float) -> Planes:
 def averaged_rows(
     strips: Iterable[NDArray[np.float32]], height: int, size: tuple[int, int]
 ) -> Iterator[NDArray[np.float32]]:
-    """A picture's rows at a smaller size. Each pixel is the mean over just the area it covers."""
+    """Shrinks a picture's rows. Each new pixel is the mean over exactly the area it covers."""
     edges, top = np.linspace(0, height, size[1] + 1), 0
     begun: Plane | float = 0.0  # The part of the next row that earlier strips have covered.
     for strip in strips:
@@ -113,7 +114,7 @@ def averaged_rows(
 def interpolated_rows(
     strips: Iterable[NDArray[np.uint16]], height: int, size: tuple[int, int]
 ) -> Iterator[NDArray[np.uint16]]:
-    """A picture's sRGB rows at a slightly smaller size, by Lanczos's filter.
+    """Shrinks a picture's sRGB rows slightly, by Lanczos's filter.
 
     At such a size, `averaged_rows` blurs some pixels and not others, which shows as a grid in the
     grain. In linear light, this filter would put a black ring round each star.

@@ -23,12 +23,12 @@ _UNREADABLE = OSError, ValueError, SyntaxError, Image.DecompressionBombError
 
 
 def side_for(places: int, largest_side: int = 256) -> int:
-    """Of a picture on a sheet."""
+    """Returns the side of each picture on a sheet with this many places."""
     return min(largest_side, _SHEET_SIDE // (math.isqrt(places - 1) + 1)) - _GAP
 
 
 def caption_for(swept: Mapping[str, str]) -> str:
-    """A job's swept values as they were typed, each with the last word of its key."""
+    """Lists a job's swept values as they were typed, each with the last word of its key."""
     names = (re.sub(r".*\.(?=\D)", "", key) for key in swept)
     pairs = zip(names, swept.values(), strict=True)
     return ", ".join(text if name == "formula" else f"{name}: {text}" for name, text in pairs)
@@ -78,14 +78,14 @@ class ContactSheet:
 
 
 def labels_on(path: Path) -> list[str]:
-    """Gives the labels of a saved sheet, which is not decoded for this."""
+    """Returns the labels of a saved sheet, which is not decoded for this."""
     with suppress(*_UNREADABLE, LookupError, TypeError), Image.open(path) as saved:
         return list(json.loads(saved.info[_LABELS_KEY]))
     return []
 
 
 def pictures_on(path: Path) -> dict[str, Image.Image]:
-    """Gives the pictures of a saved sheet, by their labels."""
+    """Returns the pictures of a saved sheet, by their labels."""
     if not ((labels := labels_on(path)) and (saved := _unaltered_sheet(path))):
         return {}
     sheet = ContactSheet(len(labels))
@@ -111,7 +111,7 @@ def _hash_of(picture: Image.Image) -> str:
 
 
 def thumbnail_of(picture: Path, side: int) -> Image.Image | None:
-    """libvips needs little memory, however large the picture is."""
+    """Makes a thumbnail with libvips, which needs little memory for a picture of any size."""
     import pyvips
 
     with suppress(pyvips.Error, OSError), picture.open("rb") as file:

@@ -29,7 +29,7 @@ def tabulated(
     highest: float,
     bits: int,
 ) -> Table:
-    """The table has 2^bits steps in each octave. All up to `lowest` counts as 0."""
+    """Tabulates a function at 2^bits steps an octave. Arguments up to `lowest` count as 0."""
     shift = _MANTISSA_BITS - bits
     first, last = (np.array([lowest, highest], np.float32).view(np.int32) >> shift).tolist()
     middles = (np.arange(first, last + 1, dtype=np.int32) << shift) + (1 << (shift - 1))

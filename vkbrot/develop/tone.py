@@ -59,7 +59,7 @@ class ToneMap:
         return bool(self.tone.clarity or self.tone.palette or self.tone.glow)
 
     def light(self, density: Planes, near: Surroundings) -> Planes:
-        """Linear sRGB, in which white is 1 and highlights may pass it."""
+        """Turns densities into linear sRGB, in which white is 1 and highlights may pass it."""
         light = (self._by_palette if self.palette else self._by_layer)(density, near)
         light = color.saturated(light, self.tone.saturation)
         if near.glow is not None:
@@ -68,7 +68,7 @@ class ToneMap:
         return light
 
     def encoded(self, light: Planes) -> NDArray[np.uint16]:
-        """16-bit sRGB, by channel, row and column."""
+        """Turns light into 16-bit sRGB, by channel, row and column."""
         return color.srgb_table()(color.rolled_off(light) if self.can_pass_white else light)
 
     def _by_palette(self, density: Planes, near: Surroundings) -> Planes:

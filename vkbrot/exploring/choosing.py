@@ -16,7 +16,7 @@ _FOR_EACH_OF_ITS_KIND, _FOR_EACH_OF_ITS_FAMILY = 0.85, 0.6
 
 
 def chosen(tries: Sequence[Tried], count: int, known: Sequence[Tried] = ()) -> list[Tried]:
-    """Gives up to `count`, best first. None is a twin of another, or of a `known` one."""
+    """Returns up to `count`, best first. None is a twin of another, or of a `known` one."""
     if not (good := [x for x in tries if x.score]):
         return []
     shapes, picks = np.array([_shape_of(x.picture) for x in good]), list[Tried]()
@@ -38,7 +38,7 @@ def chosen(tries: Sequence[Tried], count: int, known: Sequence[Tried] = ()) -> l
 
 
 def _shape_of(picture: Plane) -> NDArray[np.complex128]:
-    """The spectrum of each of its rings. Their means are left out, as all figures are roundish."""
+    """Returns the spectrum of each ring of a picture, less its mean: all figures are roundish."""
     radii = np.linspace(0.05, 0.48, _RINGS)[:, None]
     places = (SIDE - 1) / 2 * (1 + 1j) + SIDE * radii * np.exp(
         2j * np.pi * np.arange(_ANGLES) / _ANGLES
@@ -51,6 +51,6 @@ def _shape_of(picture: Plane) -> NDArray[np.complex128]:
 
 
 def _likeness(shapes: NDArray[np.complex128], shape: NDArray[np.complex128]) -> Plane:
-    """The correlation of each with one, when that is turned or reflected to fit it best."""
+    """Correlates each of the shapes with one, which is turned or reflected to fit best."""
     fits = [np.fft.irfft((shapes * x).sum(axis=1), _ANGLES) for x in (shape.conj(), shape)]
     return np.asarray(np.max(fits, axis=(0, 2)).round(6))

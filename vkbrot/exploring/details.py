@@ -25,7 +25,7 @@ def the_whole(scene: Scene) -> Idea:
 
 
 def closer_looks(scene: Scene, tries: Sequence[Tried]) -> list[list[Idea]]:
-    """Gives the next few ideas, each as a run of its own. The first try must be of the whole."""
+    """Returns the next few ideas, each as a run of its own. The first try must be of the whole."""
     is_mirrored = scene.to_recipe().is_folded
     wanted = sorted(
         (x for each in tries for x in _parts_of(each, scene, is_mirrored)), key=lambda x: -x[0]
@@ -44,7 +44,7 @@ def closer_looks(scene: Scene, tries: Sequence[Tried]) -> list[list[Idea]]:
 
 
 def _parts_of(whole: Tried, scene: Scene, is_mirrored: bool) -> Iterator[tuple[float, Idea]]:
-    """Gives its most promising parts, each with its promise."""
+    """Yields its most promising parts, each with its promise."""
     if not whole.picture.size or not (whole.score or whole.idea.kind == WHOLE):
         return
     tree, (center, span) = whole.idea.tree, _view_in(whole.idea)
@@ -65,7 +65,7 @@ def _parts_of(whole: Tried, scene: Scene, is_mirrored: bool) -> Iterator[tuple[f
 
 
 def _frames_in(contrast: Plane, side: float) -> Iterator[tuple[float, Frame]]:
-    """Gives frames with much in their middle and less at their edges, best first."""
+    """Yields frames with much in their middle and less at their edges, best first."""
     padded = np.pad(contrast, SIDE // 2)
     inside = (slice(SIDE // 2, SIDE // 2 + SIDE),) * 2
     subject = (blurred(padded, side / 10) - 0.5 * blurred(padded, side / 4))[inside]

@@ -58,7 +58,7 @@ def run_lengths() -> Iterator[int]:
 
 
 def inventions(seed: int) -> Iterator[list[Idea]]:
-    """Gives runs of ideas without end. Each kind has a share that follows its lines above."""
+    """Yields runs of ideas without end. Each kind has a share that follows its lines above."""
     chance = Random(seed)
     order = sorted(FAMILIES, key=lambda _: chance.random())
     for family, length in zip(cycle(order), run_lengths(), strict=False):
@@ -70,7 +70,7 @@ def inventions(seed: int) -> Iterator[list[Idea]]:
 
 
 def _idea(family: Family, formula: str, reach: int, is_mirrored: bool, chance: Random) -> Idea:
-    """No orbit that goes further than `reach` comes back."""
+    """Draws a scene of a family. No orbit that goes further than `reach` may come back."""
     sizes = {"a": family.size, "b": (0.05, 0.5)}
     names = re.findall(r"\w+", formula)
     parameters = {

@@ -35,7 +35,7 @@ class Frame(NamedTuple):
 
 
 def has_an_empty_layer(sketch: Sketch, frame: Frame) -> bool:
-    """A layer with next to nothing in it gives a tone no levels to go by."""
+    """Tells whether a layer has too little in it to read levels from."""
     lit = (sketch.sum(axis=0) > 0).mean(axis=(1, 2))
     return bool(lit.min() < _FEWEST_LIT * frame.side**2)
 
@@ -48,7 +48,7 @@ def light_of(sketch: Sketch) -> Plane:
 
 
 def frame_of(light: Plane) -> Frame | None:
-    """The square round all that can be seen. None if that is nothing, or is cut off."""
+    """Finds the square round all that can be seen. Returns None if that is nothing, or cut off."""
     total = light.mean(axis=0)
     if not len(lit := np.sort(total[total > 0.02 * total.mean()])):
         return None
@@ -71,14 +71,14 @@ def frame_of(light: Plane) -> Frame | None:
 
 
 def _box_of(mask: NDArray[np.bool_], left_out: float) -> Plane:
-    """Its top and bottom, then its left and right, in parts of the side from the middle."""
+    """Returns a mask's top, bottom, left and right, as fractions of the side from the middle."""
     places = np.sort(np.nonzero(mask))
     skipped = int(left_out * places.shape[1])  # On each side.
     return np.asarray((places[:, [skipped, -1 - skipped]] + (0, 1)) / len(mask) - 0.5)
 
 
 def shown(light: Plane, frame: Frame) -> Plane:
-    """The brightness, as seen, of each half within the frame."""
+    """Returns the brightness, as seen, of each half within the frame."""
     size = light.shape[-1]
     padded = np.pad(light, [(0, 0), (size // 2,) * 2, (size // 2,) * 2]).astype(np.float32)
     x, y, half = (1 + frame.right) * size, (1 - frame.up) * size, frame.side * size / 2
@@ -92,7 +92,7 @@ def shown(light: Plane, frame: Frame) -> Plane:
 
 
 def score_of(halves: Plane) -> float:
-    """High for contrast at every scale over much of the frame, and 0 for noise or plain rings."""
+    """Rewards contrast at every scale over much of the frame. Noise and plain rings score 0."""
     scales = detail_of(halves)
     one, other, detail = scales[:, 0], scales[:, 1], scales.mean(axis=1)
     energies = np.square(scales).mean(axis=1).sum(axis=(1, 2)) + 1e-30
@@ -106,20 +106,20 @@ def score_of(halves: Plane) -> float:
 
 
 def wholeness_of(picture: Plane) -> float:
-    """A factor for a figure's score, which is lower if a bright ray leaves the frame."""
+    """Returns a factor for a figure's score, which is lower if a bright ray leaves the frame."""
     rim = np.concatenate([picture[[0, -1]], picture.T[[0, -1]]])
     return _FOR_A_CUT_RAY if rim.max() > _BRIGHT_AT_THE_RIM else 1.0
 
 
 def detail_of(pictures: Plane) -> Plane:
-    """By scale, from the finest, the contrast in each picture."""
+    """Returns each picture's contrast at each scale, from the finest."""
     spectrum, side = np.fft.rfft2(pictures), pictures.shape[-1]
     gains = -np.diff([_gaussian(side, width) for width in _WIDTHS], axis=0)
     return np.array([np.fft.irfft2(spectrum * gain, (side, side)) for gain in gains])
 
 
 def blurred(picture: Plane, width: float) -> Plane:
-    """`width` is a part of its side."""
+    """Blurs a picture. `width` is a fraction of its side."""
     side = picture.shape[-1]
     return np.fft.irfft2(np.fft.rfft2(picture) * _gaussian(side, width), (side, side))
 
@@ -131,7 +131,7 @@ def _gaussian(side: int, width: float) -> Plane:
 
 
 def _ring_means(picture: Plane) -> Plane:
-    """Each pixel becomes the mean of those at its distance from the middle."""
+    """Replaces each pixel by the mean of those at its distance from the middle."""
     rings = np.hypot(*(np.indices(picture.shape) - (SIDE - 1) / 2)).astype(int)
     means = np.bincount(rings.ravel(), picture.ravel()) / np.bincount(rings.ravel())
     return np.asarray(means[rings])

@@ -24,7 +24,7 @@ _LARGEST_TILE = 512
 
 
 def write_scenes(picks: Sequence[Tried], folder: Path) -> list[Path]:
-    """Their numbers follow all that are in the folder. A scene that is there keeps its own."""
+    """Writes the scenes, numbered after all in the folder. One already there keeps its number."""
     with exclusive(folder / "explore"):
         numbers = (re.match(r"\d{1,9}(?=[-.])", path.name) for path in folder.iterdir())
         last = max((int(number[0]) for number in numbers if number), default=0)
@@ -41,7 +41,7 @@ def write_scenes(picks: Sequence[Tried], folder: Path) -> list[Path]:
 def write_pictures(
     paths: Sequence[Path], side: int, samples: str, scheduler: Scheduler, progress: Progress
 ) -> list[Path]:
-    """`side` is the longer one."""
+    """Renders a picture beside each scene, with `side` pixels on its longer side."""
     with tempfile.TemporaryDirectory(prefix="vkbrot-") as scratch:
         jobs = []
         for path in paths:
@@ -69,7 +69,7 @@ def write_sheet(picks: Sequence[Tried], pictures: Sequence[Path], side: int) -> 
 
 
 def _caption_of(tree: Tree, picks: Sequence[Tried]) -> str:
-    """Its formula, or its view if all have one formula."""
+    """Captions a pick with its formula, or with its view if all picks share one formula."""
     if len({_formula_of(pick.idea.tree) for pick in picks}) > 1:
         return _formula_of(tree)
     return "span {span} at {center}".format_map(tree["view"])

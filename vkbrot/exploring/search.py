@@ -99,7 +99,7 @@ def try_out(
 
 
 def best_of(request: Request, tries: list[Tried]) -> list[Tried]:
-    """With a scene, the first try is of that scene, and no pick may look just like it."""
+    """Picks the best tries. If a scene was given, it is the first try, and no pick may match it."""
     if request.scene:
         return chosen(tries[1:], request.count, known=[x for x in tries[:1] if x.picture.size])
     best = chosen(tries, request.count)
@@ -108,7 +108,7 @@ def best_of(request: Request, tries: list[Tried]) -> list[Tried]:
 
 
 def _waves(request: Request, tries: list[Tried]) -> Iterator[Iterable[list[Idea]]]:
-    """Each wave of runs is made once those before it have been tried."""
+    """Yields groups of runs. Each is made only once those before it have been tried."""
     scene, seed = request.scene, request.seed or 0
     if not scene:
         yield inventions(seed)

@@ -45,7 +45,7 @@ class Sketcher:
             worker.close()
 
     def map(self, work: Callable[[A, Trace], B], items: Iterable[A]) -> Generator[B, None, None]:
-        """Gives the results in order. Each call has one worker, which keeps its kernels."""
+        """Returns the results in order. Each call has one worker, which keeps its kernels."""
 
         def with_a_worker(item: A) -> B:
             worker = self._idle.get()

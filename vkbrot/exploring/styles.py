@@ -31,7 +31,7 @@ def looks_for(layers: Any) -> list[str]:
 
 
 def tone_for(kind: str) -> Tree:
-    """It has no look yet."""
+    """Returns the tone for a kind of figure, without a look."""
     return {"white": _WHITE.get(kind, 99), "denoise": 0.3}
 
 

@@ -39,6 +39,6 @@ def tried(idea: Idea, trace: Trace) -> Tried:
 
 
 def view_of(frame: Frame, center: complex, span: float, rotate: float) -> Tree:
-    """The view of a frame in a picture that has these keys."""
+    """Turns a frame within a picture into a view, given the picture's own view."""
     offset = complex(frame.right, frame.up) * cmath.rect(span, math.radians(rotate))
     return rounded_view(center + offset, frame.side * span)

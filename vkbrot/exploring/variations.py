@@ -24,7 +24,7 @@ _ROOM = 1.9  # Round the figure, for its variations to grow into.
 
 
 def variations(scene: Scene, seed: int) -> Iterator[list[Idea]]:
-    """Gives runs of ideas without end. Those of one run share a formula, and so their kernels."""
+    """Yields runs of ideas without end. Those of one run share a formula, and so their kernels."""
     chance, parent = Random(seed), _Parent(scene)
     for (kind, distance), length in zip(cycle(_DISTANCES.items()), run_lengths(), strict=False):
         yield parent.run(kind, distance, length, chance)
@@ -67,7 +67,7 @@ class _Parent:
         return ideas
 
     def _with_other_terms(self, distance: float, chance: Random) -> tuple[str, dict[str, complex]]:
-        """Gives the formula with a term more, or with one in place of another, or one less."""
+        """Returns the formula with a term more, or with one in place of another, or one less."""
         formula, parameters = self._expression, dict(self._parameters)
         terms = list(re.finditer(r" *\+ *(\w+)\*[\w^*]+(\(\w+\)(\^\d)?)?(?= *[-+]| *$)", formula))
         terms = [
@@ -87,7 +87,7 @@ class _Parent:
 
 
 def orbit_keys_of(scene: Scene) -> Tree:
-    """The keys that a probe would settle. Giving them spares each sketch that work."""
+    """Returns the keys that a probe would settle. Giving them spares each sketch that work."""
     start = (
         number_text(complex(*scene.start), 17) if isinstance(scene.start, tuple) else scene.start
     )

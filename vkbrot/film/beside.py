@@ -10,7 +10,7 @@ from vkbrot.scene.model import Scene
 
 
 def film_beside(picture: Path) -> StoredFilm:
-    """Gives the film with the picture's colours and tone, which may not be those it stores."""
+    """Returns the film with the picture's colours and tone, which may not be those it stores."""
     record, namesake = read_record(picture), picture.with_suffix(".film")
     scene = Scene.read(record["scene"], str(picture))
     films = namesake, *sorted(picture.parent.glob("[!.]*.film"))

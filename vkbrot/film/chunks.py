@@ -23,7 +23,7 @@ def encode(array: NDArray[Any]) -> bytes:
 
 
 def check(data: bytes, shape: tuple[int, ...], dtype: str) -> bytes:
-    """Its Blosc part. Raises ValueError unless the data is a whole chunk of just this size."""
+    """Returns a chunk's Blosc part. Raises ValueError if its checksum or its size is wrong."""
     import google_crc32c
 
     packed = data[:-4]

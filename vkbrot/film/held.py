@@ -23,7 +23,7 @@ _MOST_TILES_A_SIDE = 4  # Of a part of the overview that is summed in one submis
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HeldFilm(StoredFilm):
-    """It reads as a saved film does, so it can be developed. Use it inside `in_use`."""
+    """A film in a device's memory, which reads like a saved one. Use it inside `in_use`."""
 
     empty: StoredFilm  # The same film with no rounds.
     partial: Partial
@@ -39,7 +39,10 @@ class HeldFilm(StoredFilm):
         partial: Partial,
         cells: NDArray[np.uint32] | None,
     ) -> Self:
-        """`whole` has the ledger and the seconds."""
+        """Makes the film from a partial's histogram.
+
+        `whole` supplies the ledger and the seconds.
+        """
         assert partial.histogram
         stored = {each.name: getattr(whole, each.name) for each in fields(StoredFilm)}
         return cls(**stored, empty=empty, partial=partial, histogram=partial.histogram, cells=cells)
@@ -48,7 +51,7 @@ class HeldFilm(StoredFilm):
     def in_use(
         self, conflict: Conflict | None, progress: Progress, *, is_kept: bool
     ) -> Iterator[None]:
-        """The counts are hashed meanwhile, and saved if they are kept. Afterwards they are freed.
+        """Hashes the counts in the background, saves them if they are kept, and then frees them.
 
         If the work inside fails, they are saved in any case, so that they are not traced again.
         """
@@ -101,7 +104,7 @@ class HeldFilm(StoredFilm):
 
     @property
     def weight(self) -> int:
-        """Its counts over this are a density."""
+        """Returns the number to divide the counts by to get a density."""
         return len(self.partial.rounds) * self.weight_per_round
 
     @cached
@@ -120,7 +123,7 @@ class HeldFilm(StoredFilm):
         return self.histogram.read(window)
 
     def check_chunks(self, window: Window) -> None:
-        """It has none."""
+        """Does nothing, since a held film has no chunks."""
 
     def _fill(self, array: NDArray[Any], window: Window) -> None:
         if self.reduction == 1:

@@ -37,7 +37,7 @@ class _Files(Journal):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FilmInMemory(StoredFilm):
-    """`writing.add` adds to it as to any film."""
+    """A film that is not on disk. `writing.add` adds to it as to any other."""
 
     files: _Files
 
@@ -58,7 +58,7 @@ class FilmInMemory(StoredFilm):
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """If the work inside fails, the film is written, so that it is not traced again."""
+        """Writes the film to disk if the block fails, so that it need not be traced again."""
         try:
             yield
         except BaseException:
@@ -67,7 +67,7 @@ class FilmInMemory(StoredFilm):
             raise
 
     def check_chunks(self, window: Window) -> None:
-        """They have never left the memory."""
+        """Does nothing, since chunks that never left the memory cannot be damaged."""
 
     def _read(self, name: str, reader: Callable[[bytes, tuple[int, ...], str], T]) -> T:
         _, shape, dtype = self.layouts[name.split("/")[0]]

@@ -23,12 +23,12 @@ class Journal:
         self._pending = self.folder / FILM_PENDING
 
     def locate(self, name: str) -> Path:
-        """Where the newest committed version of a file is."""
+        """Returns the path of a file's newest committed version."""
         is_moving = (self._pending / FILM_RECORD).exists() and (self._pending / name).exists()
         return (self._pending if is_moving else self.folder) / name
 
     def is_blank(self) -> bool:
-        """Whether nothing is here but, at most, a first change that was never committed."""
+        """Tells whether the folder is empty, apart from a first change that was never committed."""
         if not self.folder.is_dir():
             return not (self.folder.exists() and self.folder.stat().st_size)
         names = {path.name for path in self.folder.iterdir()}
@@ -36,7 +36,7 @@ class Journal:
 
     @contextmanager
     def change(self, arrays: Iterable[str] = ()) -> Iterator[None]:
-        """Inside, `write` files and then `commit`."""
+        """Opens a change. In the block, call `write` for each file and then `commit`."""
         self.recover()
         self._pending.mkdir(parents=True)
         try:
@@ -51,7 +51,7 @@ class Journal:
         self.recover()
 
     def write(self, name: str, data: bytes) -> None:
-        """The folder of an array must have been named to `change`."""
+        """Adds a file to the open change. An array's folder must have been named to `change`."""
         # A poster has thousands of chunks, and each call here waits for Python's lock.
         handle = os.open(f"{self._pending}/{name}", _NEW_FILE, 0o666)
         try:

@@ -28,7 +28,7 @@ class Ledger:
                 yield replace(region, window=part)
 
     def missing(self, window: Window, wanted: Rounds) -> list[Region]:
-        """The parts of a window that lack some wanted rounds, each with those that it lacks."""
+        """Lists the parts of a window that lack wanted rounds, each with those rounds."""
         parts = [Region(part.window, wanted - part.rounds) for part in self.within(window)]
         if len({part.rounds for part in parts}) == 1:
             parts = [Region(window, parts[0].rounds)]
@@ -62,7 +62,7 @@ class Ledger:
 
     @property
     def end(self) -> int:
-        """One more than the highest round held anywhere."""
+        """Returns one more than the highest round held anywhere."""
         return max(region.rounds.end for region in self.regions)
 
     @property
@@ -71,7 +71,7 @@ class Ledger:
 
     @property
     def noise(self) -> float | None:
-        """The relative standard deviation in the noisiest layer. Unknown while a layer is empty."""
+        """Returns the noisiest layer's relative standard deviation, or None while one is empty."""
         squares = self._squared_noise()
         return math.sqrt(max(squares)) if squares and min(squares) > 0 else None
 

@@ -22,13 +22,13 @@ def digest_of_stills(digests: Iterable[str]) -> str:
 
 
 def counted_part(scene: Scene) -> dict[str, Any]:
-    """A still's resolved scene as a blurred frame lists it, which is without its tone."""
+    """Returns a still's resolved scene without its tone, as a blurred frame records it."""
     return {key: x for key, x in scene.resolved(scene.rounds or 1).items() if key != "tone"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MeanFilm(StoredFilm):
-    """It has densities, but no counts of its own. Its `scene` gives the colours and the tone."""
+    """A mean of films, with densities but no counts. Its `scene` gives the colours and the tone."""
 
     films: tuple[StoredFilm, ...]
 
@@ -53,7 +53,7 @@ class MeanFilm(StoredFilm):
         return all(film.is_mirrored for film in self.films)
 
     def summary(self, digest: str | None = None) -> dict[str, Any]:
-        """Its format is one that a reader of plain stills refuses."""
+        """Adds the stills to the record, and gives it a format that older readers refuse."""
         noises = [film.ledger.noise or math.nan for film in self.films]
         noise = math.sqrt(sum(x * x for x in noises)) / len(noises)
         return super().summary(digest) | {

@@ -21,7 +21,7 @@ from vkbrot.scene.window import Window
 
 
 def merge(paths: Sequence[Path], target: Path, progress: Progress = silent) -> StoredFilm:
-    """The result has the first film's colours and tone, and the largest of the budgets."""
+    """Adds the films into one, with the first one's colours and tone and the largest budget."""
     films = [StoredFilm.open(path) for path in paths]
     if target.suffix.lower() != ".film" or not films:
         raise InputError(f"{target}: merge takes one or more films, and writes a .film.")

@@ -10,7 +10,7 @@ _DARK = 0.01  # Of the mean density. It keeps the nearly black from ruling the f
 def squared_noise(
     a: NDArray[np.floating], b: NDArray[np.floating], mean: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """By layer, the mean of (a - b)^2 over local density and over the picture's `mean` density.
+    """Returns each layer's mean of (a - b)^2, divided by the local and the `mean` density.
 
     For two independent renders of equal budget, half of this is the squared noise of either.
     """

@@ -43,7 +43,7 @@ class Partial:
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Partial"]) -> "Partial":
-        """The sum of those that several workers traced at the same time."""
+        """Sums the partials that several workers traced at the same time."""
         if len(parts) == 1:
             return parts[0]
 

@@ -28,7 +28,7 @@ class Rounds:
 
     @classmethod
     def from_runs(cls, runs: Iterable[Iterable[int]]) -> "Rounds":
-        """From (start, stop, step), each as `range` takes them."""
+        """Reads runs of (start, stop, step), each as `range` takes them."""
         slices = [slice(start, stop, step) for start, stop, step in runs]
         if not all(0 <= run.start <= run.stop <= MAX_ROUNDS and run.step > 0 for run in slices):
             raise ValueError("a run of rounds is out of range")
@@ -46,7 +46,10 @@ class Rounds:
         return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
 
     def runs(self) -> list[list[int]]:
-        """As few (start, stop, step) as one step allows. Shards make the step their number."""
+        """Lists the rounds as the fewest (start, stop, step) with one step.
+
+        N shards give step N.
+        """
         step, fewest = 1, len(self)
         for candidate in range(1, min(self.end, MAX_SHARDS) + 1):
             if (count := (self.bits & ~(self.bits << candidate)).bit_count()) < fewest:
@@ -61,7 +64,7 @@ class Rounds:
 
     @property
     def end(self) -> int:
-        """One more than the highest round."""
+        """Returns one more than the highest round."""
         return self.bits.bit_length()
 
     def __len__(self) -> int:

@@ -48,7 +48,7 @@ def digest_of(shape: tuple[int, ...], tile_hashes: bytes) -> str:
 
 
 def checksum_of(record: dict[str, Any]) -> str:
-    """Of all a record's other fields."""
+    """Hashes all the fields of a record except its checksum."""
     fields = {key: value for key, value in record.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
@@ -94,11 +94,11 @@ class StoredFilm:
         return film
 
     def with_scene(self, scene: Scene) -> "StoredFilm":
-        """The same counts under another budget, other colours or another tone. Not yet saved."""
+        """Returns an unsaved copy with the same counts and another budget, colours or tone."""
         return self.changed(scene=scene)
 
     def changed(self, **fields: Any) -> "StoredFilm":
-        """A copy that keeps the small arrays already read, if they are still its own."""
+        """Returns a changed copy. It reuses the small arrays already read, if they still apply."""
         copy = replace(self, **fields)
         if "checks" not in fields:
             kept = ("hashes", "overview", "plan")
@@ -127,7 +127,7 @@ class StoredFilm:
 
     @property
     def reduction(self) -> int:
-        """The side of the square that a pixel of the overview sums."""
+        """Returns the side of the square that a pixel of the overview sums."""
         return 1 << (-(-max(self.shape[1:]) // _OVERVIEW_SIDE) - 1).bit_length()
 
     @cached_property
@@ -149,13 +149,13 @@ class StoredFilm:
 
     @property
     def samples(self) -> int:
-        """Those that every pixel holds."""
+        """Returns the number of samples in the part of the picture that has the fewest."""
         rounds = min(len(region.rounds) for region in self.ledger.regions)
         return rounds * self.recipe.samples_per_round
 
     @property
     def is_mirrored(self) -> bool:
-        """Whether the right half is the mirror image of the left. With sectors, layers differ."""
+        """Tells whether each layer's right half mirrors its left. With sectors, it does not."""
         is_symmetric = self.recipe.is_folded and self.recipe.is_transposed
         return is_symmetric and not self.recipe.has_sectors and len(self.ledger.regions) == 1
 
@@ -173,7 +173,7 @@ class StoredFilm:
         return digest_of(self.shape, hashes.tobytes())
 
     def summary(self, digest: str | None = None) -> dict[str, Any]:
-        """What a picture made from this film says about itself. `digest` stands in for its own."""
+        """Returns the record for a picture made from this film. `digest` overrides the film's."""
         return {
             "format": reading.FORMAT,
             "scene": self.scene.resolved(self.scene.rounds or 1),
@@ -187,7 +187,7 @@ class StoredFilm:
 
     @cached_property
     def hashes(self) -> NDArray[np.uint8]:
-        """Each tile's SHA-256, or zeros for one that no window has reached."""
+        """Returns each tile's SHA-256, or zeros for a tile that has not been traced."""
         return self._read_small("hashes", "c.0.0.0.0")
 
     @cached_property
@@ -239,7 +239,7 @@ class StoredFilm:
         return [f"counts/c.{layer}.{row}.{column}" for layer in range(self.shape[0])]
 
     def file_names(self) -> list[str]:
-        """All that a saved film holds, but for its record."""
+        """Lists all the files of a saved film except its record."""
         names = [f"{array}/zarr.json" for array in self.layouts] + ["hashes/c.0.0.0.0"]
         names += [f"overview/c.{layer}.0.0" for layer in range(self.shape[0])]
         names += ["plan/c.0.0"] * ("plan" in self.layouts)
@@ -247,7 +247,7 @@ class StoredFilm:
         return names + [name for tile in tiles for name in self.chunk_names(tile)]
 
     def overview_density(self) -> NDArray[np.float32]:
-        """The mean density in each square of the overview, over the pixels that hold samples."""
+        """Returns the mean density in each square of the overview, over its traced pixels."""
         side, weights = self.reduction, np.zeros(self.overview.shape[1:], np.float32)
         for region in self.ledger.regions:
             window = region.window
@@ -269,7 +269,7 @@ class StoredFilm:
 
     @property
     def lit_layers(self) -> NDArray[np.bool_]:
-        """Which have any count. A glance at some rows mostly tells."""
+        """Tells which layers have any count. It tries a few rows first, which is usually enough."""
         return np.array([layer[::16].any() or layer.any() for layer in self.overview])
 
     def holds_other_files(self) -> bool:
@@ -296,14 +296,17 @@ class StoredFilm:
                 raise self._fault(name, "is missing")
 
     def check_chunks(self, window: Window) -> None:
-        """Much quicker than `verify`, as it unpacks nothing. It misses only a misplaced chunk."""
+        """Checks the chunks' checksums without unpacking them.
+
+        It is much quicker than `verify`, and misses only a chunk that is in the wrong place.
+        """
         for tile in filter(self.is_written, map(self.tile_of, window.pieces())):
             for name in self.chunk_names(tile):
                 self._read(name, chunks.check)
 
     @property
     def weight_per_round(self) -> int:
-        """A round's counts over this are a density."""
+        """Returns the number to divide one round's counts by to get a density."""
         if self.recipe.sampler != "splitting":
             return self.recipe.weight_per_round
         branching = [] if self.plan is None else self.plan.ravel().tolist()

@@ -41,7 +41,7 @@ class _Cycles(NamedTuple):
 
 
 def copies_in(recipe: Recipe) -> list[Copy]:
-    """The largest first."""
+    """Finds the copies in a recipe's view, largest first."""
     with np.errstate(all="ignore"):  # A bad guess runs off to infinity, and is dropped.
         c, periods = _guesses(recipe)
         for _ in range(_NEWTON_STEPS):
@@ -78,7 +78,7 @@ def _guesses(recipe: Recipe) -> tuple[Numbers, Periods]:
 
 
 def _cycles(c: Numbers, periods: Periods) -> _Cycles:
-    """The periods are in rising order, so the orbits that go on are always the last ones."""
+    """The periods must be in rising order, so that the orbits that go on are the last ones."""
     ones, zeros = np.ones((2, len(c)), complex), np.zeros((2, len(c)), complex)
     cycles = _Cycles(c.copy(), ones[0], ones[1], zeros[0], zeros[1], np.zeros(len(c), bool))
     for step in range(1, periods.max(initial=0)):
@@ -102,14 +102,14 @@ def _is_in_view(recipe: Recipe, c: Numbers, margin: float) -> NDArray[np.bool_]:
 
 
 def _on_the_axis_if_near(copy: Copy) -> Copy:
-    """Its picture is then its own mirror image, at half the cost."""
+    """Moves a copy that is nearly on the real axis onto it. Its mirror then halves the cost."""
     if abs(copy.nucleus.imag) > abs(copy.size) / 100:
         return copy
     return copy._replace(nucleus=complex(copy.nucleus.real), size=complex(copy.size.real))
 
 
 def _distinct(copies: list[Copy]) -> list[Copy]:
-    """Of a mirrored pair, only the upper is kept."""
+    """Drops duplicates, and the lower copy of each mirrored pair."""
     found: list[Copy] = []
     known: dict[int, list[complex]] = {}
     for copy in sorted(copies, key=lambda x: (-float(f"{abs(x.size):.6g}"), -x.nucleus.imag)):

@@ -39,7 +39,7 @@ class Found(NamedTuple):
         return cls(name, copy.period, center, span, rotate, min(largest, MAX_SIDE))
 
     def tree(self, around: Scene, longest: int = 1000) -> dict[str, Any]:
-        """It has the look of the scene that it was found in, and its size if that can be rendered.
+        """Makes the copy's scene, with the look of `around`, and its size if that is possible.
 
         No orbit is longer than `longest` periods.
         """
@@ -62,7 +62,7 @@ class Found(NamedTuple):
 
 
 def _layers_like(around: Scene) -> list[tuple[str, tuple[int, int]]]:
-    """Gives colours and ranges. A scene's own colours are kept, from its longest orbits down."""
+    """Returns colours and ranges. A scene's own colours are kept, from its longest orbits down."""
     if len(around.layers) == 1:
         return [(around.color_of(0), (_RANGES[-1][0], _RANGES[0][1]))]
     order = sorted(range(len(around.layers)), key=lambda n: -around.layers[n].point_range[1])

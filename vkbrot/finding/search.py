@@ -69,7 +69,7 @@ def _require_searchable(scene: Scene, count: int) -> None:
 
 
 def _precision_here() -> dict[str, str]:
-    """With its source, a copy would take the adaptive sampler, whose zooms need float64."""
+    """Asks for extended precision on a device without float64, which the copy would else need."""
     with suppress(DeviceError):
         if not choose()[0].has_float64:
             return {"precision": "extended"}
@@ -77,7 +77,7 @@ def _precision_here() -> dict[str, str]:
 
 
 def _write_scene(found: Found, tree: dict[str, Any], folder: Path) -> Path:
-    """One that is there may have been edited, so it stays."""
+    """Writes a copy's scene. A file that is already there may have been edited, so it stays."""
     text = (
         f"# A copy of period {found.period}, for up to {found.largest_size} pixels.\n"
         + yaml.safe_dump(tree, sort_keys=False, default_flow_style=None)

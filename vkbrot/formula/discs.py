@@ -43,7 +43,7 @@ def _times(slopes: Mapping[str, Complex], factor: Complex) -> dict[str, Complex]
 
 
 class Discs:
-    """The offset of c is at most `spread`."""
+    """The algebra of discs, for a c that is at most `spread` from its centre."""
 
     def __init__(self, values: Values, z: Offset, previous: Offset, spread: Real) -> None:
         self._values, self._rounding = values, _ROUNDING[values.line.precision]
@@ -52,7 +52,7 @@ class Discs:
         self._radii = {name: size(x.by_c) * spread + x.error for name, x in self._offsets.items()}
 
     def result(self, disc: Disc) -> Offset:
-        """That of the next z."""
+        """Turns the disc that a step gives into the Offset of the next z."""
         by_c, error = self._values.zero, disc.rest
         for name, slope in disc.slopes.items():
             by_c += slope * self._offsets[name].by_c
@@ -109,7 +109,7 @@ class Discs:
         return self._rounded(mapped, (size(center) + size(slope) * (self._farthest(a) + 1)) * 16)
 
     def _bend(self, function: str, a: Disc, value: Real, slope: Real) -> Real:
-        """A bound on the terms of second and higher order, while the disc is small enough."""
+        """Bounds the terms of second and higher order. The bound holds while the disc is small."""
         reach = self._reach(a)
         if function in ("exp", "sin", "cos"):
             self._require(reach, at_most=1)
@@ -130,7 +130,7 @@ class Discs:
         return Disc(center, _times(a.slopes, slope), size(slope) * a.rest + bend, a.varies)
 
     def _rounded(self, disc: Disc, magnitude: Real) -> Disc:
-        """The small floor covers what taming sets to 0."""
+        """Widens the disc for rounding. The small floor covers values that taming sets to 0."""
         if self._values.line.tames:
             largest = sum(map(size, disc.slopes.values()), magnitude)
             self._require(self._zero.if_less(disc.varies, largest, 0), at_most=_LARGEST)

@@ -21,7 +21,7 @@ _LARGEST_DECAY = {"single": 36.0, "double": 70.0}  # And this one's just under t
 
 
 def reciprocal(x: Real) -> Real:
-    """Of a positive number, by Newton's method."""
+    """Finds 1/x by Newton's method. x must be positive."""
     estimate = x.rough_reciprocal()
     for _ in range(_coefficients(x).newton_steps):
         estimate = estimate + estimate * (1 - x * estimate)
@@ -29,7 +29,7 @@ def reciprocal(x: Real) -> Real:
 
 
 def root(x: Real) -> Real:
-    """Of a positive number: Newton's method finds the inverse root of its part from 1 to 4."""
+    """Finds the square root of a positive x, by Newton's method on its part from 1 to 4."""
     halved = (x.exponent() * 0.5).floor()
     part = x * (halved * -2).power_of_two()
     estimate = _polynomial(INVERSE_ROOT, part)
@@ -52,7 +52,7 @@ def cosh_and_sinh(x: Real) -> tuple[Real, Real]:
 
 
 def _reduced(x: Real) -> tuple[Real, Real, Real]:
-    """x as so many times log 2, and the cosh and sinh of the rest."""
+    """Splits x into n log 2 and a rest. Returns n, and the cosh and sinh of the rest."""
     numbers, x = _coefficients(x), x.at_most(_LARGEST_GROWTH)
     doublings = (x * ONE_OVER_LOG_2 + 0.5).floor()
     rest = _less_multiples(x, doublings, numbers.log_2, limit=0.36)
@@ -74,7 +74,7 @@ def cos_and_sin(x: Real) -> tuple[Real, Real]:
 
 
 def log(x: Real, doublings: Real) -> Real:
-    """Of a positive number times 2 to the power of `doublings`."""
+    """Returns the logarithm of x * 2^doublings. x must be positive."""
     numbers, own_doublings = _coefficients(x), (x * ROOT_2).exponent()
     part = x * (-own_doublings).power_of_two()
     ratio = (part - 1) * reciprocal(part + 1)
@@ -84,7 +84,7 @@ def log(x: Real, doublings: Real) -> Real:
 
 
 def angle(x: Real, y: Real) -> Real:
-    """Above -pi and up to pi. The origin's is 0."""
+    """Returns the angle of (x, y), above -pi and up to pi. The origin's angle is 0."""
     across, up = abs(x), abs(y)
     longer = across.at_least(up).at_least(x.line.tiny)
     ratio = (across.at_most(up) * reciprocal(longer)).tamed()
@@ -95,7 +95,10 @@ def angle(x: Real, y: Real) -> Real:
 
 
 def _less_multiples(x: Real, multiple: Real, parts: Numbers, limit: float) -> Real:
-    """The limit tells only where x is so large that its last bit is a whole turn."""
+    """Subtracts a multiple of a constant that is given in parts, and clamps the result.
+
+    The clamp matters only where x is so large that its last bit is a whole turn.
+    """
     for part in parts:
         x = x - multiple * part
     return x.clamped(limit).tamed()

@@ -16,14 +16,14 @@ _POLYNOMIAL = {"number", "name", "+", "*", "neg", "whole power", "abs", "conj", 
 
 
 class FixedRoutines(NamedTuple):
-    """Each has the name of the function that it replaces."""
+    """A formula's fixed-point routines, each named after the function that it replaces."""
 
     fixed_start: Routine
     fixed_step: Routine
 
 
 def words_of(number: float) -> tuple[int, int]:
-    """The low one first."""
+    """Returns a number's two fixed-point words, the low one first."""
     high, low = divmod(round(ldexp(number, FRACTION_BITS)) % 2**64, 2**32)
     return low, high
 

@@ -36,7 +36,7 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Formula:
-    """A shortcut is off unless it is proved."""
+    """What decides an orbit. Its shortcuts are off unless they are proved."""
 
     step: Node
     start: Node
@@ -69,7 +69,7 @@ class Formula:
         )
 
     def differences(self, other: "Formula") -> list[str]:
-        """The scene keys in which they differ."""
+        """Lists the scene keys in which two formulas differ."""
         keys = [
             x
             for x in ("start", "parameters", "source", "bailout")
@@ -86,7 +86,7 @@ class Formula:
 
     @property
     def is_classic(self) -> bool:
-        """Whether a step reflects z, raises it to a whole power, and adds c."""
+        """Tells whether a step reflects z, raises it to a whole power, and adds c."""
         return self.step in classic_steps()
 
     @property
@@ -99,7 +99,7 @@ class Formula:
 
     @property
     def fits_fixed_point(self) -> bool:
-        """Whether it can be worked out in extended precision."""
+        """Tells whether the formula can be worked out in extended precision."""
         if not all(map(fixed_point.is_polynomial, (self.start, self.step))):
             return False
         names = {name: math.hypot(*value) for name, value in self.parameters}
@@ -109,16 +109,19 @@ class Formula:
 
     @property
     def start_number(self) -> Point:
-        """0 if the start is an expression."""
+        """Returns z0 if it is a plain number, or 0 if it is an expression."""
         number: Point = self.start.value if self.start.kind == "number" else (0.0, 0.0)
         return number if self.is_classic else _tamed(number)
 
     def compiled(self, precision: str) -> Compiled:
-        """The routines. Any source, any plain start and most parameters give the same ones."""
+        """Returns the routines.
+
+        They are the same for any source, any plain start and most parameters.
+        """
         return compile_formula(*self._expressions(precision))
 
     def step_value(self, precision: str) -> Routine:
-        """That of `compiled`, without the time that its other routines take to make."""
+        """Compiles only the step's value, which is much quicker than `compiled`."""
         return compile_value(self._expressions(precision)[1]).routine
 
     def compiled_to_fixed_point(self) -> fixed_point.FixedRoutines:
@@ -127,11 +130,11 @@ class Formula:
 
     @property
     def _start_routine(self) -> Node:
-        """A plain start comes in as z, so that its value needs no pipeline of its own."""
+        """Returns the start. A plain one is passed in as z, so all values share a pipeline."""
         return tree.name("z") if self.start.kind == "number" else self.start
 
     def may_return(self, precision: str) -> bool:
-        """Whether an escaped orbit might come back. A classic one can only if |c| > 2."""
+        """Tells whether an escaped orbit might come back. A classic one can only if |c| > 2."""
         if self.is_classic:
             return False
         starts_inside = self.start.kind == "number" and math.hypot(*self.start.value) < self.bailout
@@ -142,7 +145,10 @@ class Formula:
         return clamps or not growth.only_grows(self.step, parameters, self.bailout, largest_c)
 
     def _expressions(self, precision: str) -> tuple[Expression, Expression]:
-        """The start and the step. In extended precision they serve derivatives, in single."""
+        """Returns the start and the step.
+
+        For extended precision they are in single, and serve only for derivatives.
+        """
         known = tuple(Parameter.of(*x) for x in self.parameters)
         precision = "single" if precision == "extended" else precision
         largest_z = max(self.bailout, *map(abs, self.start_number))
@@ -160,7 +166,7 @@ class Formula:
         return self.stepper(_precision_of(c))(state, c)
 
     def stepper(self, precision: str) -> Callable[[Points, Points], Points]:
-        """Gives `next` for a long loop, which then need not look the routine up at each step."""
+        """Returns `next` for a long loop, which then need not look the routine up at each step."""
         run, has_previous = self._runner(self._expressions(precision)[1]), self.has_previous
 
         def step(state: Points, c: Points) -> Points:

@@ -56,7 +56,10 @@ def _checked(degree: int, least: float, most: float) -> _Growth:
 def only_grows(
     step: Node, parameters: Mapping[str, Point], bailout: float, largest_c: float
 ) -> bool:
-    """If the step reads the previous z, the start must be inside the bailout."""
+    """Tries to prove that escaped orbits keep growing.
+
+    If the step reads the previous z, the start must be inside the bailout.
+    """
     try:
         degree, least, most = evaluate(step, _Growths(parameters, bailout, largest_c))
     except (_NotProvedError, OverflowError):

@@ -65,7 +65,10 @@ _A_FUNCTION = "|".join(sorted(FUNCTIONS, key=len, reverse=True))
 
 
 def hint_for(word: str, names: Collection[str], *, is_called: bool) -> str:
-    """`names` are the known values. A word is called if a bracket follows it."""
+    """Says what to write in place of an unknown word.
+
+    `names` are the known values, and `is_called` means that a bracket follows the word.
+    """
     return f"{quoted(word)} is not known. {_advice(word, names, is_called)}"
 
 

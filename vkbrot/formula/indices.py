@@ -52,7 +52,7 @@ class Numbering:
         self.counts_back = bool(self._left and not self._left.shift and min(shifts, default=0) < 0)
 
     def name_for(self, typed: str) -> str:
-        """The variable that z is with this index. Raises a ValueError unless that is certain."""
+        """Returns the variable that z means with this index. Raises ValueError if it is unclear."""
         index = Index.of(typed)
         if typed[0] in "([{" and index.letter in self._values:
             raise ValueError(

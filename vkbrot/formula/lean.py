@@ -37,7 +37,7 @@ class _Sizes(NamedTuple):
 
 
 def lean(step: Routine, largest_z: float, ranges: Mapping[Place, Range]) -> Routine:
-    """The same step for any tame z up to `largest_z`, and other inputs within their ranges."""
+    """Removes flushes that change nothing for a tame z up to `largest_z` and inputs in range."""
     if step.cost > _MOST_COST:
         return step
     proof = _Proof(step.precision, largest_z, ranges)

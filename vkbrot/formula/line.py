@@ -63,7 +63,7 @@ class Routine(NamedTuple):
     outputs: tuple[int, ...]
 
     def run(self, inputs: Mapping[str, Any]) -> list[NDArray[Any]]:
-        """With NumPy. `inputs` holds arrays or numbers, at the places that the line names."""
+        """Runs the routine in NumPy. `inputs` holds arrays or numbers where the line names them."""
         dtype, values = DTYPES[self.precision], list[Any]()
         for name, operands, value in self.operations:
             if name == "input":
@@ -79,11 +79,11 @@ class Routine(NamedTuple):
 
     @property
     def cost(self) -> int:
-        """The number of its operations. A flush is two: a comparison and a choice."""
+        """Counts the routine's operations. A flush counts as two: a comparison and a choice."""
         return sum(2 if x.name == "flush" else bool(x.operands) for x in self.operations)
 
     def without(self, skipped: int) -> "Routine":
-        """The routine in which this operation gives way to its first operand."""
+        """Returns the routine with one operation replaced by its first operand."""
 
         def renumbered(numbers: tuple[int, ...]) -> tuple[int, ...]:
             stand_in = self.operations[skipped].operands[0]
@@ -95,7 +95,7 @@ class Routine(NamedTuple):
 
 
 class Line:
-    """Equal operations become one, and those on constants alone are worked out at once."""
+    """Collects operations. It merges equal ones, and works out those on constants at once."""
 
     def __init__(self, precision: str, *, tames: bool = True) -> None:
         self.precision, self.tiny, self.tames = precision, TINY[precision], tames
@@ -123,7 +123,7 @@ class Line:
         return self._append(Operation(name, tuple(numbers)), most, is_tame)
 
     def finish(self, *outputs: "Real") -> Routine:
-        """With only the operations that the outputs need."""
+        """Makes a routine of only those operations that the outputs need."""
         needed = {x.number for x in outputs}
         for operation, real in reversed(self._reals.items()):
             if real.number in needed:
@@ -171,7 +171,7 @@ class Real:
         return self._real(other) - self
 
     def __mul__(self, other: "Real | float") -> "Real":
-        """The caller sees to it that the product is normal, as a rule by taming both factors."""
+        """The caller must keep the product a normal float, usually by taming both factors."""
         other = self._real(other)
         for factor, rest in (self, other), (other, self):
             if factor.constant == 0:
@@ -211,7 +211,10 @@ class Real:
         return self.if_less(0, -1, self._real(0).if_less(self, 1, 0))
 
     def tamed(self) -> "Real":
-        """The clamp is left out where it is proved idle, which changes no value."""
+        """Flushes tiny values and clamps huge ones.
+
+        It skips a clamp that is proved to do nothing.
+        """
         if self.is_tame or not self.line.tames:
             return self
         held = self
@@ -220,19 +223,19 @@ class Real:
         return self.line.apply("flush", held, self.line.tiny, most=held.most, is_tame=True)
 
     def exponent(self) -> "Real":
-        """Of a positive number."""
+        """Returns the binary exponent. The number must be positive."""
         return self.line.apply("exponent", self, most=128)
 
     def power_of_two(self) -> "Real":
-        """Of a whole number from -126 to 127."""
+        """Raises 2 to this number, which must be whole and from -126 to 127."""
         return self.line.apply("power of two", self, most=2.0 ** min(self.most, 128))
 
     def rough_reciprocal(self) -> "Real":
-        """Of a positive number, to within 12%."""
+        """Estimates 1/x to within 12%. The number must be positive."""
         return self.line.apply("rough reciprocal", self, most=math.inf)
 
     def inexact_root(self) -> "Real":
-        """The device's own, so only for what decides no count."""
+        """Uses the device's own square root, so the result must not decide a count."""
         return self.line.apply("root", self, most=max(self.most, 1))
 
     def _real(self, value: "Real | float") -> "Real":

@@ -50,7 +50,7 @@ _CLASSIC = ("mandelbrot", "burning-ship", "tricorn")
 
 @lru_cache(64)
 def name_of(step: Node) -> tuple[str, float] | None:
-    """The name and the power of the formula that is equal to this one."""
+    """Finds the named formula that equals this step, and returns its name and power."""
     exponents = {x.value for x in step.walk() if x.kind == "whole power"}
     exponents |= {x.children[1].value[0] for x in step.walk() if _has_a_number_as_exponent(x)}
     for power in sorted({2, *exponents}):

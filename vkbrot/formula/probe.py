@@ -31,7 +31,7 @@ class Probe(NamedTuple):
 
     @property
     def is_from_the_edge(self) -> NDArray[np.bool_]:
-        """For each point."""
+        """Tells for each point whether its c is at the edge of the source."""
         return self.is_at_the_edge[self.orbit]
 
 
@@ -64,8 +64,10 @@ def probe(formula: Formula, side: int = _SIDE) -> Probe:
 def stays(
     formula: Formula, found: Probe, chosen: NDArray[np.bool_], steps: int
 ) -> NDArray[np.bool_]:
-    """Whether each chosen orbit would go on for this many steps after its escape, or to the last
-    step, within this formula's larger bailout. They must have escaped at step 3 or later.
+    """Tells whether each chosen orbit would stay within this formula's larger bailout.
+
+    Each is followed for `steps` steps after its escape, or to the last step. They must have escaped
+    at step 3 or later.
     """
     state = []
     for back in (1, 2) if formula.has_previous else (1,):

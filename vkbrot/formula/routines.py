@@ -64,7 +64,7 @@ class Routines:
         self.clamps = self._line.has_clamped
 
     def lean_value(self) -> Routine:
-        """The same value in fewer operations, for a c that keeps its margin from both axes."""
+        """Returns `value` in fewer operations. It holds only for a c that is clear of both axes."""
         of_c = 2.0 ** -AXIS_MARGIN_BITS[self._line.precision], 2 * LARGEST_SOURCE
         ranges: dict[Place, Range] = {("c", 0): of_c, ("c", 1): of_c}
         ranges |= {("previous", n): (0.0, self._largest_z) for n in (0, 1)}
@@ -73,7 +73,7 @@ class Routines:
         return lean(self.value, self._largest_z, ranges)
 
     def derivative(self, *, along_im: bool = False) -> Routine:
-        """The offset in the value, from those in its variables. That of c is along one axis."""
+        """Maps offsets in the variables to the offset in the value. c moves along one axis."""
         length, zero = self._line.input("dc", most=HUGE, is_tame=False), self._values.zero.y
         dc = Complex(zero, length) if along_im else Complex(length, zero)
         offsets = {"z": self._offset("dz"), PREVIOUS: self._offset("d_previous"), "c": dc.tamed()}
@@ -82,7 +82,7 @@ class Routines:
         return self._line.finish(offset.x, offset.y)
 
     def bound(self) -> Routine:
-        """The next dz_dc and error of a disc, for c within dc of its centre."""
+        """Makes the routine for a disc's next dz_dc and error, for c within dc of its centre."""
         error, previous_error, spread = (
             self._line.input(x, most=HUGE, is_tame=False) for x in ("error", "previous_error", "dc")
         )
@@ -103,7 +103,7 @@ class Routines:
 
 
 class Compiled(NamedTuple):
-    """Each routine has the name of the function that it replaces in spirv/formula.glsl."""
+    """A formula's routines, each named after the function it replaces in spirv/formula.glsl."""
 
     start_value: Routine
     start_derivative: Routine

@@ -13,7 +13,7 @@ class Dual(NamedTuple):
 
 
 def slope_of(function: str, a: Complex, values: Values) -> Complex:
-    """The derivative of a holomorphic function."""
+    """Returns the derivative of a holomorphic function."""
     result = values.apply(function, a)
     match function:
         case "neg":

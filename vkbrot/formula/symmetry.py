@@ -72,7 +72,7 @@ class _Parities:
 
 
 def mirrors_by_its_form(node: Node, parameters: Mapping[str, Point]) -> bool:
-    """But for points on a branch cut."""
+    """Tells whether conjugate inputs give a conjugate value, except on a branch cut."""
     return evaluate(node, _Parities(parameters)).is_mirrored
 
 

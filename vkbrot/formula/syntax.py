@@ -43,7 +43,7 @@ _TWO_STARS = "this star has two meanings. Write conj(z) for a conjugate, or z * 
 
 
 class FormulaError(ValueError):
-    """It shows the formula, with a mark under the column."""
+    """An error that shows the formula, with a mark under the column."""
 
     def __init__(self, text: str, index: int, message: str) -> None:
         first = max(0, index - 50)
@@ -62,7 +62,7 @@ class _Token(NamedTuple):
 
 @lru_cache(256)
 def parse(text: str, names: frozenset[str]) -> Node:
-    """`names` are the variables and parameters that it may use."""
+    """Parses a formula within the limits. `names` are the variables and parameters it may use."""
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"the formula is over {MAX_CHARACTERS} characters long, the limit.")
     parsed = _Parser(text, names).formula()
@@ -108,7 +108,7 @@ def _tokens(text: str, names: Collection[str]) -> Iterator[_Token]:
 
 
 def _next_word(text: str, position: int, names: Collection[str]) -> re.Match[str] | None:
-    """A parameter such as z_k is no step."""
+    """Finds the next token. A parameter such as z_k is a name, and not z with an index."""
     if (found := _TOKEN.search(text, position)) and found["step"]:
         name = _NAME.match(text, found.start())
         return name if name and "_" in name[0] and name[0] in names else found
@@ -116,7 +116,7 @@ def _next_word(text: str, position: int, names: Collection[str]) -> re.Match[str
 
 
 def _names_in(word: str, index: int, text: str, names: Collection[str]) -> list[_Token]:
-    """Letters side by side are a product, as in cz."""
+    """Splits a word into tokens. Letters side by side are a product, as in cz."""
     if word not in names and SYNONYMS.get(word, word) in FUNCTIONS:
         return [_Token("function", SYNONYMS.get(word, word), index)]
     if word in names or word in CONSTANTS:
@@ -130,7 +130,7 @@ def _names_in(word: str, index: int, text: str, names: Collection[str]) -> list[
 
 
 class _Parser:
-    """By recursive descent. A power binds tightest, then a sign, then a product, then a sum."""
+    """Parses by recursive descent. A power binds tightest, then a sign, a product and a sum."""
 
     def __init__(self, text: str, names: Collection[str]) -> None:
         self._text, self._names = text, names

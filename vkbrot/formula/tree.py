@@ -125,7 +125,7 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
 def with_numbers(
     node: Node, values: Mapping[str, Point], *, only_as_exponents: bool = False
 ) -> Node:
-    """With these names replaced; or with just those that make an exponent a whole number."""
+    """Replaces these names by their values, or only where that makes an exponent whole."""
     if node.kind == "name" and node.value in values and not only_as_exponents:
         return number(*values[node.value])
     children = [with_numbers(x, values, only_as_exponents=only_as_exponents) for x in node.children]
@@ -156,7 +156,7 @@ class Algebra(Protocol[T]):
         """The exponent is 2 or more."""
 
     def apply(self, function: str, a: T) -> T:
-        """One of the folds, "neg", "reciprocal", "sqrt", "exp", "log", "sin" or "cos"."""
+        """Applies a fold, or "neg", "reciprocal", "sqrt", "exp", "log", "sin" or "cos"."""
 
 
 def evaluate(node: Node, algebra: Algebra[T]) -> T:

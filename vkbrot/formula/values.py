@@ -24,7 +24,7 @@ class Complex:
         return Complex(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)
 
     def __pow__(self, exponent: int) -> "Complex":
-        """By squaring, from the exponent's top bit down."""
+        """Raises to a power by squaring, from the exponent's top bit down."""
         result = self
         for bit in f"{exponent:b}"[1:]:
             result = result * result * self if bit == "1" else result * result
@@ -96,7 +96,7 @@ def _modulus(a: Complex) -> Real:
 
 
 def _reciprocal(a: Complex) -> Complex:
-    """That of 0 is huge, so an orbit that meets a pole escapes."""
+    """Makes 1/0 huge, so that an orbit that meets a pole escapes."""
     scaled = _Scaled(a)
     factor = elementary.reciprocal(scaled.norm) * scaled.factor
     return Complex(
@@ -119,7 +119,7 @@ def _exp(a: Complex) -> Complex:
 
 
 def _log(a: Complex) -> Complex:
-    """That of 0 is hugely negative, so a power of 0 is 0."""
+    """Makes log(0) hugely negative, so that a power of 0 is 0."""
     scaled = _Scaled(a)
     of_modulus = elementary.log(scaled.norm, scaled.doublings * 2) * 0.5
     turn = elementary.angle(scaled.part.x, scaled.part.y)

@@ -62,7 +62,7 @@ class Adapter:
         return MAXIMAL_RECONVERGENCE in self.extensions
 
     def free_memory(self) -> int:
-        """The bytes of the device's own memory that are not in use, as far as it tells."""
+        """Returns the device's unused bytes, or all of them if the driver does not say."""
         if "VK_EXT_memory_budget" not in self.extensions or not self.memory:
             return self.memory
         budget = vk.VkPhysicalDeviceMemoryBudgetPropertiesEXT()
@@ -86,7 +86,7 @@ def _adapters() -> tuple[Adapter, ...]:
 
 
 def choose(wishes: Sequence[str | int] = ()) -> list[Adapter]:
-    """The devices with these indices or names, or `all`. With no wish, the best one."""
+    """Returns the devices with these indices or names, or `all`. By default it picks the best."""
     everything = adapters()
     usable = [adapter for adapter in everything if not adapter.problem]
     usable.sort(key=lambda adapter: (list(_KINDS.values()).index(adapter.kind), -adapter.memory))
@@ -106,7 +106,7 @@ def choose(wishes: Sequence[str | int] = ()) -> list[Adapter]:
 
 
 def _is_withheld(adapter: Adapter, everything: Sequence[Adapter]) -> bool:
-    """Whether the environment names some of a maker's GPUs for this process, but not this one."""
+    """Tells whether the environment gives this process other GPUs of this maker, but not this."""
     if not (variable := _VISIBLE_DEVICES.get(adapter.vendor or "")):
         return False
     cards = [card for card in everything if card.vendor == adapter.vendor]

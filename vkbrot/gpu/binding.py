@@ -39,7 +39,7 @@ def _module() -> Any:
 
 
 def loaders_off_the_search_path() -> list[Path]:
-    """macOS looks neither in the SDK's folder nor in Homebrew's."""
+    """Lists the Vulkan loader's paths in the SDK and Homebrew, where macOS does not look."""
     name = "libvulkan.1.dylib" if sys.platform == "darwin" else "libvulkan.so.1"
     prefixes = (
         *map(os.environ.get, ("VULKAN_SDK", "HOMEBREW_PREFIX")),
@@ -50,7 +50,10 @@ def loaders_off_the_search_path() -> list[Path]:
 
 
 def _import_with(loader: Path) -> Any:
-    """The binding opens only bare names, so it is lent an `ffi` that opens this file instead."""
+    """Imports the binding with this loader.
+
+    The binding opens only bare names, so it is lent an `ffi` that opens this file instead.
+    """
     declarations = sys.modules["vulkan._vulkancache"]  # The failed import has left it.
     ffi = declarations.ffi
     members = {name: getattr(ffi, name) for name in dir(ffi) if not name.startswith("_")}

@@ -44,7 +44,7 @@ class Context(Owner):
 
     @contextmanager
     def side_stream(self) -> Iterator[Stream]:
-        """A stream that no other thread has for now."""
+        """Lends a stream that no other thread is using."""
         stream = self._side_streams.get()
         try:
             stream = stream or self._owned.enter_context(Stream(self.device))
@@ -62,7 +62,7 @@ _opening = Lock()
 
 
 def take_context(adapter: Adapter) -> Context:
-    """Gives a context that is the caller's own, to close or to pass to `keep_context`."""
+    """Returns a context that is the caller's own, to close or to pass to `keep_context`."""
     with _opening:
         context = _idle.pop(adapter.index, None)
         if context and context.adapter is adapter:

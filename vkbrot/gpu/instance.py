@@ -19,7 +19,7 @@ class Instance(NamedTuple):
 
 @cache
 def instance() -> Instance:
-    """It lasts as long as the process."""
+    """Creates the Vulkan instance, which lasts as long as the process."""
     found = Instance([], [])
 
     def hear(severity: int, kind: int, data: Any, _: Any) -> bool:
@@ -53,7 +53,7 @@ def has_started() -> bool:
 
 
 def hidden_gpu_hint(devices: Path = Path("/dev")) -> str | None:
-    """What to do if the system has a GPU, or a driver, that Vulkan does not show."""
+    """Says what to do if the system has a GPU, or a driver, that Vulkan does not show."""
     hints = []
     complaints = [x for x in dict.fromkeys(instance().complaints) if "Found no drivers" not in x]
     if complaints:

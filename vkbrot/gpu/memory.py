@@ -63,7 +63,10 @@ class BufferPool(Owner):
 
     @contextmanager
     def lend(self, size: int) -> Iterator[Buffer]:
-        """A buffer whose bytes may be any. No submission may use it when it comes back."""
+        """Lends a buffer without clearing it.
+
+        No submission may still be using it when it comes back.
+        """
         with self._lending:
             buffer = next((x for x in self._spare if x.size == _padded(size)), None)
             if buffer:
@@ -110,7 +113,7 @@ def _padded(size: int) -> int:
 
 
 def _memory_type(flags_by_type: list[int], allowed: int, mapped: bool) -> int:
-    """Vulkan promises a device-local type and a coherent host-visible one for every buffer."""
+    """Picks a memory type. Vulkan promises every buffer a device-local and a coherent one."""
     coherent = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
     cached = coherent | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
     return next(

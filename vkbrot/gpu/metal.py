@@ -16,7 +16,10 @@ _CALLED = (Op.F_ADD, Op.F_SUB)  # Products are too, but none is left.
 
 @lru_cache(64)
 def for_metal(module: Module) -> Module:
-    """It must be built with the float control that keeps infinities, or Metal may reorder sums."""
+    """The result must be built with the float control that keeps infinities.
+
+    Otherwise Metal may reorder its sums.
+    """
     out = Rewriter(module)
     lengths = {x[0]: x[2] for op, x in module.instructions if op == Op.TYPE_VECTOR}
     unmarked = {x[1] for op, x in module.instructions if op in _CALLED}

@@ -11,12 +11,12 @@ GLSL = {"abs": 4, "floor": 8, "root": 31, "min": 37, "max": 40, "fma": 50}  # In
 
 
 def is_precise(instruction: Instruction) -> bool:
-    """Whether it is the mark that forbids fusing an operation."""
+    """Tells whether an instruction is the mark that forbids fusing an operation."""
     return instruction.op == Op.DECORATE and instruction.operands[1] == _NO_CONTRACTION
 
 
 class Rewriter:
-    """For a function's new body, call `begin`, emit it, and `end`. A value is known by its ID."""
+    """Replaces function bodies: call `begin`, emit the code, and `end`. Values are SPIR-V IDs."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -46,7 +46,7 @@ class Rewriter:
         return True
 
     def end(self, results: Sequence[int]) -> None:
-        """The function returns them as a vector."""
+        """Ends the function's body by returning these results as a vector."""
         vector = self.emit(Op.COMPOSITE_CONSTRUCT, self._result_type, *results)
         self._code[self._old_body] = [*self._body, Instruction(Op.RETURN_VALUE, (vector,))]
         self._body = []
@@ -88,11 +88,11 @@ class Rewriter:
         return new
 
     def emit_glsl(self, function: str, kind: int, *operands: int) -> int:
-        """A call of one of GLSL's built-in functions."""
+        """Emits a call of one of GLSL's built-in functions."""
         return self.emit(Op.EXT_INST, kind, self.glsl, GLSL[function], *operands)
 
     def call(self, function: str, kind: int, *arguments: int) -> int:
-        """Of one of the module's own functions, whose parameters must be `const`."""
+        """Emits a call of one of the module's own functions, whose parameters must be `const`."""
         if (target := self._module.id_of_function(function)) is None:
             raise KeyError(f"the module has no function {function}")
         return self.emit(Op.FUNCTION_CALL, kind, target, *arguments)

@@ -142,7 +142,10 @@ class Module:
             self._derived_from[operands[1]] = operands[3:]
 
     def _find_used_ids(self) -> set[int]:
-        """Those that the code or an array's length depends on. A literal may pass for one too."""
+        """Finds the IDs that the code or an array's length depends on.
+
+        A literal may be mistaken for one.
+        """
         used = set(self._functions)
         used |= {operands[1] for op, operands in self._types.values() if op == Op.TYPE_ARRAY}
         for target, sources in reversed(self._derived_from.items()):
@@ -156,7 +159,7 @@ class Module:
         return self._values[self._constants[constant]]
 
     def specialization(self, constants: Mapping[str, int]) -> dict[int, int]:
-        """The values by constant ID, less those that would not change this kernel."""
+        """Returns the values by constant ID, leaving out any that this kernel does not use."""
         if unknown := constants.keys() - self._constants.keys():
             raise KeyError(f"the kernel declares no constant {', '.join(sorted(unknown))}")
         return {
@@ -183,7 +186,7 @@ class Module:
         return self._members[struct_type][member]
 
     def with_code(self, header: Sequence[int], instructions: Sequence[Instruction]) -> "Module":
-        """They must have the same constants and structs."""
+        """Returns a copy with other instructions, which must keep the constants and structs."""
         changed = copy(self)
         changed.header, changed._declarations = tuple(header), _before_the_functions(instructions)
         changed._functions = tuple(_words_in(instructions[len(changed._declarations) :]))
@@ -197,7 +200,7 @@ class Module:
         *,
         reconverges: bool = False,
     ) -> bytes:
-        """The module, made to ask for these float controls at the widths that it uses.
+        """Returns the module's bytes, asking for these float controls at the widths that it uses.
 
         If it uses subgroups, it may also ask that their lanes join again after every branch.
         """
@@ -225,18 +228,21 @@ class Module:
     # Structs and blocks.
 
     def size_of(self, name: str) -> int:
-        """The bytes that a struct takes in an array, or that a block takes."""
+        """Returns the bytes that a struct takes in an array, or that a block takes."""
         return self._size(self._structs[name])
 
     def offset_of(self, name: str, member: str) -> int:
         return self._layout(self._structs[name])[member][0]
 
     def length_of(self, name: str, member: str) -> int:
-        """Of a member that is an array."""
+        """Returns the length of a struct's member that is an array."""
         return self._items(self._layout(self._structs[name])[member][1])[0]
 
     def pack(self, name: str, values: Mapping[str, Any]) -> bytes:
-        """A block's bytes. Every member must be given. An array that is too short ends in zeros."""
+        """Returns a block's bytes.
+
+        Every member must be given. A short array is padded with zeros.
+        """
         data = bytearray(self.size_of(name))
         self._write(data, 0, self._structs[name], values)
         return bytes(data)
@@ -256,7 +262,7 @@ class Module:
         return tables
 
     def _find_layout(self, struct_type: int) -> dict[str, tuple[int, int]]:
-        """Each member's offset and type."""
+        """Returns each member's offset and type."""
         member_types = self._types[struct_type].operands
         return {
             name: (self._decorations[struct_type, index, Decoration.OFFSET], member_types[index])
@@ -264,7 +270,7 @@ class Module:
         }
 
     def _items(self, sequence_type: int) -> tuple[int, int, int]:
-        """The length, the stride and the items' type of an array or a vector."""
+        """Returns the length, the stride and the items' type of an array or a vector."""
         op, (item_type, length) = self._types[sequence_type]
         if op == Op.TYPE_VECTOR:
             return length, self._size(item_type), item_type

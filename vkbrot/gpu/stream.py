@@ -67,7 +67,7 @@ class Commands:
         self.update(block.buffer, data)
 
     def update(self, buffer: Buffer, data: bytes) -> None:
-        """Its first bytes, up to 64 KiB."""
+        """Writes data, up to 64 KiB, at the start of a buffer."""
         pointer = vk.ffi.from_buffer(data)
         recorder.vkCmdUpdateBuffer(self._handle, buffer.handle, 0, len(data), pointer)
         self._wait()
@@ -163,7 +163,10 @@ class Stream(Owner):
 
     @contextmanager
     def checking_in(self, check_in: Callable[[], None]) -> Iterator[None]:
-        """Inside, the call comes before each submission. It may raise, to give the work up."""
+        """Calls `check_in` before each submission in the block.
+
+        It may raise to give up the work.
+        """
         before, self.check_in = self.check_in, check_in
         try:
             yield
@@ -208,7 +211,7 @@ class Stream(Owner):
                 return
 
     def _seconds_of(self, slot: _Slot) -> float:
-        """By the device's clock, or by the host's where that is missing or stands still."""
+        """Times a submission by the device's clock, or the host's if that is missing or stuck."""
         started = max(slot.submitted_at, self._finished_at)
         self._finished_at = time.perf_counter()
         ticks = vk.ffi.new("uint64_t[2]")
@@ -242,7 +245,7 @@ class Stream(Owner):
         return data
 
     def staging(self, size: int) -> Buffer:
-        """A mapped buffer of at least this size, which no submission uses any more."""
+        """Returns a mapped buffer of at least this size, which no submission is using."""
         self.finish()
         if not self._staging or self._staging.size < size:
             self._drop_staging()

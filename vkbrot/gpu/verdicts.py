@@ -14,7 +14,7 @@ from vkbrot.version import __version__
 def remembered(
     adapter: Adapter, subject: object, find_out: Callable[[], str], passes: Collection[str]
 ) -> str:
-    """Gives the check's verdict. Only one of `passes` is remembered, so a failure is tried again.
+    """Returns the check's verdict. Only one of `passes` is remembered, so a failure is tried again.
 
     `subject` names the check, and the kernels that it runs.
     """

@@ -52,7 +52,7 @@ class BatchReport:
     def _choose(
         self, batch: Sequence[Job | Fault], folder: Path, scene_folders: Sequence[Path]
     ) -> Manifest:
-        """The batch of a folder keeps its manifest, whatever scenes have come and gone."""
+        """Picks the batch's manifest. A folder keeps its own as scenes come and go."""
         name = os.path.commonprefix([x.origin.name for x in batch]).rpartition("-")[0]  # noqa: RUF071
         path = folder / f"{name or 'batch'}{SUFFIX}"
         named = [x for x in self._manifests if real_path(x.path) == real_path(path)]
@@ -88,7 +88,7 @@ class BatchReport:
             log.info("The batch is in %s and %s.", self._own.path, _sheet_of(self._own.path))
 
     def _write_sheet(self, entries: list[Entry], manifest: Path) -> None:
-        """The pictures of earlier runs come from the earlier sheet, which is quickest."""
+        """Writes the contact sheet. Earlier runs' pictures are copied from the old sheet."""
         path, labels = _sheet_of(manifest), list(map(_label_of, entries))
         if labels_on(path) == labels:
             return
@@ -125,7 +125,7 @@ def _caption_of(entry: Entry, *, with_its_file: bool) -> str:
 
 
 def _label_of(entry: Entry) -> str:
-    """Gives a text that changes with the job's picture."""
+    """Returns a text that changes with the job's picture."""
     content = next(iter(entry.get("sha256", {}).values()), None) or entry["digest"] or ""
     return f"{entry['name']} {'failed' if entry.get('error') else content[:16]}"
 

@@ -20,7 +20,7 @@ _SECONDS_NOT_WORTH_A_SEARCH = 0.1
 
 
 class Conflicts:
-    """`inputs` are the real paths of all that the command's scenes were read from."""
+    """Judges files that are in the way. `inputs` are the real paths that scenes came from."""
 
     def __init__(
         self, inputs: Collection[Path], index: FilmIndex, inspector: Inspector, *, is_lone_job: bool
@@ -29,7 +29,7 @@ class Conflicts:
         self._inputs, self._index, self._inspector = inputs, index, inspector
 
     def of_film(self, film: StoredFilm, job: Still, other_keys: list[str]) -> Conflict:
-        """With no `other_keys`, the film holds a part of the counts that will replace it."""
+        """Judges an old film. With no `other_keys`, it holds a part of the new counts."""
         differences = f"held other counts (it differs in {', '.join(other_keys)})"
         reason = differences if other_keys else "held only some of these counts"
         if self._is_input(film.path):
@@ -49,7 +49,7 @@ class Conflicts:
         return Conflict(film.path, reason, {} if is_a_preview else {digest: seconds})
 
     def of_picture(self, found: Inspection, job: Still, samples_to_come: int = 0) -> Conflict:
-        """`samples_to_come` are those that the job's film will hold, and keep, by then."""
+        """Judges an old picture. The job's film will hold, and keep, `samples_to_come`."""
         reason, work = found.fault, None
         if self._is_input(found.path):
             reason = "is an input"
@@ -62,7 +62,7 @@ class Conflicts:
         return Conflict(found.path, reason or "was all that is left of its film", work, found.state)
 
     def of_video(self, found: Inspection, frames: list[Inspection]) -> Conflict:
-        """Only the counts that the new frames lack would be lost with it."""
+        """Judges an old video. Only counts that the new frames lack would be lost with it."""
         if found.fault:
             return Conflict(found.path, found.fault, None, found.state)
         kept = {frame.record["digest"] for frame in frames}
@@ -70,7 +70,7 @@ class Conflicts:
         return Conflict(found.path, "was made of other frames", work, found.state)
 
     def of_surplus_frames(self, job: Animation) -> Iterator[Conflict]:
-        """Frames past the last, from when there were more, would get into another tool's video."""
+        """Finds old frames past the last one, which would get into another tool's video."""
         first = job.frame(0)
         for pattern in (picture.path for picture in job.pictures):
             next_number = len(job.numbers)
@@ -88,7 +88,7 @@ class Conflicts:
         return real_path(path) in self._inputs
 
     def _is_quick_to_make_again(self, found: Inspection, job: Still, samples_to_come: int) -> bool:
-        """Whether it is a preview, or a whole film has its counts or is about to have them."""
+        """Tells whether the picture is a preview, or a sound film has or will have its counts."""
         scene, samples = found.scene, found.record["samples"]
         if found.record.get("preview"):
             return True
@@ -102,7 +102,7 @@ class Conflicts:
 
 
 def _numbered_files(pattern: Path) -> list[tuple[int, Path]]:
-    """The files that the pattern gives for some number, in order, each with its number."""
+    """Lists the files that match a {frame} pattern, in order, each with its number."""
     before, *after = str(pattern).split("{frame}")
     folder = Path(before + "0").parent
     expression = re.compile(r"(\d{4,})".join(map(re.escape, [before, *after])))

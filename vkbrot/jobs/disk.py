@@ -47,13 +47,13 @@ def _picture_bytes(job: Job, output: Output) -> int:
 
 
 def bytes_for(job: Job) -> int:
-    """At its peak, if nothing of it is there yet."""
+    """Estimates the most disk space that a job takes, if none of its files exist yet."""
     film = _film_bytes(job) if isinstance(job, Still) else 0
     return film + sum(need.size for need in _needs_of(job, has_a_twin=True))
 
 
 def _film_bytes(job: Job) -> int:
-    """The noise in a count is what cannot be compressed."""
+    """Estimates a film's size from the noise in its counts, which cannot be compressed."""
     recipe = job.scene.to_recipe()
     samples = (job.scene.rounds or 1000) * recipe.samples_per_round
     is_aimed = recipe.sampler == "splitting"
@@ -64,7 +64,7 @@ def _film_bytes(job: Job) -> int:
 
 
 def new_bytes(jobs: Sequence[Job]) -> list[int]:
-    """What each job adds to the disks for good."""
+    """Estimates the disk space that each job adds for good."""
     needs = _needs_in_turn(jobs)
     return [sum(need.size for need in each if not need.is_passing) for each in needs]
 
@@ -78,7 +78,7 @@ def _needs_in_turn(jobs: Sequence[Job]) -> Iterator[list[Need]]:
 
 
 def shortages(jobs: Sequence[Job]) -> Iterator[tuple[Job, str]]:
-    """The jobs that a disk has no room for after those before them, each with its error."""
+    """Yields each job that no longer fits on a disk after those before it, with its error."""
     lasting, passing = Counter[int](), Counter[int]()
     free: dict[int, tuple[Path, int]] = {}
     too_large: list[tuple[Job, int, int]] = []  # With the disk, and what they need of it.

@@ -14,7 +14,7 @@ from vkbrot.jobs.job import FilmUse, Still
 
 
 class FilmDropper:
-    """A film goes once its pictures are done, and no other job has a use for its counts."""
+    """Deletes a film once its pictures are done, and no other job needs its counts."""
 
     def __init__(self, jobs: Sequence[Still], inputs: Collection[Path]) -> None:
         self._users = Counter(job.recipe for job in jobs)
@@ -40,7 +40,7 @@ class FilmDropper:
 
 
 def is_wanted(job: Still, film: StoredFilm) -> bool:
-    """Whether the job keeps this film once its pictures are done."""
+    """Tells whether the job keeps this film once its pictures are done."""
     return job.keeps_its_film or (job.film_use is FilmUse.KEPT_IF_SLOW and is_slow(film))
 
 

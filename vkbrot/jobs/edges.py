@@ -11,7 +11,7 @@ _MOST_SCENES = 4
 
 
 def warn_of_edges(scenes: Iterable[Scene]) -> None:
-    """Of a batch, only the first few formulas are looked at."""
+    """Warns if a source cuts the figure off. In a batch it tries only the first few formulas."""
     by_formula = {x.to_recipe().formula: x for x in islice(scenes, 100) if _has_its_own_source(x)}
     for formula, scene in islice(by_formula.items(), _MOST_SCENES):
         recipe = scene.to_recipe()

@@ -33,7 +33,7 @@ class FilmIndex:
     def films(
         self, scene: Scene, folders: Iterable[Path], suits: Callable[[StoredFilm], bool]
     ) -> Iterator[StoredFilm]:
-        """Gives the suitable films of the scene's recipe, fullest first, each opened only at need.
+        """Yields the suitable films of the scene's recipe, fullest first, each opened only at need.
 
         It looks in the folders too, and at the films that the scene was read from.
         """
@@ -75,7 +75,7 @@ class FilmIndex:
 
 
 def _key_of(resolved: dict[str, Any]) -> str:
-    """A text that is equal for scenes of one recipe."""
+    """Returns a key that is equal for scenes of one recipe."""
     view = resolved["view"]
     return json.dumps([resolved["size"], resolved["seed"], view["center"], view["span"]])
 

@@ -34,7 +34,11 @@ _FRAMES_TRIED = 5
 
 
 def forecasts(batch: Sequence[Job | Fault], settings: Settings) -> Iterator[dict[str, Any]]:
-    """With no device, a time that needs one is None, as is `windows` with no memory limit."""
+    """Yields each job's forecast.
+
+    With no device, a time that needs one is None, and so is `windows` unless there is a memory
+    limit.
+    """
     jobs = good_jobs(batch)
     added = dict(zip(map(id, jobs), new_bytes(jobs), strict=True))
     with ExitStack() as owned:
@@ -105,7 +109,7 @@ class _Forecaster:
         return job.with_scene(self._estimators[0].with_a_sampler(job.scene))
 
     def _frames_to_try(self, plan: AnimationPlan) -> list[Still]:
-        """Gives the first, the last and a few between, with the samples that they would take."""
+        """Returns the first, the last and a few between, with the samples that they would take."""
         job, last = plan.job, plan.job.numbers[-1]
         numbers = sorted({last * step // (_FRAMES_TRIED - 1) for step in range(_FRAMES_TRIED)})
         begun = {n: plan.frames[n].job if n in plan.frames else job.frame(n) for n in numbers}
@@ -179,6 +183,6 @@ def _all_of(names: Iterable[str]) -> str:
 
 
 def _host_seconds(scene: Scene) -> float:
-    """For saving and developing."""
+    """Estimates the time to save and develop a scene."""
     counts = math.prod(scene.pixels) * len(scene.layers)
     return _SECONDS_PER_JOB + counts * _THREAD_SECONDS_PER_COUNT / THREADS

@@ -51,7 +51,7 @@ class Still:
     has_its_samples: bool = False
 
     def with_scene(self, scene: Scene) -> "Still":
-        """This job with another recipe, sampler or number of samples. Its files stay the same."""
+        """Returns the job with another recipe, sampler or budget, and the same files."""
         return replace(self, scene=scene, stills=sharing_the_budget(self.stills, scene))
 
     def with_samples(self, samples: float) -> "Still":
@@ -73,7 +73,7 @@ class Still:
 
     @property
     def counts(self) -> object:
-        """A value that is equal for jobs that one trace can serve."""
+        """Returns a key that is equal for jobs that one trace can serve."""
         return self.recipe, self.scene.rounds, self.scene.time, self.scene.noise
 
     @property
@@ -119,12 +119,12 @@ class Animation:
 
     @property
     def wanted(self) -> range:
-        """The numbers of the frames that this command makes."""
+        """Returns the numbers of the frames that this command makes."""
         return self.numbers[self.part.start : self.part.stop] if self.part else self.numbers
 
     @property
     def workplace(self) -> Path:
-        """The folder for films that it traces. Parts that run at once must not share one."""
+        """Returns the folder for new films. Parts that run at once must each have their own."""
         if self.wanted == self.numbers:
             return self.home
         return self.home / f"part-{self.wanted[0]}-{self.wanted[-1]}"
@@ -139,19 +139,19 @@ class Animation:
 
     @property
     def spread_numbers(self) -> list[int]:
-        """Those of a few frames, spread evenly from the first to the last."""
+        """Picks a few frame numbers, spread evenly from the first to the last."""
         return sorted({self.numbers[-1] * step // _STRETCHES for step in range(_STRETCHES + 1)})
 
     @cached_property
     def is_a_dive(self) -> bool:
-        """Whether it moves through zooms on a budget of samples, which gives an uneven grain."""
+        """Tells whether it zooms on a budget of samples, which would make its grain uneven."""
         if not self.scene.rounds or self.scene.sampler != "auto":
             return False
         frames = [self.timeline.frame(number) for number in self.spread_numbers]
         return len({x.to_recipe() for x in frames}) > 1 and any(x.needs_a_pilot for x in frames)
 
     def with_its_grain(self, number: int, frame: Still) -> Still:
-        """Gives a dive's frame with its sampler and its samples, if it lacks them."""
+        """Returns a dive's frame with its sampler and its samples, if it lacks them."""
         if not (self.grain and frame.lacks_its_samples):
             return frame
         sampler, samples = self.grain.at(number)
@@ -186,12 +186,12 @@ class Animation:
 
     @property
     def video_frames(self) -> Path:
-        """The pattern of the frames that its videos are made from."""
+        """Returns the path pattern of the frames that the videos are made from."""
         return self.pictures[0].path
 
     @property
     def named_pictures(self) -> tuple[Output, ...]:
-        """The patterns that the user asked for, which that of a video's frames is not."""
+        """Returns the frame patterns that the user asked for, without that of a video's frames."""
         return self.pictures[1:] if self.videos else self.pictures
 
     def numbered(self, pattern: Path, number: int) -> Path:
@@ -199,7 +199,7 @@ class Animation:
         return Path(str(pattern).replace("{frame}", str(number).zfill(digits)))
 
     def paths(self) -> Iterator[Path]:
-        """Gives a path in each place where it writes."""
+        """Yields a path in each place where it writes."""
         yield from (self.home, self.home / "0.film")
         yield from (video.path for video in self.videos)
         yield from (self.numbered(pattern, 0) for pattern in self.patterns)
@@ -228,7 +228,7 @@ def job_of(
 
 
 def film_name(scene: Scene) -> str:
-    """A name that is equal for scenes whose counts one film can hold."""
+    """Returns a file name that is equal for scenes whose counts one film can hold."""
     return hashlib.sha256(repr(scene.to_recipe()).encode()).hexdigest()[:16] + ".film"
 
 

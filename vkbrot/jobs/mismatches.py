@@ -19,13 +19,13 @@ from vkbrot.schedule.budget import is_finished
 
 
 def other_counts(film: StoredFilm, scene: Scene) -> list[str]:
-    """The keys that keep a film from ever growing into the scene's."""
+    """Lists the keys that keep a film from ever growing into the scene's."""
     keys = film.recipe.differences(scene.to_recipe())
     return [*keys, "samples"] if scene.rounds and film.ledger.end > scene.rounds else keys
 
 
 def film_mismatches(film: StoredFilm, scene: Scene, shard: tuple[int, int] = (1, 1)) -> list[str]:
-    """Colours and tone do not make a film, so they do not count here."""
+    """Lists the keys in which a film is not what the scene asks. Colours and tone do not count."""
     if (keys := other_counts(film, scene)) or is_finished(scene, film, shard):
         return keys
     return ["time" if scene.time else "noise" if scene.noise else "samples"]
@@ -34,7 +34,9 @@ def film_mismatches(film: StoredFilm, scene: Scene, shard: tuple[int, int] = (1,
 def picture_mismatches(
     found: Inspection, job: Still, output: Output | None, film: StoredFilm | None = None
 ) -> list[str]:
-    """With the job's finished `film`, the picture must have just those counts.
+    """Lists the keys in which a picture is not what the job asks.
+
+    Given the job's finished `film`, the picture must have exactly its counts.
 
     Without it, any counts that meet the budget will do. Without `output`, so will any form of file.
     """
@@ -62,7 +64,7 @@ def picture_mismatches(
 
 
 def video_record(job: Animation, video: Output, frames: Sequence[Inspection]) -> dict[str, Any]:
-    """What a video is made of. `work` is the tracing in it, as a Conflict takes that."""
+    """Describes what a video is made of. `work` is its tracing time, as a Conflict takes it."""
     assert job.scene.animate
     pictures = [[x.record.get(key) for key in (image_hash.KEY, "digest", "scene")] for x in frames]
     return {
@@ -82,7 +84,7 @@ def video_mismatches(
 
 
 def _scene_mismatches(found: Inspection, scene: Scene) -> tuple[list[str], list[str]]:
-    """Gives the keys of the recipe that differ, and those of the look."""
+    """Returns the keys of the recipe that differ, and those of the look."""
     is_the_same = found.record["scene"] | {"samples": 0} == scene.resolved(1) | {"samples": 0}
     if is_the_same and scene.tone.levels != "steady":
         return [], []  # Which saves reading the scene.
@@ -110,7 +112,7 @@ def _blur_mismatches(record: dict[str, Any], job: Still) -> list[str]:
 
 
 def _with_its_gamma(found: Inspection, job: Still) -> Scene:
-    """The job's scene, with what `gamma: auto` came to in the picture, if it was made with that."""
+    """Returns the job's scene, with `gamma: auto` replaced by the value that the picture used."""
     if not job.scene.has_auto_gamma:
         return job.scene
     levels = found.record.get("levels")

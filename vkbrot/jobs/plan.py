@@ -57,7 +57,7 @@ class AnimationPlan:
 
     @property
     def lacks_its_grain(self) -> bool:
-        """Whether it is a dive, with frames to make whose samples are not known yet."""
+        """Tells whether this is a dive with frames to make whose samples are not known yet."""
         begun = self.frames
         lacking = (n not in begun or begun[n].job.lacks_its_samples for n in self.to_do)
         return self.job.is_a_dive and any(lacking)
@@ -122,7 +122,7 @@ class Planner:
     def stale_pictures(
         self, job: Still, film: StoredFilm | None, *, is_traced_again: bool = False
     ) -> Mismatches:
-        """`film` is the job's finished film, if there is one."""
+        """Returns the pictures to make again, and why. `film` is the finished film, if any."""
         stale: Mismatches = {}
         for output in job.outputs:
             if (found := self.inspector.inspect(output.path)).fault:
@@ -134,7 +134,7 @@ class Planner:
         return stale
 
     def video_frames(self, job: Animation) -> list[Inspection]:
-        """The frames of its videos, which must all have been made."""
+        """Inspects the frames of the job's videos, and raises if one is missing or damaged."""
         paths = (job.numbered(job.video_frames, x) for x in job.numbers if job.videos)
         frames = list(map(self.inspector.inspect, paths))
         if bad := next((frame for frame in frames if frame.fault), None):
@@ -151,7 +151,7 @@ class Planner:
         return stale
 
     def films_to_copy(self, plan: StillPlan) -> Iterator[StoredFilm]:
-        """Gives the films with all of the own film's rounds, and more that the job wants."""
+        """Returns the films with all of the own film's rounds, and more that the job wants."""
         own, scene = plan.film, plan.job.scene
         if self._force or not (own and plan.needs_counts):
             return iter(())

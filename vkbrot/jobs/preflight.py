@@ -123,7 +123,7 @@ def _require_shardable(scene: Scene, settings: Settings) -> None:
 
 
 def _claims(job: Job) -> Iterator[tuple[Path, Path, object]]:
-    """Each path that a job writes, its real path, and what must be equal in a harmless claim."""
+    """Yields each path that a job writes, its real path, and what jobs sharing it must agree on."""
     yield job.home, real_path(job.home), job.counts if isinstance(job, Still) else object()
     for output in job.outputs if isinstance(job, Still) else job.videos:
         yield output.path, real_path(output.path), object()
@@ -136,7 +136,7 @@ def _claims(job: Job) -> Iterator[tuple[Path, Path, object]]:
 
 
 def _clashes(jobs: Iterable[Job]) -> Iterator[tuple[Job, str]]:
-    """Two jobs that would write one file are both at fault."""
+    """Yields both jobs of any pair that would write the same file, each with the error."""
     claimed: dict[Path, tuple[Job, object]] = {}
     for job in jobs:
         for path, real, content in _claims(job):

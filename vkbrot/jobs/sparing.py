@@ -15,7 +15,7 @@ from vkbrot.trace.windows import memory_for
 
 
 def is_written(plan: StillPlan, film: StoredFilm) -> bool:
-    """Counts that are not kept are not written, unless they must displace another film."""
+    """Tells whether a film goes to disk: if it is kept, or must displace another film."""
     return is_wanted(plan.job, film) or plan.job.film in plan.conflicts
 
 
@@ -23,7 +23,7 @@ def sparing_for(plan: StillPlan, scheduler: Scheduler) -> Sparing:
     settings = scheduler.settings
 
     def stays_on_the_device(film: HeldFilm) -> bool:
-        """A film that is written stays only to be developed sooner, if no job waits for room."""
+        """A film that is saved anyway stays only to develop sooner, and if there is room."""
         if not is_finished(plan.job.scene, film, settings.shard):
             return False
         if not is_written(plan, film):

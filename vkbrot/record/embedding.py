@@ -39,7 +39,7 @@ def as_exr_attributes(record: dict[str, Any]) -> dict[str, bytes]:
 
 
 def as_jpeg_segments(record: dict[str, Any]) -> list[Segment]:
-    """Of a long record, the XMP holds only the start. The rest goes in extended XMP."""
+    """Packs a record as XMP. The end of a long record goes in extended XMP."""
     if len(xmp := as_xmp(record)) <= _JPEG_PART_BYTES:
         return [Segment(_APP1, _XMP + xmp)]
     text = _as_json(record)
@@ -56,7 +56,7 @@ def as_jpeg_segments(record: dict[str, Any]) -> list[Segment]:
 
 
 def _as_json(record: dict[str, Any]) -> str:
-    """The hashes that are filled in last come first, so that no cut of the text parts them."""
+    """Puts the hashes first, since they are filled in later and must not be split between parts."""
     return json.dumps({key: record[key] for key in (HASH_KEY, "digest") if key in record} | record)
 
 

@@ -43,7 +43,10 @@ def _with_one_meaning(text: str, values: Collection[str]) -> str:
 
 
 def _was_misread(step: str, after: str, values: Collection[str]) -> bool:
-    """Every index that 0.1 knew stood for plain z, and what followed one was arithmetic."""
+    """Tells whether 0.1 read this index differently from today's parser.
+
+    It took every index for plain z, and whatever followed one for arithmetic.
+    """
     if step.lower() == "z_n":
         return "z_n" not in values and bool(re.match(r"[-+\u2212\u2013][0-9]", after))
     return "+" in step or "\u208a" in step or ("n" in values and step[1] in "([{")

@@ -33,13 +33,13 @@ def holds_a_scene(path: Path) -> bool:
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """The record of a picture or a film, with its scene as it would be written today."""
+    """Reads a picture's or a film's record, and migrates its scene to today's spelling."""
     record = record_as_written(path)
     return record | {"scene": migrated(record["scene"])}
 
 
 def record_as_written(path: Path) -> dict[str, Any]:
-    """The record that a film's checksum is of."""
+    """Reads a record without migrating it, as a film's checksum needs."""
     try:
         if is_film(path):
             newer = path / FILM_PENDING / FILM_RECORD
@@ -72,7 +72,10 @@ def _stored_part(tree: dict[str, Any]) -> dict[str, Any]:
 
 
 def _names_a_file(scene: dict[str, Any]) -> bool:
-    """Gradients and levels are stored as their values, so text in their place may be a path."""
+    """Tells whether a stored scene might name a file.
+
+    Gradients and levels are stored as their values, so text in their place may be a path.
+    """
     layers = scene.get("layers", [])
     owners = [scene, *(layers if isinstance(layers, list) else [layers])]
     tones = [owner.get("tone") or {} for owner in owners]

@@ -52,7 +52,7 @@ class Timeline:
             raise InputError(f"{error} That is at t = {moment:.4g} of the animation.") from None
 
     def values_at(self, moment: float) -> dict[str, Any]:
-        """The values that move, by dotted key."""
+        """Returns the values that move, by dotted key."""
         values = {key: track.at(moment) for key, track in self._tracks.items()}
         if self._flight:
             values |= self._flight.at(moment)
@@ -64,7 +64,7 @@ class Timeline:
             raise InputError(f"{self._still.origin}: animate.values.{error}") from None
 
     def check(self) -> None:
-        """Values are at their extremes beside the keyframes, so a long one is only spot-checked."""
+        """Validates the frames next to the keys, where values peak, and a sample of the rest."""
         last = self._animation.frames - 1
         steps = last + self._animation.loop
         ends = (
@@ -77,13 +77,19 @@ class Timeline:
             log.warning(message, self._still.name, " and ".join(jumping))
 
     def _keys_that_jump_at_the_join(self) -> list[str]:
-        """Angles are left out, since a figure may look the same after a part of a turn."""
+        """Lists the values that end a loop differently.
+
+        Angles are left out, since a figure may look the same after part of a turn.
+        """
         first, last = self.values_at(0), self.values_at(1)
         keys = (key for key in first if not key.startswith(("view.rotate", "view.projection")))
         return [key for key in keys if not is_nearly_equal(first[key], last[key])]
 
     def _flight_of(self, scene: "Scene") -> Flight | None:
-        """A pan within a span that no key sets needs none, and keeps that span."""
+        """Returns the path of the centre and span.
+
+        It is None for a pan of less than the span, if no key sets a span.
+        """
         center, span = self._tracks.get(_CENTER), self._tracks.get(_SPAN)
         if not center or _SPAN in self._animation.values:
             return None
@@ -95,7 +101,7 @@ class Timeline:
         return Flight(center, span, loop=self._animation.loop)
 
     def _center_in_step_with_the_span(self, moment: float) -> list[float] | None:
-        """Between straight keys, one point stays still as the view closes in."""
+        """Moves the centre so that one point of the picture stays still during a zoom."""
         center, span = self._tracks.get(_CENTER), self._tracks.get(_SPAN)
         if not (center and span and moment < center.keys[-1].at):
             return None
@@ -108,7 +114,7 @@ class Timeline:
 
 
 def _keys(scene: "Scene", animation: Animation) -> dict[str, list[Key]]:
-    """A value that the keyframes set starts from the scene's own, unless they set it at 0."""
+    """Collects each value's keys. It starts from the scene's own value, unless a key is at 0."""
     values = scene.model_dump(mode="json", include={"view", "tone", "parameters", "power"})
     values["layers"] = [
         {"escape": x.escape_range, "trapped": x.trapped, "points": x.point_range, "gain": x.gain}
@@ -128,7 +134,7 @@ def _keys(scene: "Scene", animation: Animation) -> dict[str, list[Key]]:
 
 
 def _track(name: str, keys: list[Key], animation: Animation) -> Track:
-    """After its last key a value stays, or in a loop goes back to its start."""
+    """Makes a value's track. After its last key it stays, or in a loop goes back to its start."""
     smooth, loop = animation.smooth, animation.loop
     if (smooth or loop) and keys[-1].at < 1:
         keys = [*keys, Key(1.0, keys[0 if loop else -1].value, eases=False)]

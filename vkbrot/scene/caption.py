@@ -20,7 +20,7 @@ _MATHEMATICS = re.compile(rf"\^({MINUS}?\d+(?:\.\d+)?|[a-z]\b)|([a-zA-Z]{{2,}})|
 
 
 class Run(NamedTuple):
-    """Some characters in one style. All that was typed is `text`."""
+    """Some characters in one style. Whatever the user typed has the style `text`."""
 
     characters: str
     style: str = "text"  # Or, in a formula or a number: upright, italic or raised.
@@ -50,7 +50,7 @@ def _as_typed(line: Any) -> str:
 
 
 def filled(caption: str, values: Mapping[str, Any]) -> tuple[Line, ...]:
-    """Gives a caption's lines, with each {key} replaced by its value in a scene's tree."""
+    """Returns a caption's lines, with each {key} replaced by its value in a scene's tree."""
     lines = tuple(tuple(_runs_of(line.strip(), values)) for line in caption.split("\n"))
     for text in (text for text in map(text_of, lines) if len(text) > LONGEST_LINE):
         raise ValueError(f"{quoted(text)} is over {LONGEST_LINE} characters. Break the line.")
@@ -62,7 +62,7 @@ def text_of(line: Line) -> str:
 
 
 def _runs_of(line: str, values: Mapping[str, Any]) -> Iterator[Run]:
-    """Neighbours of one style are joined, so that the font can kern them."""
+    """Splits a line into runs, joining neighbours of one style so that the font can kern them."""
     pieces, end = [], 0
     for found in _FIELD.finditer(line):
         pieces.append(Run(line[end : found.start()]))
@@ -106,7 +106,7 @@ def _value_of(field: str, values: Mapping[str, Any]) -> list[Run]:
 
 
 def _leaves_of(tree: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Gives every dotted key whose value is a number, a word, or a list of those."""
+    """Yields every dotted key whose value is a number, a word, or a list of those."""
     if not isinstance(tree, Mapping | list):
         yield from [(key, tree)] if tree is not None else []
         return

@@ -42,7 +42,7 @@ _YAML_CAPTION = re.compile(r"""(?s)\s*(|null|\[.*\]|"[^"]*"|'[^']*')\s*""")
 
 
 def parse_change(text: str) -> tuple[str, Any]:
-    """The key and the value of `--set KEY=VALUE`."""
+    """Splits `--set KEY=VALUE` into its key and its parsed value."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {quoted(text)}: write KEY=VALUE, such as view.span=2.")
@@ -73,7 +73,7 @@ def with_changes(tree: Tree, changes: Mapping[str, Any]) -> Tree:
 
 
 def _set(node: Any, keys: list[Text], value: Any) -> Any:
-    """A copy of the node with one value replaced. Anchors share nodes, so none is altered."""
+    """Copies the node with one value replaced. Anchors share nodes, so none may be altered."""
     if not keys:
         return merged(node, value) if spelled_out(value) else value
     key, *rest = keys
@@ -94,7 +94,7 @@ def _set(node: Any, keys: list[Text], value: Any) -> Any:
 
 
 def spelled_out(value: Any) -> Tree:
-    """The keys that the word `fit` stands for. Any other value has none."""
+    """Expands the word `fit` into its keys. Any other value gives no keys."""
     return {"fit": True} if isinstance(value, str) and canonical(value) == "fit" else {}
 
 

@@ -12,7 +12,7 @@ _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
 
 
 def color(value: object) -> str:
-    """A CSS colour, as #rrggbb."""
+    """Reads a CSS colour, and returns it as #rrggbb."""
     text = str(value).strip().rstrip(";").lower()[:80]
     if found := re.fullmatch(r"(rgb|hsl)a? ?\((.*)\)", text):
         return _from_function(value, found[1], re.split(r"[\s,/]+", found[2].strip()))
@@ -78,5 +78,5 @@ def _opaque(value: object, channels: Iterable[float], *, is_opaque: bool) -> str
 
 
 def hex_of(channels: Iterable[float]) -> str:
-    """From red, green and blue, each from 0 to 255."""
+    """Writes red, green and blue, each from 0 to 255, as #rrggbb."""
     return "#{:02x}{:02x}{:02x}".format(*map(round, channels))

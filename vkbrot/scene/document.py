@@ -36,13 +36,13 @@ class Text(str):
 
 
 def canonical(key: str) -> str:
-    """A key or a name in the one spelling that the code uses."""
+    """Respells a key or a name in the one way that the code uses."""
     key = re.sub(r"[- ]+", "_", key.strip().lower())
     return key.replace("colour", "color").replace("centre", "center").replace("color_m", "colorm")
 
 
 def tree_of(value: Any, depth: int = 0) -> Any:
-    """A copy of Python's mappings and lists, with its keys spelled as those of a file are."""
+    """Copies Python's mappings and lists, and respells their keys as a file's would be."""
     if depth > MAX_DEPTH:
         raise InputError(f"The mapping is nested over {MAX_DEPTH} deep, the limit.")
     if isinstance(value, Mapping):
@@ -64,7 +64,7 @@ def read_path(value: object) -> Path:
 
 
 def input_path(value: object, typed_as: object = None) -> Path:
-    """A file beside the scene that names it, or else in the working folder."""
+    """Finds a file beside the scene that names it, or else in the working folder."""
     path = read_path(value)
     scene_file = getattr(typed_as or value, "place", "").rpartition(":")[0]
     beside = Path(scene_file).parent / path
@@ -72,7 +72,7 @@ def input_path(value: object, typed_as: object = None) -> Path:
 
 
 def read(path: Path) -> list[Any]:
-    """The documents of a YAML file."""
+    """Reads the documents of a YAML file."""
     return parse(read_text(path, MAX_BYTES, "a scene"), str(path))
 
 
@@ -92,7 +92,7 @@ def read_text(path: Path, most_bytes: int, what: str) -> str:
 def parse(
     text: str, source: str, *, numbered: bool = True, under: tuple[str, ...] = ()
 ) -> list[Any]:
-    """`under` are the keys that the text is the value of."""
+    """Parses YAML documents. If the text is one key's value, `under` is the path to that key."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if stray := re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
         line = text.count("\n", 0, stray.start()) + 1
@@ -211,13 +211,13 @@ class _Builder:
 
 
 def _is_in_brackets(before: Any, after: Any, path: tuple[str, ...]) -> bool:
-    """Whether YAML has cut a value such as rgb(255, 0, 64) at one of its commas."""
+    """Tells whether YAML has cut a value such as rgb(255, 0, 64) at one of its commas."""
     is_text = isinstance(before, str) and isinstance(after, str) and len(before) < 100
     return is_text and before.count("(") > before.count(")") and not FILE_KEYS.intersection(path)
 
 
 def _splits_a_number(left: Any, right: Any) -> bool:
-    """Whether two scalars are digits on both sides of a comma, with no space."""
+    """Tells whether two scalars are digits on both sides of a comma, with no space."""
     return (
         isinstance(left, yaml.ScalarEvent)
         and isinstance(right, yaml.ScalarEvent)

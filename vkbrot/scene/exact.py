@@ -96,6 +96,6 @@ def _angle(a: Complex) -> Decimal:
 
 
 def _cos_and_sin(radians: Decimal) -> Complex:
-    """A multiple of a formula's pi, which is only a float, gives exactly 0 or 1."""
+    """A formula's pi is only a float, so this rounds to make its multiples give exact values."""
     cos, sin = cos_and_sin(float(f"{float(radians) / pi * 180:.15g}") % 360)
     return Decimal(cos), Decimal(sin)

@@ -77,13 +77,13 @@ class Section(BaseModel):
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
-        """The keys that a bare value stands for, in a section that allows one."""
+        """Expands a bare value into keys. Only sections that override this allow one."""
         example = next(iter(cls.model_fields))
         raise ValueError(f"expected keys and values, such as {example}: ..., not {quoted(value)}.")
 
     @classmethod
     def hint_for(cls, key: str, value: Any) -> str | None:
-        """What to write in place of an unknown key that other programs have."""
+        """Says what to write in place of an unknown key that other programs have."""
         return None
 
     @model_validator(mode="before")
@@ -106,7 +106,7 @@ class Section(BaseModel):
             raise InputError("\n".join(messages)) from None
 
     def given(self) -> dict[str, Any]:
-        """The keys that were set, as plain values that read back as this section."""
+        """Returns the keys that were set, as plain values that read back as this section."""
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
 
@@ -123,7 +123,11 @@ def _describe(detail: ErrorDetails, root: type[Section], tree: Any, source: str)
 
 
 def _hint(key: str, section: type[Section], value: Any, *, root: type[Section]) -> str:
-    """A key that belongs in another section is sent there, and not to one here that looks alike."""
+    """Advises on an unknown key.
+
+    If it belongs in another section, the hint names that section and not a key here that looks
+    alike.
+    """
     if hint := section.hint_for(key, value):
         return hint
     paths = list(_paths_in(root))
@@ -141,7 +145,7 @@ def _hint(key: str, section: type[Section], value: Any, *, root: type[Section]) 
 
 
 def _paths_in(annotation: Any) -> Iterator[tuple[str, ...]]:
-    """Every key in the sections that a type holds, with the keys that lead to it."""
+    """Yields the path of every key in the sections that a type holds."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         for key, field in annotation.model_fields.items():
             yield (key,)
@@ -151,7 +155,7 @@ def _paths_in(annotation: Any) -> Iterator[tuple[str, ...]]:
 
 
 def place_in(tree: Any, path: Sequence[int | str], fallback: str) -> str:
-    """The file and line of the deepest part of a path that was typed."""
+    """Returns the file and line of the deepest part of a path that was typed."""
     place = getattr(tree, "place", fallback)
     for key in path:
         if isinstance(tree, dict) and key in tree:
@@ -166,11 +170,11 @@ def place_in(tree: Any, path: Sequence[int | str], fallback: str) -> str:
 
 
 def plain(value: Any) -> Any:
-    """A NumPy array or scalar as Python's own list or number."""
+    """Converts a NumPy array or scalar to a Python list or number."""
     return value.tolist() if hasattr(value, "tolist") else value
 
 
 def listed(value: Any) -> list[Any]:
-    """One value stands for a list of one."""
+    """Returns a list, wrapping a single value in one."""
     value = plain(value)
     return list(value) if isinstance(value, list | tuple) else [value]

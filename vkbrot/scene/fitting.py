@@ -22,7 +22,7 @@ _MARGIN = 1.1
 
 
 def fitted_view(recipes: Sequence[Recipe], center: Point | None) -> tuple[Point, float]:
-    """The centre, unless it is given, and the span that show the figures of all these."""
+    """Finds the span, and the centre unless it is given, that show all these figures."""
     corners = [_corners_of(recipe) for recipe in recipes]
     if center is None:
         across = _turned(np.hstack(corners), recipes[0].rotate)
@@ -43,13 +43,13 @@ def _span_round(
 
 
 def _turned(points: NDArray[np.float64], degrees: float) -> NDArray[np.float64]:
-    """From re and im to the picture's right and up."""
+    """Converts points from re and im to the picture's right and up."""
     (cos, sin), (re, im) = cos_and_sin(degrees), points
     return np.array([cos * re + sin * im, cos * im - sin * re])
 
 
 def _corners_of(recipe: Recipe) -> NDArray[np.float64]:
-    """The re and the im of the corners of the box round a figure, as it stands in the picture."""
+    """Returns the re and im of the corners of a box round the figure, upright in the picture."""
     points = _turned(_figure_of(recipe), recipe.rotate)
     # The second grid lies round the figure, and so is finer.
     shown = np.hstack([_visible(_visible(points)), [framing.extent(x, _BULK) for x in points]])
@@ -58,7 +58,7 @@ def _corners_of(recipe: Recipe) -> NDArray[np.float64]:
 
 
 def _figure_of(recipe: Recipe) -> NDArray[np.float64]:
-    """The re and the im at which the picture shows a probe's points."""
+    """Returns the re and the im at which the picture shows a probe's points."""
     formula = recipe.formula
     source = min(formula.source, framing.source_round(formula, recipe.layers), key=lambda x: x.span)
     found = probe(replace(formula, source=source), _SIDE)
@@ -77,7 +77,7 @@ def _figure_of(recipe: Recipe) -> NDArray[np.float64]:
 
 
 def _visible(points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The points that lie close enough to be seen. A thin ray does, and a wide haze does not."""
+    """Keeps the points that lie densely enough to be seen: a thin ray, but not a wide haze."""
     low, high = points.min(axis=1, keepdims=True), points.max(axis=1, keepdims=True)
     # From the middle outwards, so that a mirrored figure stays one.
     offsets = (points - (low + high) / 2) / max((high - low).max(), 1e-30)

@@ -54,7 +54,10 @@ class Flight:
 
 
 def _keys_of_both(center: Track, span: Track) -> list[Key]:
-    """At a key that gives only a span, the centre is where the way to the next has that span."""
+    """Merges the keys of centre and span.
+
+    A key with only a span gets the centre at which the path to the next key has that span.
+    """
     eases = {key.at for key in (*center.keys, *span.keys) if key.eases}
     places = {
         at: (*(Decimal(x) * _PANNING for x in value), Decimal(span.at(at)))
@@ -72,7 +75,7 @@ def _keys_of_both(center: Track, span: Track) -> list[Key]:
 
 
 def _velocity(before: Sequence[Key] | None, after: Sequence[Key] | None) -> Vector:
-    """The velocity at the key between two stretches. It slows down for a sharp turn."""
+    """Returns the velocity at the key between two stretches. It is lower at a sharp turn."""
     stretches = [stretch for stretch in (before and before[::-1], after) if stretch]
     sides = [_times(_move(a.value, b.value), 1 / Decimal(b.at - a.at)) for a, b in stretches]
     if len(sides) == 1:
@@ -97,7 +100,7 @@ def _between(a: Vector, b: Vector, part: Decimal) -> Vector:
 
 
 def _move(a: Vector, b: Vector) -> Vector:
-    """The move along the geodesic from a to b."""
+    """Returns the move along the geodesic from a to b."""
     re, im = b[0] - a[0], b[1] - a[1]
     near, far = _length((re, im, b[2] - a[2])), _length((re, im, b[2] + a[2]))
     if not near:

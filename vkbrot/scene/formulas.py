@@ -52,7 +52,7 @@ def _read_power(value: object) -> float:
 
 
 def _read_start(value: object) -> Point | str:
-    """Text that is no number is kept, to be parsed once the parameters are known."""
+    """Reads z0. Text that is not a number is kept, to be parsed once the parameters are known."""
     with suppress(ValueError):
         value = pairs.point(value)
     is_an_expression = isinstance(value, str) and re.search(
@@ -84,7 +84,7 @@ def _read_parameters(value: object) -> dict[str, Point]:
 
 
 def _read_constant(value: object) -> Point:
-    """Also one such as 1/3 or pi/2."""
+    """Reads a number, which may be written as an expression such as 1/3 or pi/2."""
     if isinstance(value, str) and re.search(r"/|pi|\^", value.lower()):
         if (node := parse(value, frozenset())).kind != "number":
             raise ValueError(f"{quoted(value)} is not a plain number. Write one such as 0.3+0.1i.")
@@ -157,7 +157,7 @@ def read_start(start: Point | str, parameters: frozenset[str]) -> Node:
 
 
 def defaults_of(step: Step) -> dict[str, Any]:
-    """By scene key. A view's are there only if they fit this power."""
+    """Returns a named formula's defaults by scene key, with a view only if it fits the power."""
     if not step.name:
         return {}
     named = NAMED[step.name]

@@ -18,7 +18,7 @@ _MARGIN = 1.25
 
 
 def view_for(formulas: Sequence[Formula], layers: Sequence[Selection]) -> tuple[Point, float]:
-    """The centre and the span of a square that holds the figures of all, with room round them."""
+    """Finds the centre and span of a square that holds all these figures, with a margin."""
     shows_trapped = all(layer.trapped for layer in layers)
     boxes = np.array([_box_of(formula, shows_trapped) for formula in formulas], np.float64)
     low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
@@ -27,25 +27,25 @@ def view_for(formulas: Sequence[Formula], layers: Sequence[Selection]) -> tuple[
 
 
 def rounded_center(center: Point, span: float) -> Point:
-    """With no more digits than a view of this span needs."""
+    """Rounds a centre to the digits that a view of this span needs."""
     digits = 2 - int(f"{span:e}".partition("e")[2])
     return round(center[0], digits) + 0.0, round(center[1], digits) + 0.0
 
 
 def circle_round(formula: Formula, layers: Sequence[Selection]) -> tuple[Point, float]:
-    """The centre and the radius of the circle through the corners of a formula's view."""
+    """Returns the centre and the radius of the circle through the corners of a formula's view."""
     center, span = view_for([formula], layers)
     return center, 0.7 * span
 
 
 def long_orbits(formula: Formula, layers: Sequence[Selection]) -> NDArray[np.bool_]:
-    """Which of a probe's orbits last long enough to draw a figure in these layers."""
+    """Tells which of a probe's orbits last long enough to draw a figure in these layers."""
     escapes, shows_trapped = probe(formula).escapes, any(layer.trapped for layer in layers)
     return (escapes >= LONG_ORBIT) & ((escapes <= STEPS) | shows_trapped)
 
 
 def source_round(formula: Formula, layers: Sequence[Selection]) -> Source:
-    """The least square that holds the long orbits' values of c, and keeps the formula's mirror."""
+    """Finds the smallest square that holds the long orbits' c and keeps the formula's mirror."""
     if not (is_wanted := long_orbits(formula, layers)).any():
         return formula.source
     re, im = probe(formula).c[:, is_wanted].tolist()
@@ -55,14 +55,14 @@ def source_round(formula: Formula, layers: Sequence[Selection]) -> Source:
 
 
 def counted_by(layer: Selection, found: Probe) -> NDArray[np.bool_]:
-    """Which of a probe's points a layer counts."""
+    """Tells which of a probe's points a layer counts."""
     least, most = layer.escape or (STEPS + 1, STEPS + 1)
     is_wanted = (found.escape >= least) & (found.escape <= min(most, STEPS + bool(layer.trapped)))
     return is_wanted & (found.step >= layer.points[0]) & (found.step <= layer.points[1])
 
 
 def _box_of(formula: Formula, shows_trapped: bool) -> tuple[Point, Point]:
-    """The lower and the upper corner."""
+    """Returns the lower left and upper right corners of the figure's box."""
     found = probe(formula)
     shown = _shown_points(found, shows_trapped)
     if not shown.any():
@@ -76,7 +76,11 @@ def _box_of(formula: Formula, shows_trapped: bool) -> tuple[Point, Point]:
 
 
 def extent(values: NDArray[np.floating], rarest: int = 100) -> Point:
-    """The range of all but one in `rarest` on each side, and not much more than all but a tenth."""
+    """Returns the range of the values without their outliers.
+
+    It drops one in `rarest` on each side, and is never much wider than the range that drops a
+    tenth.
+    """
     ordered = np.sort(values).tolist()
     low, high, inner_low, inner_high = (
         ordered[place]

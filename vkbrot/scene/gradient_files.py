@@ -34,7 +34,7 @@ _IN_RGB, _HUE_RISING, _HUE_FALLING = 0, 1, 2
 
 
 def read_gradient(path: Path, name: str) -> list[Rgb]:
-    """`name` chooses one of several, and may be empty."""
+    """Reads a gradient file. `name` chooses among several gradients, and may be empty."""
     try:
         text = read_text(path, _MOST_BYTES, "a gradient")
     except InputError as error:
@@ -55,7 +55,7 @@ def read_gradient(path: Path, name: str) -> list[Rgb]:
 
 
 def _rows_of_colors(lines: list[tuple[int, str]], path: Path) -> Iterator[Rgb]:
-    """Red, green and blue on each line. Words after them, or in place of them, are remarks."""
+    """Reads red, green and blue from each line, and ignores any other words as comments."""
     for number, line in lines:
         if re.match(r"[-+.]?\d", line):
             found = re.match(r"(\d{1,3})[\s,]+(\d{1,3})[\s,]+(\d{1,3})(?!\.?\d)", line)
@@ -102,7 +102,7 @@ def _ultra_fractal(entry: str, path: Path) -> list[Rgb]:
 
 
 def _gimp_gradient(lines: list[tuple[int, str]], path: Path) -> list[Rgb]:
-    """Pillow reads these too, but not the segments that blend by hue or in a step."""
+    """Reads a .ggr file. Pillow's reader lacks the segments that blend by hue or in a step."""
     lines = [(number, line) for number, line in lines if line and not line.startswith("Name:")]
     if len(lines) < 3 or lines[0][1] != "GIMP Gradient" or lines[1][1] != str(len(lines) - 2):
         raise ValueError(f"{path} is not a whole GIMP gradient.")
@@ -113,7 +113,7 @@ def _gimp_gradient(lines: list[tuple[int, str]], path: Path) -> list[Rgb]:
 
 
 def _segment(line: str, place: str) -> list[float]:
-    """Its left end, midpoint and right end, two RGBA colours, its blend and its colour space."""
+    """Parses a segment: left end, midpoint, right end, two RGBA colours, blend and space."""
     words = line.replace(",", ".").split()[:13]
     if len(words) == 13 and all(map(_NUMBER.fullmatch, words)):
         *numbers, blend, space = map(float, words)
@@ -123,7 +123,7 @@ def _segment(line: str, place: str) -> list[float]:
 
 
 def _color_in(segment: list[float], place: float) -> Rgb:
-    """What is transparent counts as black."""
+    """Returns a segment's colour at a place. Transparency counts as black."""
     left, middle, right, *_, blend, space = segment
     first, last = np.array(segment[3:7]), np.array(segment[7:11])
     place, middle = np.clip((np.array([place, middle]) - left) / max(right - left, 1e-9), 0, 1)

@@ -81,7 +81,7 @@ def _of_stops(typed: Sequence[Any]) -> Gradient:
 
 
 def _stops_in(typed: Any) -> list[tuple[Any, Any]]:
-    """Positions and colours, from `red`, `red 20%`, `red 20% 40%`, or a pair in either order."""
+    """Reads positions and colours from `red`, `red 20%`, `red 20% 40%` or a pair in any order."""
     if isinstance(typed, list | tuple):
         if len(typed) != 2:
             raise ValueError(_ALL_OR_NONE)
@@ -96,7 +96,7 @@ def _stops_in(typed: Any) -> list[tuple[Any, Any]]:
 
 
 def _named(typed: str) -> tuple[str, ...]:
-    """A name that ends in _r runs backwards."""
+    """Looks up a gradient by name. A name that ends in _r gives it reversed."""
     name = canonical(typed)
     base = name.removesuffix("_r")
     if own := _OWN.get(base.replace("grey", "gray")):

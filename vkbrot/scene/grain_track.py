@@ -32,7 +32,7 @@ class GrainTrack:
         self._samples = dict(zip(lit, _even_samples(lit, budget), strict=True)) if lit else {}
 
     def at(self, number: int) -> tuple[str, float]:
-        """Gives a frame's sampler and its samples."""
+        """Returns a frame's sampler and its samples."""
         nearest = min(self._grains, key=lambda measured: abs(measured - number))
         sampler = self._grains[nearest].sampler
         alike = {n: x for n, x in self._samples.items() if self._grains[n].sampler == sampler}

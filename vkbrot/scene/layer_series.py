@@ -24,14 +24,17 @@ Series = list[tuple[dict[str, Any], str]]  # Each layer's own key, and its colou
 
 
 def by_escape(least: int, most: int, count: int, first_point: int) -> Series:
-    """From blue for the shortest orbits to red for the longest."""
+    """Splits a range of steps into layers, from blue for the shortest to red for the longest."""
     ranges = _escape_ranges(least, most, count, first_point)
     colors = _colors(_SPECTRUM, count, min(1, _LAYERS_IN_WHITE / count), ends_at_the_last=True)
     return list(zip([{"escape": x} for x in ranges], colors, strict=True))
 
 
 def by_angle(angles: tuple[float, float], count: int) -> Series:
-    """Equal sectors, in the colours of a wheel. Few light any one pixel, so none is dimmed."""
+    """Splits angles into equal sectors round a colour wheel.
+
+    Few sectors light any one pixel, so none is dimmed.
+    """
     start, sector = angles[0], Sector.of(*angles)
     width = sector.width if sector else 360
     edges = [start + width * number / count for number in range(count + 1)]
@@ -40,7 +43,10 @@ def by_angle(angles: tuple[float, float], count: int) -> Series:
 
 
 def _escape_ranges(least: int, most: int, count: int, first_point: int) -> list[tuple[int, int]]:
-    """Their edges decide counts, so they come from integers alone. Each range plots something."""
+    """Cuts a range into parts that each plot something.
+
+    Their edges decide counts, so they are found with integers alone.
+    """
     if most - max(least, first_point) < count - 1:
         raise ValueError(f"escape steps {least} to {most} are too few for {count} layers.")
     ranges, low = [], least

@@ -17,7 +17,10 @@ class LevelTrack:
     def __init__(
         self, measured: Sequence[Levels], is_lit: NDArray[np.bool_], *, loops: bool = False
     ) -> None:
-        """Both are by evenly spaced moments. A layer that was dark has no levels to go by."""
+        """`measured` and `is_lit` are for evenly spaced moments.
+
+        A dark layer's levels are ignored.
+        """
         blacks, whites = np.transpose([levels.layers for levels in measured])
         self._log_whites, self._fog = np.log(whites), blacks / whites  # By layer and moment.
         self._ranks = np.array([levels.ranks for levels in measured])
@@ -47,5 +50,5 @@ class LevelTrack:
 
 
 def _rounded(values: NDArray[np.float64]) -> tuple[float, ...]:
-    """Hosts differ in the last digits, and a frame with other levels would be made again."""
+    """Drops the last digits, in which hosts differ. A frame with other levels would be redone."""
     return tuple(float(f"{value:.5g}") for value in values)

@@ -39,7 +39,7 @@ class Levels(NamedTuple):
 
 
 def read_levels(value: Any) -> Levels | Path | str:
-    """A film or a picture stays a path, until `develop.levels` reads it."""
+    """Reads `tone.levels`. A film or a picture stays a path until `develop.levels` reads it."""
     if isinstance(value, Levels):
         return value
     if isinstance(value, dict):

@@ -36,7 +36,7 @@ class Loaded(NamedTuple):
 
     @property
     def place(self) -> str:
-        """For errors in values that have no line."""
+        """Names the scene, for an error in a value that has no line."""
         return str(self.files[0]) if self.files else self.name
 
     @property
@@ -53,7 +53,7 @@ class Fault(NamedTuple):
 
 @contextmanager
 def noting_faults(faults: list[Any] | None, origin: Origin) -> Iterator[None]:
-    """An InputError becomes a Fault in the list. With no list it is raised."""
+    """Adds an InputError to the list as a Fault, or lets it pass if there is no list."""
     try:
         yield
     except InputError as error:
@@ -68,7 +68,7 @@ def presets() -> dict[str, Path]:
 
 
 def find(source: str, folder: Path = Path(), place: str = "") -> Path:
-    """A file by its path from a folder, or else a preset by its name."""
+    """Finds a file by its path from a folder, or else a preset by its name."""
     try:
         path = folder / read_path(source)
     except ValueError as error:
@@ -86,7 +86,7 @@ def find(source: str, folder: Path = Path(), place: str = "") -> Path:
 
 
 def sources_in(source: str) -> list[str]:
-    """A folder stands for its scene files, by name. Anything else stands for itself."""
+    """Lists a folder's scene files by name. Any other source is returned alone."""
     folder = user_path(source)
     is_a_preset = canonical(source).replace("_", "-") in presets()
     if not source.strip() or is_a_preset or not os.path.isdir(folder) or is_film(folder):  # noqa: PTH112
@@ -117,14 +117,14 @@ def load_trees(
 def trees_of_a_mapping(
     keys: Mapping[str, Any], changes: Mapping[str, Any], resolve: Resolver
 ) -> Iterator[Loaded]:
-    """It is read as a file in the working folder would be."""
+    """Reads a mapping as if it were a file in the working folder."""
     name = Origin().name
     tree, _ = extended(document.tree_of(keys), (Path(f"the {name}"),), changes)
     return swept([Loaded(name, tree, (), 1)], changes, resolve)
 
 
 def numbered(name: str, trees: list[Tree]) -> list[tuple[str, Tree]]:
-    """A file's documents, each with its name."""
+    """Names a file's documents, with a number each if there are several."""
     return [(f"{name}-{n}" if len(trees) > 1 else name, x) for n, x in enumerate(trees, 1)]
 
 
@@ -134,7 +134,7 @@ def swept(
     resolve: Resolver,
     faults: list[Any] | None = None,
 ) -> Iterator[Loaded]:
-    """The scenes of a file's documents, with the changes made."""
+    """Yields the scenes of a file's documents, with changes applied and sweeps expanded."""
     sweeps = []
     for loaded in documents:
         with noting_faults(faults, loaded.origin):
@@ -167,7 +167,10 @@ def trees_in(path: Path) -> list[Tree]:
 def extended(
     tree: Tree, chain: tuple[Path, ...], changes: Mapping[str, Any] | None = None
 ) -> tuple[Tree, tuple[Path, ...]]:
-    """The tree merged over all that it extends, and all their files. `chain` leads to its own."""
+    """Merges the tree over all that it extends, and returns it with their files.
+
+    `chain` is the files that led to this tree.
+    """
     own, files = without(tree, ["extends"]), chain
     if tree.get("extends") is None:
         return own, files

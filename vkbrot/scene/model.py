@@ -72,7 +72,7 @@ class Scene(Hinting):
 
     @classmethod
     def load(cls, source: Loadable, changes: Mapping[str, Any] | None = None) -> "Scene":
-        """The one scene of a file, a preset, a film, a picture or a mapping, with keys changed."""
+        """Reads the one scene of a file, preset, film, picture or mapping, with keys changed."""
         first, *others = cls.load_all(source, changes)
         if others:
             place = "The mapping" if isinstance(source, Mapping) else source
@@ -81,7 +81,7 @@ class Scene(Hinting):
 
     @classmethod
     def load_all(cls, source: Loadable, changes: Mapping[str, Any] | None = None) -> list["Scene"]:
-        """Every scene of a source: one for each document and each combination of a sweep."""
+        """Reads every scene of a source: one for each document and each job of a sweep."""
         if isinstance(source, Mapping):
             return list(
                 _scenes_of(loading.trees_of_a_mapping(source, changes or {}, resolved_tree))
@@ -97,7 +97,7 @@ class Scene(Hinting):
         return super().read(tree, source)
 
     def changed(self, changes: Mapping[str, Any]) -> "Scene":
-        """This scene with dotted keys set, as `--set` does it."""
+        """Returns a copy with dotted keys set, as `--set` does."""
         tree = without_its_look(self.given()) if names_a_look(changes) else self.given()
         named = {canonical(str(key)) for key in changes}
         if any(map(holds_a_scene, self._origin.files[:1])):
@@ -112,7 +112,7 @@ class Scene(Hinting):
         return settling.settled([scene])[0]
 
     def with_settled(self, values: Mapping[str, Any]) -> "Scene":
-        """This scene with dotted keys that a probe has chosen."""
+        """Returns a copy with the values that a probe has chosen, given by dotted key."""
         if not values:
             return self
         scene = Scene._unsettled(with_changes(self.given(), values), str(self._origin))
@@ -122,13 +122,13 @@ class Scene(Hinting):
         return scene
 
     def gives(self, key: str) -> bool:
-        """Whether a key such as bailout or view.span is set, and not left to its default."""
+        """Tells whether a key such as bailout or view.span is set, and not left to its default."""
         section, _, name = key.rpartition(".")
         return name in (getattr(self, section) if section else self).model_fields_set
 
     @property
     def brings_its_defaults(self) -> bool:
-        """Whether its formula has a name, whose view, start, source and bailout fit it."""
+        """Tells whether the formula has a name, and so its own view, start, source and bailout."""
         return "view" in formulas.defaults_of(self._step)
 
     @property
@@ -150,7 +150,7 @@ class Scene(Hinting):
 
     @property
     def outputs(self) -> tuple[Output, ...]:
-        """The files that a render writes: those under `output`, or else the default one."""
+        """Returns the files that a render writes: those under `output`, or the default one."""
         return self.captioned(self._placed_outputs)
 
     def captioned(self, outputs: Iterable[Output], name: str | None = None) -> tuple[Output, ...]:
@@ -158,7 +158,7 @@ class Scene(Hinting):
         return tuple(x.captioned(self._values(name)) if x.caption else x for x in outputs)
 
     def _values(self, name: str | None) -> dict[str, Any]:
-        """What a caption may show. It is the same for a scene and for the film of it."""
+        """Returns the values that a caption may show, which are the same for a scene's film."""
         tree = self.model_dump(mode="json", include=set(STORED_KEYS)) | self.resolved(
             self.rounds or 1
         )
@@ -181,30 +181,30 @@ class Scene(Hinting):
 
     @property
     def trim(self) -> tuple[int, int]:
-        """Width and height in pixels, without the bleed."""
+        """Returns the width and height in pixels, without the bleed."""
         return self.size[0].pixels(self.dpi), self.size[1].pixels(self.dpi)
 
     @property
     def pixels(self) -> tuple[int, int]:
-        """Width and height of the film, with the bleed."""
+        """Returns the width and height in pixels, with the bleed."""
         margin = 2 * self.bleed.pixels(self.dpi)
         return self.trim[0] + margin, self.trim[1] + margin
 
     @property
     def rounds(self) -> int | None:
-        """The budget, or None while `time` or `noise` has yet to settle it."""
+        """Returns the budget in rounds, or None if `time` or `noise` has yet to decide it."""
         if self.time or self.noise:
             return None
         return -(-self.asked_samples // self._recipe.samples_per_round)
 
     @property
     def asked_samples(self) -> int:
-        """What `samples` or its default comes to, before that is rounded up to whole rounds."""
+        """Returns the budget in samples, before it is rounded up to whole rounds."""
         amount, per_pixel = self.samples or units.samples("1000/px")
         return math.ceil(amount * (self._recipe.picture.area if per_pixel else 1))
 
     def to_recipe(self) -> Recipe:
-        """All that decides a count. While the scene `needs_a_pilot`, its sampler is a guess."""
+        """Returns all that decides the counts. If it `needs_a_pilot`, its sampler is a guess."""
         return self._recipe
 
     @property
@@ -212,7 +212,7 @@ class Scene(Hinting):
         return self._asked_recipe().needs_a_pilot
 
     def with_a_sampler(self, pilot: Callable[[Recipe], str]) -> "Scene":
-        """Gives itself, unless it needs a pilot. That is given the recipe for splitting."""
+        """Returns itself, unless it needs a pilot. That is given the recipe for splitting."""
         if not self.needs_a_pilot:
             return self
         return self.with_sampler(
@@ -220,7 +220,7 @@ class Scene(Hinting):
         )
 
     def with_sampler(self, sampler: str) -> "Scene":
-        """This scene with the sampler that a pilot has chosen."""
+        """Returns a copy with the sampler that a pilot has chosen."""
         return self.changed({"sampler": sampler, "recipe": self.recipe})
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
@@ -256,7 +256,7 @@ class Scene(Hinting):
         return tuple(layer.selection for layer in self.layers)
 
     def formulas_on_the_way(self) -> Iterator[Formula]:
-        """Its own formula, and then those that its animation passes through."""
+        """Yields the scene's formula, and then those that its animation passes through."""
         yield self._formula_with(parameters := self.parameters)
         for changes in self.animate.parameters_on_the_way() if self.animate else ():
             yield self._formula_with(parameters := parameters | changes)
@@ -279,7 +279,7 @@ class Scene(Hinting):
         return self.layers[index].color or colors.color(default)
 
     def tone_of(self, index: int) -> LayerTone:
-        """The scene's tone under a layer's own. A colour map is not handed down."""
+        """Returns a layer's tone: the scene's, less its colormap, with the layer's own keys."""
         own = self.layers[index].tone
         changes = own.model_dump(exclude_unset=True) if own else {}
         return self.tone.model_copy(update={"colormap": None} | changes)
@@ -290,7 +290,7 @@ class Scene(Hinting):
         return any(tone.gamma == "auto" for tone in tones)
 
     def with_gamma(self, gamma: float | None) -> "Scene":
-        """This scene with a number in place of each `gamma: auto`, if one is given."""
+        """Replaces each `gamma: auto` by this number, if one is given."""
         tones = {"tone": self.tone} | {
             f"layers.{n}.tone": x.tone for n, x in enumerate(self.layers)
         }
@@ -298,7 +298,7 @@ class Scene(Hinting):
         return self.changed(dict.fromkeys(keys, gamma)) if keys and gamma else self
 
     def resolved(self, rounds: int) -> dict[str, Any]:
-        """The scene with its defaults, each `auto` and the budget settled, as plain values."""
+        """Returns the scene as plain values, with its defaults, each `auto` and budget settled."""
         recipe = self.to_recipe()
         tree = self.model_dump(mode="json", include=set(STORED_KEYS), exclude_none=True)
         # The counts of an adaptive zoom are those of recipe 1, but a pilot's choice must show.
@@ -332,12 +332,12 @@ class Scene(Hinting):
         return {key: tree[key] for key in STORED_KEYS if key in tree}
 
     def with_rounds(self, rounds: int) -> "Scene":
-        """The resolved scene, with this budget."""
+        """Returns the resolved scene with this budget."""
         return Scene.read(self.resolved(rounds), self.name).named(self.name, self._origin.files)
 
     @model_validator(mode="after")
     def _take_the_formulas_defaults(self) -> Self:
-        """They stay unset, so that they follow when the formula is changed."""
+        """Fills in the defaults but leaves them marked unset, so they follow a new formula."""
         defaults = formulas.defaults_of(self._step)
         if not self._step.name and not (self.animate and self.animate.moves("tone.gamma")):
             defaults["tone"] = {"gamma": "auto"}
@@ -425,7 +425,7 @@ class Scene(Hinting):
 def scenes_in(
     source: str, changes: Mapping[str, Any], faults: list[Any] | None = None
 ) -> Iterator[Scene]:
-    """With a list for `faults`, a bad scene or file goes there, and the others are still read."""
+    """Yields a source's scenes. If `faults` is a list, bad scenes go there and the rest go on."""
     for each in loading.sources_in(source):
         with loading.noting_faults(faults, Origin(Path(each).stem, (Path(each),))):
             loaded = loading.load_trees(each, changes, resolved_tree, faults)

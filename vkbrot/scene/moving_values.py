@@ -18,7 +18,7 @@ _REAL = (
 
 
 def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Gives each value in a tree with its dotted key."""
+    """Yields each value in a tree with its dotted key."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from flattened(value, f"{prefix}{key}.")

@@ -33,7 +33,7 @@ _KEYS_OF_A_LOOK = {"look", "black", "saturation", "paper", "colormap", "palette"
 
 
 def names_a_look(keys: object) -> bool:
-    """Of a scene's tree, a sweep or some changes."""
+    """Tells whether a scene's tree, a sweep or some changes set `tone.look`."""
     if not isinstance(keys, Mapping):
         return False
     given: dict[str, Any] = {canonical(str(key)): value for key, value in keys.items()}
@@ -43,7 +43,7 @@ def names_a_look(keys: object) -> bool:
 
 
 def look_in(tree: Tree) -> Tree:
-    """The keys of a scene's tone that make up its look."""
+    """Returns the keys of a scene's tone that make up its look."""
     return {key: x for key, x in (tree.get("tone") or {}).items() if key in _KEYS_OF_A_LOOK}
 
 

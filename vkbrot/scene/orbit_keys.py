@@ -46,7 +46,7 @@ _WITNESSES = [np.array([0.3137, -0.8291]), np.array([0.4713, 0.1579])]  # Two va
 def settled(
     group: Sequence[Formula], layers: Sequence[Selection], keys: Collection[str]
 ) -> dict[str, Any] | None:
-    """Values of these keys that serve all of a group. None if no start gives any of it orbits."""
+    """Chooses values of these keys for a whole group. Returns None if no start gives orbits."""
     if not (values := _with_orbits(group, layers, keys)):
         return _with_no_figure(group, keys)
     best, may_rise, may_narrow = dict(values), "bailout" in keys, bool(unusual(values))
@@ -82,7 +82,7 @@ def _with(formula: Formula, values: dict[str, Any]) -> Formula:
 def _with_orbits(
     group: Sequence[Formula], layers: Sequence[Selection], keys: Collection[str]
 ) -> dict[str, Any] | None:
-    """The first values with which a probe finds orbits that the layers want."""
+    """Returns the first values with which a probe finds orbits that the layers want."""
     starts = _starts_for(group) if "start" in keys else [None]
     for start, scale in ((start, scale) for start in starts for scale in _SCALES):
         values = {
@@ -96,7 +96,10 @@ def _with_orbits(
 
 
 def _with_no_figure(group: Sequence[Formula], keys: Collection[str]) -> dict[str, Any] | None:
-    """Short orbits still draw something, and a bailout that was given may be passed only rarely."""
+    """Chooses values for formulas with no long orbits.
+
+    Short orbits still draw something, and a bailout that was given may be passed only rarely.
+    """
     plain = {key: value for key, value in DEFAULTS.items() if key in keys}
     if "start" not in keys:
         return plain
@@ -110,7 +113,7 @@ def _with_no_figure(group: Sequence[Formula], keys: Collection[str]) -> dict[str
 def _source_of_the_orbits(
     group: Sequence[Formula], layers: Sequence[Selection], values: dict[str, Any]
 ) -> dict[str, Any]:
-    """A source that wastes few samples, unless the scene gives its own."""
+    """Chooses a source that wastes few samples, unless the scene gives its own."""
     if not {"source.span", "source.center"} <= values.keys():
         return {}
     tried = [_with(formula, values) for formula in group]
@@ -125,7 +128,7 @@ def _source_of_the_orbits(
 
 
 def _starts_for(group: Sequence[Formula]) -> Iterator[Point | str]:
-    """After 0 come critical points, since a formula's own Mandelbrot set is drawn from those."""
+    """Yields starts to try: 0, then critical points, which give a formula's Mandelbrot set."""
     critical = (x for x in _CRITICAL_POINTS if _is_critical(group[0], x))
     for start in chain([(0.0, 0.0)], critical, _OTHER_STARTS):
         if any(_depends_on_c(_with(formula, {"start": start})) for formula in group):
@@ -133,7 +136,7 @@ def _starts_for(group: Sequence[Formula]) -> Iterator[Point | str]:
 
 
 def _is_critical(formula: Formula, point: Point | str) -> bool:
-    """Whether a step takes the point's neighbours on both sides to the same place."""
+    """Tells whether a step takes the point's neighbours on both sides to the same place."""
     c, nudge = [np.repeat(part[0], 2) for part in _WITNESSES], np.array([1e-5, -1e-5])
     re, *rest = _with(formula, {"start": point}).first(c)
     with np.errstate(all="ignore"):
@@ -142,7 +145,7 @@ def _is_critical(formula: Formula, point: Point | str) -> bool:
 
 
 def _depends_on_c(formula: Formula) -> bool:
-    """Whether the start is neither a pole nor a point that the orbits cannot leave."""
+    """Tells whether the start is neither a pole nor a point that the orbits cannot leave."""
     with np.errstate(all="ignore"):
         z = formula.next(formula.first(_WITNESSES), _WITNESSES)
         if not np.abs(z).max() < _AT_A_POLE:
@@ -156,14 +159,14 @@ def _has_orbits(formula: Formula, layers: Sequence[Selection]) -> bool:
 
 
 def _wider(formula: Formula, keys: Collection[str]) -> float | None:
-    """The next span to try, if the source may grow."""
+    """Returns the next span to try, if the source may grow."""
     most = _SPAN_OF_A_PERIOD if formula.step.kinds & _PERIODIC else np.inf
     spans = (span for span in _SPANS if formula.source.span < span <= most)
     return next(spans, None) if "source.span" in keys else None
 
 
 def _is_bounded(formula: Formula) -> bool:
-    """Whether orbits that go far enough only grow, so that some source holds the whole figure."""
+    """Tells whether far orbits only grow, in which case some source holds the whole figure."""
     return only_grows(formula.step, dict(formula.parameters), 1e5, 1e3)
 
 
@@ -175,7 +178,7 @@ def _has_edges(formula: Formula, layers: Sequence[Selection]) -> bool:
 def light_from_the_edge(
     formula: Formula, layers: Sequence[Selection], circle: tuple[Point, float]
 ) -> float:
-    """The part of the light in a circle that is from the source's edge, in the layer with most."""
+    """Returns the largest share of a layer's light in a circle that is from the source's edge."""
     found, ((re, im), radius) = probe(formula), circle
     is_inside = (found.re - re) ** 2 + (found.im - im) ** 2 < radius * radius
     shown = (is_inside & framing.counted_by(layer, found) for layer in layers)
@@ -184,7 +187,7 @@ def light_from_the_edge(
 
 
 def _is_cut_off(formula: Formula) -> bool:
-    """Whether the figure reaches the bailout, and many orbits that pass it would have stayed."""
+    """Tells whether the figure reaches the bailout, and many orbits past it would have stayed."""
     found = probe(formula)
     is_long = (found.escape >= framing.LONG_ORBIT) & (found.escape <= STEPS)
     is_at_the_rim = found.re**2 + found.im**2 > _RIM * formula.bailout**2

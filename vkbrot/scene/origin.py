@@ -26,7 +26,7 @@ class Origin:
 
     @property
     def source(self) -> str | None:
-        """Its file, or its preset's name."""
+        """Returns the scene's file, or its preset's name."""
         if not self.files:
             return None
         return (
@@ -34,7 +34,7 @@ class Origin:
         )
 
     def __str__(self) -> str:
-        """For a message that has to tell two scenes of one name apart."""
+        """Names the scene with its file, so that a message can tell two of one name apart."""
         is_file = self.files and self.files[0].parent != shipped("configs")
         if is_file and self.files[0].stem == self.name:
             return str(self.files[0])

@@ -99,11 +99,11 @@ class Output(Section):
 
     @property
     def is_named(self) -> bool:
-        """Whether its path was given. Otherwise the path follows the name of its scene."""
+        """Tells whether a path was given. Otherwise the path follows the scene's name."""
         return "path" in self.model_fields_set
 
     def of_scene(self, name: str, *, is_animated: bool) -> Self:
-        """This output, at the default path if it names none."""
+        """Returns the output with the default path, if it names none."""
         if self.is_named:
             return self
         path = Path("out", f"{name}.{'mp4' if is_animated else 'png'}")
@@ -124,12 +124,12 @@ class Output(Section):
 
     @property
     def embedded_profile(self) -> Path | None:
-        """That of the file's colours, or None for sRGB."""
+        """Returns the profile that the file's colours are in, or None for sRGB."""
         return None if self.proof else self.profile
 
     @property
     def inputs(self) -> dict[str, Path]:
-        """The files that it is made with, by key."""
+        """Returns the files that the output is made with, by key."""
         return {key: path for key in ("profile", "font") if (path := getattr(self, key))}
 
     @property
@@ -141,11 +141,11 @@ class Output(Section):
 
     @property
     def lines(self) -> tuple[Line, ...]:
-        """The lines of its caption, once `captioned` has filled them in."""
+        """Returns the caption's lines, once `captioned` has filled them in."""
         return self._lines
 
     def captioned(self, values: Mapping[str, Any]) -> Self:
-        """This output, with its caption filled in from a scene's tree."""
+        """Returns a copy with its caption filled in from a scene's tree."""
         copy = self.model_copy()
         try:
             copy._lines = filled(self.caption, values)
@@ -154,19 +154,22 @@ class Output(Section):
         return copy
 
     def as_the_poster(self, other: "Output", margin: float) -> Self:
-        """This output with the caption of another, and a part of its shorter side as margin."""
+        """Returns a copy with another's caption, and `margin` as a share of the shorter side."""
         keys = {"margin": margin or sizes.length(0), "caption": other.caption, "font": other.font}
         copy = self.model_copy(update=keys)
         copy._lines = other.lines
         return copy
 
     def trim_of(self, picture: Window, bleed: int) -> Window:
-        """The part of its region that is no bleed."""
+        """Returns the output's region without the bleed."""
         region = self.region_of(picture)
         return picture.grown(-bleed).overlap(region) or region
 
     def dpi_of(self, picture: Window, dpi: float, reduction: int) -> float:
-        """A smaller copy prints at the same size, unless its own is given in paper's units."""
+        """Returns the file's dpi.
+
+        A smaller copy prints at the same size, unless its own size is given in paper units.
+        """
         if self.size and not self.size[0].in_pixels:
             return dpi
         return dpi / reduction * (self.pixels_of(picture, dpi)[0] / self.region_of(picture).width)
@@ -180,7 +183,7 @@ class Output(Section):
         return self.crop or picture
 
     def pixels_of(self, picture: Window, dpi: float) -> tuple[int, int]:
-        """The file's width and height. A smaller copy keeps its shape, and fits within `size`."""
+        """Returns the file's width and height. A smaller copy keeps its shape and fits `size`."""
         _, _, width, height = self.region_of(picture)
         if not self.size:
             return width, height

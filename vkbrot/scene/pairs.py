@@ -17,7 +17,7 @@ def two_meanings(value: object, as_two: str, as_one: str) -> ValueError:
 
 
 def whole_pair_in(value: str, spelling: str, is_likely: Callable[[int, int], bool]) -> list[str]:
-    """The two whole numbers of `20 5000` or `20,5000`, or else the value alone."""
+    """Splits `20 5000` or `20,5000` into two whole numbers. Any other value is left whole."""
     if not (found := re.fullmatch(r"([1-9]\d*)( +|, *)([1-9]\d*)", text_of(value))):
         return [value]
     first, between, second = found.groups()
@@ -30,7 +30,7 @@ def whole_pair_in(value: str, spelling: str, is_likely: Callable[[int, int], boo
 
 
 def range_in(value: str) -> object:
-    """The two ends of a range, or else the value as it is."""
+    """Splits a range into its two ends. Any other value is returned as it is."""
     ends = re.split(r"\.\.|(?<=\d) *- *", value)
     if found := re.fullmatch(r"([1-9]\d*),([1-9]\d*(?:[kmg]|e\d))", text_of(value)):
         raise two_meanings(value, f"[{found[1]}, {found[2]}]", f"{found[1]}.{found[2]}")
@@ -40,7 +40,7 @@ def range_in(value: str) -> object:
 
 
 def point(value: object) -> tuple[float, float]:
-    """A point of the plane, from [re, im] or re+imi."""
+    """Reads a point of the plane, from [re, im] or re+imi."""
     if isinstance(value, list | tuple):
         if len(value) == 1:
             raise ValueError("expected [re, im], with a comma between the two.")

@@ -15,12 +15,12 @@ _DIGITS_OF_A_STEP = 7
 
 
 def is_a_range(values: object) -> bool:
-    """No section of a scene has these keys, so such a mapping is not one value."""
+    """Tells whether a mapping has `from` or `to`, which no section of a scene has."""
     return isinstance(values, Mapping) and not {"from", "to"}.isdisjoint(values)
 
 
 def values_in(typed: Mapping[str, Any], key: str) -> list[str]:
-    """Both ends are included. Where the key takes whole numbers, the values are rounded."""
+    """Lists a range's values, with both ends. They are rounded if the key takes whole numbers."""
     if set(typed) != set(_KEYS):
         raise ValueError("a range has from, to and count, as in {from: 0, to: 1, count: 5}.")
     count = between(2, MOST_VALUES, units.count).reader(typed["count"])

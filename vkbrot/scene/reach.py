@@ -6,7 +6,7 @@ from vkbrot.scene.recipe import Recipe
 
 
 def require_a_sampler_that_can_serve(recipe: Recipe, asked_version: int) -> None:
-    """`recipe` is settled."""
+    """Refuses a settled recipe whose sampler or precision cannot trace it."""
     splits, is_extended = recipe.sampler == "splitting", recipe.precision == "extended"
     where = " for previous" if recipe.formula.has_previous else ""
     where = " for a projection" if any(recipe.projection) else where

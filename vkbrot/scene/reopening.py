@@ -11,7 +11,7 @@ _JUST_UNDER = 1 - 1e-12  # A budget is rounded up, and at its own size must gain
 
 
 def reopened(stored: Tree, *changes: object) -> Tree:
-    """Gives a resolved scene as it should be under these changes, or these trees over it."""
+    """Returns a resolved scene as it should be under these changes, or these trees over it."""
     keys = {key for each in changes for key in _keys_set_by(each)}
     if "size" in keys:
         stored = _for_any_size(stored)
@@ -21,7 +21,7 @@ def reopened(stored: Tree, *changes: object) -> Tree:
 
 
 def _keys_set_by(changes: object) -> Iterator[str]:
-    """Gives the first word of each key, also of those in a sweep."""
+    """Yields the first word of each key, also of those in a sweep."""
     for key, value in changes.items() if isinstance(changes, Mapping) else ():
         first, *rest = canonical(str(key)).split(".")
         if first == "sweep":
@@ -30,7 +30,10 @@ def _keys_set_by(changes: object) -> Iterator[str]:
 
 
 def _for_any_size(stored: Tree) -> Tree:
-    """A resolved scene with its samples for each pixel, its bleed on paper and enough precision."""
+    """Restates a resolved scene so that its size can change.
+
+    Its samples become per pixel, its bleed a length on paper, and single precision `auto`.
+    """
     with suppress(ValueError, LookupError, ArithmeticError):  # Reading it will name the fault.
         dpi = units.real(stored["dpi"])
         bleed = sizes.length(stored["bleed"]).pixels(dpi)

@@ -46,7 +46,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
 
 
 def repaired(text: str, under: Sequence[str] = ()) -> str:
-    """`under` are the keys that the text is the value of."""
+    """Applies every repair. If the text is one key's value, `under` is the path to that key."""
     for pattern, repair in _REPAIRS:
         expression = re.compile(pattern, re.IGNORECASE | re.MULTILINE)
         if expression.search(text):

@@ -20,7 +20,7 @@ MOST_LOOKS = 400
 
 
 def restyled(scene: Scene, looks: Sequence[str], changes: Mapping[str, Any]) -> list[Scene]:
-    """A scene for each look, or with no look the scene itself. The changes come last."""
+    """Returns a scene for each look, or just one with no look. The changes are applied last."""
     if not looks:
         return [scene.changed(changes)]
     every = (each for look in looks for each in _under_look(scene, look, changes))
@@ -30,7 +30,7 @@ def restyled(scene: Scene, looks: Sequence[str], changes: Mapping[str, Any]) -> 
 
 
 def _under_look(scene: Scene, look: str, changes: Mapping[str, Any]) -> Iterator[Scene]:
-    """Each has the name of its look."""
+    """Yields the scenes that a look gives, each named after that look."""
     own = scene.given()
     for name, trees in _documents_of(look):
         documents = [
@@ -69,7 +69,7 @@ def _with_its_tone_in_place(tree: Tree) -> Tree:
 
 
 def _laid_over(own: Tree, look: Tree) -> Tree:
-    """A look's layers change the film's one by one, so they need say only their colours."""
+    """Merges a look over a scene. Layers merge one by one, so a look can give just colours."""
     tree: Tree = merged(without_its_look(own) if names_a_look(look) else own, look)
     layers = listed(look.get("layers") or [])
     if not any(isinstance(layer, dict) and "count" in layer for layer in layers):

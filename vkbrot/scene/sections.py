@@ -57,7 +57,7 @@ def _read_angles(value: object) -> tuple[float, float]:
 
 
 def _hint_from_other_programs(key: str, value: object) -> str | None:
-    """For the keys by which other programs give a view, a size or a limit."""
+    """Says what to write for a key by which other programs give a view, a size or a limit."""
     if re.fullmatch(r"(super|over|multi)_?sampl\w*|anti_?alias\w*|(ss)?aa", key):
         return "To supersample, raise `size`, and give the picture's own as output.size."
     if re.fullmatch(r"(max|min)?_?iter(s|ations?)?|(max|min)_?steps", key):
@@ -144,7 +144,7 @@ class Layer(Hinting):
         return Selection(self.escape_range, self.trapped, self.point_range, sector)
 
     def series(self) -> list["Layer"]:
-        """The layers that its `count` stands for."""
+        """Expands `count` into that many layers."""
         if not self.count:
             return [self]
         if self.by == "angle":
@@ -198,7 +198,7 @@ class Keyframe(Section):
     power: formulas.PowerField | None = None
 
     def values(self) -> dict[str, Any]:
-        """Gives the values that it sets, by dotted key."""
+        """Returns the values that it sets, by dotted key."""
         return {key: x for key, x in flattened(self.given()) if key not in ("at", "ease")}
 
     @model_validator(mode="after")
@@ -226,7 +226,7 @@ class Animation(Section):
         return key in self.values or any(key in keyframe.values() for keyframe in self.keys)
 
     def parameters_on_the_way(self) -> list[dict[str, Any]]:
-        """Gives the parameters that each key sets, and then the values of a few moments."""
+        """Returns the parameters that each key sets, and then the values of a few moments."""
         found = [key.parameters for key in self.keys]
         if moving := {key: x for key, x in self.values.items() if key.startswith("parameters.")}:
             for t in (0, 0.25, 0.5, 0.75, 1):

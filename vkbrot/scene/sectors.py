@@ -10,14 +10,14 @@ def _within_a_turn(degrees: float) -> float:
 
 
 class Sector(NamedTuple):
-    """From `start`, which it includes, anticlockwise to `end`. Both are from 0 to under 360."""
+    """The angles from `start` anticlockwise to just before `end`. Both are in [0, 360)."""
 
     start: float
     end: float
 
     @classmethod
     def of(cls, start: float, end: float) -> "Sector | None":
-        """None for a whole turn."""
+        """Returns the sector between two angles, or None for a whole turn."""
         sector = cls(_within_a_turn(start), _within_a_turn(end))
         return sector if sector.width else None
 

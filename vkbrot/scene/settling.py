@@ -47,7 +47,7 @@ def settled(scenes: Sequence["Scene"], faults: list[Any] | None = None) -> list[
 def _with_views(
     scenes: list["Scene"], has_several_formulas: bool, is_usual: bool, faults: list[Any] | None
 ) -> list["Scene"]:
-    """Those that are not fitted by themselves share a view."""
+    """Gives each scene a view. Scenes that are not fitted separately share one."""
 
     def is_alone(scene: "Scene") -> bool:
         lacking = _lacking_in_the_view(scene)
@@ -69,7 +69,10 @@ def _with_views(
 
 
 def _shared_view(scenes: Sequence["Scene"], is_usual: bool) -> dict[str, Any]:
-    """Formulas that the defaults serve keep the roomier view on which their digests rest."""
+    """Finds one view for all.
+
+    Where the default keys work it is the roomier one, because released digests depend on that.
+    """
     if is_usual:
         return _as_keys(*framing.view_for(_formulas_of(scenes), scenes[0].selections))
     return _fitted(_a_few(scenes))
@@ -82,7 +85,7 @@ def _fitted(scenes: Sequence["Scene"]) -> dict[str, Any]:
 
 
 def _stills_of(scene: "Scene") -> list["Scene"]:
-    """An animation gets one view, which must hold its figure at all these moments."""
+    """Picks moments of an animation. Its one view must hold the figure at all of them."""
     if not scene.animate:
         return [scene]
     timeline = Timeline(scene.with_settled(_as_keys(scene.view.center, scene.view.span)))
@@ -99,14 +102,14 @@ def _lacking_in_the_view(scene: "Scene") -> list[str]:
 
 
 def _lacking(scene: "Scene", keys: Iterable[str], *, even_if_named: bool = False) -> list[str]:
-    """Those of the keys that neither the scene nor its formula's name gives."""
+    """Lists the keys that neither the scene nor its formula's name supplies."""
     if scene.brings_its_defaults and not even_if_named:
         return []
     return [key for key in keys if not scene.gives(key)]
 
 
 def _formulas_of(scenes: Sequence["Scene"]) -> list[Formula]:
-    """A few, evenly spread over the scenes and their keyframes."""
+    """Picks a few formulas, evenly spread over the scenes and their keyframes."""
     return _a_few(list(dict.fromkeys(x for scene in scenes for x in scene.formulas_on_the_way())))
 
 

@@ -16,7 +16,7 @@ _MOST_NOISE = 0.99
 
 
 def stills_of(timeline: Timeline, number: int, frame: Scene) -> tuple[Scene, ...]:
-    """Gives stills evenly spread about a frame's moment, or none if too little moves to blur."""
+    """Returns stills evenly spread about a frame's moment, or none if too little moves to blur."""
 
     def moment(part: float) -> float:
         return timeline.moment_of(number + shutter * (part - 0.5))
@@ -34,7 +34,7 @@ def stills_of(timeline: Timeline, number: int, frame: Scene) -> tuple[Scene, ...
 
 
 def sharing_the_budget(stills: Sequence[Scene], frame: Scene) -> tuple[Scene, ...]:
-    """Gives the stills with the frame's budget shared out, and in a zoom with its sampler."""
+    """Returns the stills with the frame's budget shared out, and in a zoom with its sampler."""
     recipe, shared = frame.to_recipe(), []
     for index, still in enumerate(stills):
         changes = _budget(frame, index, len(stills))
@@ -45,7 +45,7 @@ def sharing_the_budget(stills: Sequence[Scene], frame: Scene) -> tuple[Scene, ..
 
 
 def _pixels_moved(frame: Scene, before: dict[str, Any], after: dict[str, Any]) -> float:
-    """About how far the fastest point in view moves."""
+    """Estimates how many pixels the fastest point in view moves."""
     width, height = frame.pixels
     corner, pixel = math.sqrt(width * width + height * height) / 2, frame.to_recipe().pixel
     moved = 0.0

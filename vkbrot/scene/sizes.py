@@ -69,7 +69,7 @@ def length(value: object, default_unit: str = "") -> Length:
 
 
 def size(value: object) -> tuple[Length, Length]:
-    """A width and a height."""
+    """Reads a width and a height."""
     if isinstance(value, dict) and set(value) == {"width", "height"}:
         value = [value["width"], value["height"]]
     if not isinstance(value, list | tuple):
@@ -114,7 +114,7 @@ def _sides_in_one_number(value: object) -> list[object]:
 
 
 def _may_be_pixels(width: int, height: int) -> bool:
-    """With three digits on each side of the comma, one number would be a rare size too."""
+    """Tells whether two numbers round a comma are plausible as a width and a height."""
     return width >= 100 or _is_a_usual_shape(width, height)
 
 

@@ -34,7 +34,7 @@ class Sweep:
     """The jobs that one document stands for. A document with no `sweep` has one."""
 
     def __init__(self, name: str, tree: Tree, changes: Mapping[str, Any], source: str) -> None:
-        """`tree` has the changes made. A swept key that they set has only that value."""
+        """`tree` already has the changes. A swept key that they set takes only that value."""
         self._name, self._tree = name, without(tree, ["sweep"])
         fixed = {canonical(key): [value] for key, value in changes.items()}
         lists = _lists_in(tree, source)
@@ -52,13 +52,13 @@ class Sweep:
         return "-".join([self._name, *(choice.label for choice in combination.values())])
 
     def as_typed(self, combination: Combination) -> dict[str, str]:
-        """The values that tell a job from the others, by key."""
+        """Returns the values that tell a job from the others, by key and as they were typed."""
         return {
             key: _as_typed(x.value) for key, x in combination.items() if len(self._choices[key]) > 1
         }
 
     def tree_of(self, combination: Combination, resolve: Resolver) -> Tree:
-        """The job's scene, with each {key} in its outputs' paths filled in but {frame}."""
+        """Returns a job's scene, with each {key} but {frame} filled in in its output paths."""
         tree = with_changes(self._tree, {key: x.value for key, x in combination.items()})
 
         def filled(output: Any) -> Any:
@@ -75,7 +75,7 @@ class Sweep:
         return tree | {"output": list(map(filled, listed(tree["output"])))}
 
     def _name_in(self, path: str, combination: Combination) -> str:
-        """The document's name, and each value that the path needs to tell the jobs apart."""
+        """Returns {name} for a path: the document's name, plus any swept values it lacks."""
         fields = [f"{canonical(field)}." for field in _FIELD.findall(path)]
 
         def is_needed(key: str) -> bool:
@@ -138,7 +138,7 @@ def _as_typed(value: Any) -> str:
 
 
 def _label(value: Any) -> str:
-    """A value as part of a file's name."""
+    """Writes a value so that it can be part of a file's name."""
     if isinstance(value, dict | list | tuple):
         return "_".join(map(_label, value.values() if isinstance(value, dict) else value))
     return re.sub(r"[^\w.+-]+", "_", str(value)).strip("_")

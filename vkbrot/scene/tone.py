@@ -55,7 +55,7 @@ class LayerTone(Section):
 
 
 class Tone(LayerTone):
-    """From densities to light."""
+    """The keys that turn densities into light."""
 
     saturation: Annotated[float, between(0, 10)] = 1.0
     paper: Annotated[str | None, Read(_read_paper, type="string")] = None
@@ -73,7 +73,10 @@ class Tone(LayerTone):
         return self.paper == "transparent"
 
     def stored(self) -> dict[str, Any]:
-        """It names no file. A tone that the first release knew is stored as it was then."""
+        """Returns the tone as a record holds it, with no file names.
+
+        Newer keys are left out if unused, so that the records of older pictures still match.
+        """
         unused = {key for key in ("clarity", "glow") if not getattr(self, key)}
         unused |= set() if isinstance(self.levels, Levels) else {"levels"}
         return self.model_dump(mode="json", exclude_none=True, exclude=unused)

@@ -39,7 +39,7 @@ class Track:
                 self._speeds[component] = _speeds(keys, heights, smooth=smooth, loop=loop)
 
     def stretch_at(self, moment: float) -> int:
-        """The number of the last key that is not after the moment."""
+        """Returns the number of the last key that is not after the moment."""
         return bisect_right(self.keys, moment, key=lambda key: key.at) - 1
 
     def at(self, moment: float) -> Any:
@@ -82,7 +82,7 @@ def _speeds(
     last = len(lengths)
 
     def sides(key: int) -> list[tuple[int, int]]:
-        """Each stretch that ends at the key, with the key at its other end."""
+        """Lists each stretch that ends at the key, with the key at its other end."""
         if loop and key in (0, last):
             return [(last - 1, last - 1), (0, 1)]
         return [(key - 1, key - 1)] * (key > 0) + [(key, key + 1)] * (key < last)

@@ -36,7 +36,7 @@ class Window(NamedTuple):
         )
 
     def around(self, hole: "Window") -> list["Window"]:
-        """What is left when a part of this window is taken out."""
+        """Returns the rectangles that are left when a hole is cut out of this window."""
         parts = [
             Window(self.left, self.top, self.width, hole.top - self.top),
             Window(self.left, hole.top, hole.left - self.left, hole.height),
@@ -51,7 +51,7 @@ class Window(NamedTuple):
         return slice(None), slice(top, top + self.height), slice(left, left + self.width)
 
     def pieces(self, side: int = TILE) -> Iterator["Window"]:
-        """This window, cut along the edges of tiles, or of larger squares."""
+        """Cuts the window along the edges of tiles, or of larger squares."""
         for top in range(self.top // side * side, self.bottom, side):
             for left in range(self.left // side * side, self.right, side):
                 if piece := self.overlap(Window(left, top, side, side)):

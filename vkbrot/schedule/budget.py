@@ -39,7 +39,7 @@ def rounds_of_shard(limit: int, shard: tuple[int, int]) -> Rounds:
 
 
 def next_target(scene: Scene, film: StoredFilm, *, is_one_window: bool = False) -> Target:
-    """When the film has all the rounds up to the target's limit, it is finished."""
+    """Returns the rounds to trace next. A film that has all up to the limit is finished."""
     goal, held = _next_goal(scene, film), film.ledger.end
     if not (scene.time and is_one_window and goal > held):
         return Target(goal, goal)
@@ -53,7 +53,7 @@ def is_finished(scene: Scene, film: StoredFilm, shard: tuple[int, int]) -> bool:
 
 
 def is_within_budget(film: StoredFilm, scene: Scene, shard: tuple[int, int]) -> bool:
-    """Whether the film has no rounds beyond those that a render of the scene could come to."""
+    """Tells whether the film has no rounds beyond those that a render of the scene could reach."""
     if scene.rounds:
         wanted = rounds_of_shard(scene.rounds, shard)
         return not any(region.rounds - wanted for region in film.ledger.regions)

@@ -14,7 +14,11 @@ class TuningExchange:
         self._searchers: dict[tuple[str, ...], Worker] = {}
 
     def with_tuning(self, worker: Worker, item: WorkItem) -> WorkItem:
-        """A worker that is not told how long the job will be does not tune itself."""
+        """Adds the shared tuning to a work item.
+
+        If another worker is already searching, it hides the job's length, so that this one does not
+        tune itself.
+        """
         if not item.tuning.uses_cache:
             return item
         would_search = item.tuning.tunes or item.seconds_ahead > LONG_RENDER_SECONDS
@@ -26,7 +30,7 @@ class TuningExchange:
         return self._known.get(_key(worker, recipe))
 
     def may_search(self, worker: Worker, recipe: Recipe) -> bool:
-        """The first to ask may, until it resigns."""
+        """Tells whether this worker may search. The first to ask may, until it resigns."""
         return self._searchers.setdefault(_key(worker, recipe), worker) is worker
 
     def hear(self, worker: Worker, recipe: Recipe, learned: dict[str, int] | None) -> None:

@@ -28,7 +28,7 @@ class WorkItem:
 
 
 class Report(NamedTuple):
-    """Of one batch. Its counts stay with the worker until they are collected."""
+    """What a worker says of one batch. The counts stay with it until they are collected."""
 
     seconds: float
     tuning: dict[str, int]  # As the kernels got it.
@@ -56,16 +56,16 @@ class Worker(Protocol):
         """Takes a zoom's recipe for splitting. Like `plan`, any thread may call it."""
 
     def plan(self, recipe: Recipe) -> Plan:
-        """Any thread may call this, even while another traces."""
+        """Makes the sampler's plan. Any thread may call this, even while another traces."""
 
     def trace(self, item: WorkItem) -> Report: ...
 
     @property
     def underway(self) -> Underway:
-        """How far the running call of `trace` has come. Any thread may ask, and it never waits."""
+        """Tells how far `trace` has come. Any thread may ask, and it never waits."""
 
     def collect(self) -> Partial | None:
-        """The counts of all whole rounds since the last call."""
+        """Hands over the counts of all whole rounds since the last call."""
 
     def give_up(self) -> None:
         """Makes the calls that are running on other threads end soon."""
@@ -76,12 +76,12 @@ class Executor(Protocol):
 
     @property
     def checkpoint_seconds(self) -> tuple[float, float]:
-        """The time to a new film's first checkpoint, and the least between two."""
+        """Returns the time to a new film's first checkpoint, and the least time between two."""
 
     def workers(self, recipe: Recipe) -> list[Worker]:
-        """Those that can trace it now. Raises DeviceError if there is none."""
+        """Lists the workers that can trace a recipe now. Raises DeviceError if there is none."""
 
     def total(self, partials: Sequence[Partial]) -> Partial:
-        """The sum of what its workers have traced side by side. It takes them over."""
+        """Sums partials that the workers have traced side by side, and takes ownership of them."""
 
     def close(self) -> None: ...

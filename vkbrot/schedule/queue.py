@@ -51,7 +51,7 @@ class RoundQueue:
         return len(self._left) > 0 and not self._is_closed and not self._stop.is_asked
 
     def so_far(self) -> tuple[float, float]:
-        """The rounds that have been traced and their seconds, with the batches in hand."""
+        """Returns the rounds traced and their seconds, including the unfinished batches."""
         with self._lock:
             rounds, seconds = float(self._traced), self._elapsed
             for worker, (in_hand, before) in self._in_hand.items():
@@ -119,7 +119,7 @@ class RoundQueue:
         return Rounds.of(batch)
 
     def _seconds_ahead(self, worker: Worker, in_hand: int, elapsed: float) -> float:
-        """How much longer the job should take. A job's first, small batches cannot tell."""
+        """Estimates how much longer the job will take, or returns 0 if it is too early to say."""
         if self._work.seconds_ahead:
             return max(self._work.seconds_ahead - elapsed, 1e-3)
         with self._lock:

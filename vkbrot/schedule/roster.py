@@ -30,7 +30,7 @@ class Roster:
 
     @contextmanager
     def place(self, candidates: Candidates) -> Iterator[Worker]:
-        """One of the places of the least busy worker."""
+        """Holds one place at the least busy worker."""
         worker = self._wait_for(1, candidates)
         try:
             yield worker

@@ -84,7 +84,7 @@ class Scheduler:
         return plan
 
     def _run_a_pilot(self, method: str, recipe: Recipe) -> Any:
-        """It reserves no worker, so one job plans while another traces."""
+        """Runs a pilot without reserving a worker, so one job can plan while another traces."""
         with self._starting:
             planning = self._planning(method, replace(recipe, seed=0))
         while not wait([planning], _POLL_SECONDS).done:
@@ -106,7 +106,7 @@ class Scheduler:
         wanted = memory_for(recipe, window)
 
         def candidates() -> list[Worker]:
-            """One that joined after the windows were cut may be too small for them."""
+            """Leaves out workers that joined after the windows were cut, and are too small."""
             sizes = {worker: worker.memory.for_counts(recipe) for worker in self.workers(recipe)}
             needed = min(wanted, max(sizes.values()))
             return [worker for worker, size in sizes.items() if size >= needed]

@@ -35,7 +35,7 @@ NO_SPARING = Sparing()
 
 
 class FilmWriter:
-    """It holds one partial at a time. Whoever brings the next waits, which bounds the memory.
+    """Saves one partial at a time. The caller with the next one waits, which bounds the memory.
 
     Counts whose worker fails before they are read are left out of the film. That is an error only
     when more than `forgiven` checkpoints of a window in a row are lost whole.
@@ -66,7 +66,7 @@ class FilmWriter:
         self._thread.shutdown()
 
     def add(self, partial: Partial, scene: Scene, goal: int) -> None:
-        """The film's scene will ask for `goal` rounds, or for all it holds if they are more."""
+        """Starts to save a partial. The film's budget becomes `goal`, or all it holds if more."""
         try:
             with self._lock:
                 self.finish()

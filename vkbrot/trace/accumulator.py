@@ -77,13 +77,13 @@ class Accumulator(Owner):
 
     @property
     def underway(self) -> Underway:
-        """How far `trace` has come. Any thread may ask."""
+        """Tells how far `trace` has come. Any thread may ask."""
         if (started := self._batch_started) and (tracer := self._tracer):
             return Underway(tracer.fraction_traced, time.perf_counter() - started)
         return Underway()
 
     def retune(self, tuning: Tuning) -> None:
-        """Another tuning for the next batch. The cells and the counts stay as they are."""
+        """Sets the tuning for the next batch. The cells and the counts stay as they are."""
         config = resolve(self.samples.program, self.samples.canvas.window, tuning)
         if config.counters != self.config.counters and not self.secure():
             raise ValueError("with one histogram, the counters' format cannot change")
@@ -105,7 +105,7 @@ class Accumulator(Owner):
         return True
 
     def hand_over(self) -> Partial | None:
-        """All the rounds so far, in a histogram that is the taker's from now on."""
+        """Returns all the rounds so far, in a histogram that the caller now owns."""
         if self._secured and self._secured.rounds:
             self.secure()
             counted, self._secured = self._secured, None

@@ -93,7 +93,7 @@ class _Tree:
         self.findings[1, places[1::2]] = self.findings[1, parents]
 
     def deserved(self) -> Values:
-        """In proportion to the samples that each leaf should have; 0 if it cannot be split."""
+        """Returns each leaf's fair share of the samples, or 0 if it cannot be split."""
         quiet, bright = self._samples[:, : self.count]
         quiet_time, bright_time = map(_exact_sum, self._times[:, : self.count])
         focus, deserved = _FOCUS * quiet_time / (bright_time or 1), self._deserved[: self.count]
@@ -130,21 +130,21 @@ def _by_block(work: Callable[[slice], T], length: int) -> list[T]:
 
 
 def _exact_sum(values: Values) -> float:
-    """A sum of floats depends on their order, and so on the processor. One of integers does not."""
+    """Sums as integers, since a sum of floats depends on their order, and so on the processor."""
     unit = (float(values.max()) or 1) * 2.0**-38
     sums = _by_block(lambda x: int((values[x] / unit).astype(np.int64).sum()), len(values))
     return sum(sums) * unit
 
 
 def _most_deserving(deserved: Values, target: int) -> Places:
-    """Those with over twice their share, but few enough to leave splits for deeper levels."""
+    """Picks leaves with over twice their share, but leaves some splits for deeper levels."""
     left = (target - len(deserved)) // 3
     splits = min(int(np.count_nonzero(deserved > 2 * _exact_sum(deserved) / target)), left // 4)
     return _largest(deserved, min(max(splits, min(len(deserved) // 16, target // 200)), left))
 
 
 def _largest(values: Values, count: int) -> Places:
-    """Their places. Of equals, the first are taken."""
+    """Returns the indices of the largest values. Among equal ones, the first are taken."""
     # A sample of the values gives a bar that a few more than those pass, which saves sorting all.
     sample = np.sort(values[::64])
     candidates = np.flatnonzero(values >= sample[max(0, len(sample) - count // 48 - 64)])

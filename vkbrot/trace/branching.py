@@ -58,7 +58,7 @@ def plan_branching(context: Context, stream: Stream, recipe: Recipe) -> Branchin
 
 @contextmanager
 def pilot_chains(context: Context, stream: Stream, recipe: Recipe) -> Iterator[Chains]:
-    """Gives chains that can grow seeds, and have no histogram to plot them in."""
+    """Yields chains that can grow seeds, and have no histogram to plot them in."""
     program = Program(context.device, recipe)
     config = resolve(program, recipe.picture, {})
     histogram_bytes = program.module("splitting").size_of("Histogram")
@@ -158,7 +158,7 @@ def findings_of(chains: Chains, levels: list[Level]) -> list[Finding]:
 
 
 def drawn_seeds(chains: Chains, round_number: int, draws: int) -> Seeds:
-    """Gives the seeds of level 1 that come of one round of the pilot's."""
+    """Returns the seeds of level 1 that come of one round of the pilot's."""
     chains.set_rounds([round_number])
     seeds = []
     for first in range(0, draws, chains.capacity):
@@ -168,7 +168,7 @@ def drawn_seeds(chains: Chains, round_number: int, draws: int) -> Seeds:
 
 
 def _grown(chains: Chains, seeds: Seeds, to_level: int) -> tuple[Seeds, int]:
-    """Gives the seeds' offspring in the next level, and the work that their moves took."""
+    """Returns the seeds' offspring in the next level, and the work that their moves took."""
     offspring, work, fitting = [], 0, chains.capacity // PILOT_MOVES
     for first in range(0, len(seeds), fitting):
         chains.grow(seeds[first : first + fitting], to_level)

@@ -26,7 +26,7 @@ class Canvas:
         return self.recipe.is_transposed
 
     def turned(self, pair: tuple[T, T]) -> tuple[T, T]:
-        """From the picture's x and y to the canvas's, or back."""
+        """Converts from the picture's x and y to the canvas's, or back."""
         return pair[::-1] if self.is_transposed else pair
 
     @property
@@ -38,7 +38,7 @@ class Canvas:
 
     @property
     def extent(self) -> Window:
-        """The columns and rows of the canvas that the window shows."""
+        """Returns the columns and rows of the canvas that the window shows."""
         left, top = self.turned(self.from_center(self.window))
         width, height = self.turned((self.window.width, self.window.height))
         if self.recipe.is_folded:
@@ -52,7 +52,7 @@ class Canvas:
         return row if row >= 0 else -row if self.has_middle_row else -row - 1
 
     def scene_block(self, schedule: Schedule) -> dict[str, Any]:
-        """The members of the kernels' Scene block."""
+        """Returns the members of the kernels' Scene block."""
         recipe, formula, extent = self.recipe, self.recipe.formula, self.extent
         to_column, to_row = self.turned(recipe.axes)
         shown_re, shown_im = recipe.shown

@@ -41,7 +41,7 @@ _NO_DRAWS = Draws(range(0), 1, (0, 0))
 
 
 def chain_pipelines(program: Program, config: KernelConfig) -> tuple[Pipeline, Pipeline]:
-    """For the outer levels, and for the last."""
+    """Returns the pipeline for the outer levels, and the one for the last."""
     growing, plotting = (
         program.pipeline(
             "splitting",
@@ -61,7 +61,7 @@ def chain_pipelines(program: Program, config: KernelConfig) -> tuple[Pipeline, P
 
 
 def formula_numbers(recipe: Recipe) -> dict[str, Any]:
-    """The members of the kernel's FormulaNumbers."""
+    """Returns the members of the kernel's FormulaNumbers."""
     return {
         "start": _as_a_point(recipe, recipe.formula.start_number),
         "parameters": [_as_a_point(recipe, value) for _, value in recipe.formula.parameters],
@@ -73,7 +73,7 @@ def _as_a_point(recipe: Recipe, point: Point) -> Sequence[float]:
 
 
 def _weights(recipe: Recipe, first: int) -> dict[str, Sequence[float]]:
-    """The kernel's Weights: those of z if `first` is 0, and those of c if it is 2."""
+    """Returns the kernel's Weights: those of z if `first` is 0, and those of c if it is 2."""
     re, im = (row[first : first + 2] for row in recipe.shown)
     return {
         "straight": _as_a_point(recipe, (re[0], im[1])),
@@ -154,7 +154,7 @@ class Chains(Owner):
         self._stream.upload(self._rounds, np.array(rounds, np.uint32))
 
     def grow(self, start: Draws | Seeds, to_level: int) -> bool:
-        """Until all their offspring have reached the level. Tells whether those fit the queues."""
+        """Runs chains until all offspring reach the level. Tells whether they fit the queues."""
         draws, seeds = (start, 0) if isinstance(start, Draws) else (_NO_DRAWS, len(start))
         if not isinstance(start, Draws):
             self._stream.upload(self._queue, start)
@@ -170,7 +170,7 @@ class Chains(Owner):
 
     @property
     def fullness(self) -> float:
-        """Of the fuller queue, after `grow`."""
+        """Tells how full the fuller queue is after `grow`. Above 1, it has overflowed."""
         return float(max(self.tally["queued"], self.tally["finished"]) / self.capacity)
 
     def grown_seeds(self) -> Seeds:
@@ -210,7 +210,7 @@ class Chains(Owner):
                 commands.clear(chains)
 
     def _submit(self, draws: Draws, to_level: int, into: Histogram | None) -> None:
-        """With a histogram it runs the last level, and else the others."""
+        """Runs the last level if it is given a histogram, and otherwise the outer levels."""
         stream, is_last = self._stream, bool(into)
         longest = self._config.most_iterations
         longest = longest if is_last else -(-longest // _GROWING_DISPATCHES_PER_PLOTTING)

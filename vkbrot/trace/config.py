@@ -32,11 +32,11 @@ class KernelConfig:
 
     @property
     def tuning(self) -> dict[str, int]:
-        """What results report. As a tuning, it resolves to this config again."""
+        """Returns the values that results report. As a tuning, they give this config again."""
         return self.knobs.tuning
 
     def most_added(self, iterations: int) -> int:
-        """The most that one dispatch of the two-pass kernel can add to one counter's total."""
+        """Returns the most that one dispatch of the two-pass kernel can add to one counter."""
         knobs = self.knobs
         steps = iterations * max(knobs.steps_between_votes, knobs.zoom_stride)
         points = self.groups * knobs.rough_group_size * steps * self.images
@@ -94,7 +94,7 @@ def complete_tuning(adapter: Adapter, recipe: Recipe, tuning: Tuning) -> dict[st
 
 
 def idle_knobs(recipe: Recipe, *, uses_subgroups: bool, is_paged: bool) -> dict[str, int]:
-    """The knobs that have no use here, with the values that the kernels then get."""
+    """Returns the knobs that have no effect here, with the values that the kernels then get."""
     idle: dict[str, int] = {}
     is_weighted = recipe.sampler != "uniform"
     if recipe.sampler == "splitting":

@@ -80,7 +80,7 @@ def _limits_for_a_costly_formula(recipe: Recipe, steps_in_a_block: int) -> dict[
 
 
 def limit_of(adapter: Adapter, knob: str) -> int:
-    """The highest value of a knob that the device allows."""
+    """Returns the highest value of a knob that the device allows."""
     return {
         "workgroup_size": adapter.max_workgroup_size,
         "rough_group_size": adapter.max_workgroup_size,

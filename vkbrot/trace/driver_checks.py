@@ -36,7 +36,7 @@ class DriverChecks:
         return self._adapter.rewrites_for_metal
 
     def require(self, recipe: Recipe, config: KernelConfig, check_in: Callable[[], None]) -> None:
-        """Raises DeviceError unless the device counts rightly, if need be in a slower way."""
+        """Raises DeviceError unless the device counts correctly, if need be in a slower way."""
         with self._checking:
             try:
                 self._require(recipe, config, check_in)

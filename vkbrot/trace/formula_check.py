@@ -32,7 +32,7 @@ def evaluates_correctly(context: Context, recipe: Recipe) -> bool:
 
 
 def _cases(recipe: Recipe) -> Reals:
-    """By case, then member, then re or im. Every z is inside the bailout."""
+    """Makes inputs, indexed by case, member, and re or im. Every z is inside the bailout."""
     source = recipe.formula.source
     cases = np.random.default_rng(0).uniform(-1, 1, (_CASES, len(_MEMBERS), 2))
     cases[:, :2] *= np.geomspace(2.0**-6, 0.7 * recipe.formula.bailout, _CASES)[:, None, None]
@@ -41,7 +41,7 @@ def _cases(recipe: Recipe) -> Reals:
 
 
 def _outcomes(context: Context, recipe: Recipe, cases: Reals) -> dict[str, Reals]:
-    """The start's and the step's, for each case in turn."""
+    """Has the device work out the start and the step for each case."""
     program, stream = Program(context.device, recipe), context.stream
     pipeline = program.pipeline("evaluate", WORKGROUP_SIZE=64)
     module, size = pipeline.module, pipeline.module.size_of("Outcome")

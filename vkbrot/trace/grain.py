@@ -11,7 +11,7 @@ from vkbrot.trace.plan import Branching, Plan
 
 
 def grain_of(recipe: Recipe, plan: Plan | None, pair: NDArray[np.number], rounds: int) -> Grain:
-    """`pair` holds the counts of two seeds, each of this many rounds."""
+    """Measures the grain. `pair` holds the counts of two seeds, each of this many rounds."""
     means = pair.mean(axis=(2, 3), keepdims=True)
     # The luck of the total light is no grain, so each is scaled to a mean of 1.
     a, b = (pair / np.maximum(means, 1e-100))[:, means.all(axis=0).ravel()]

@@ -117,7 +117,7 @@ class Histogram(Owner):
         self._headroom, self.is_empty = HEADROOM, True
 
     def begin_adding(self, counter_format: CounterFormat) -> None:
-        """An empty histogram takes any format, and then keeps it until it is cleared."""
+        """Sets the counters' format. Only an empty histogram can change it."""
         if not self.is_empty and counter_format != self.format:
             raise ValueError(f"the histogram holds counts as {self.format}")
         self.format, self.is_empty = counter_format, False
@@ -169,7 +169,7 @@ class Histogram(Owner):
     def read(
         self, window: Window, side: int = 1, into: NDArray[Any] | None = None
     ) -> NDArray[np.uint64]:
-        """The counts in a part of the window, by layer, row and column.
+        """Returns the counts in a part of the window, by layer, row and column.
 
         They are summed over squares of this `side`, a power of two, on which the part must start.
         They may go `into` the top left corner of an array.
@@ -194,7 +194,7 @@ class Histogram(Owner):
     def record_reading(
         self, commands: Commands, address: int, window: Window, side: int = 1
     ) -> None:
-        """Has the device write what `read` would give, to an address."""
+        """Records commands that write what `read` would return to an address on the device."""
         canvas, planes_of_layers = self._canvas, self._schedule.planes_of_layers
         mirror_layers = canvas.recipe.mirror_layers or range(len(planes_of_layers))
         squares = -(-window.height // side) * -(-window.width // side)
@@ -216,7 +216,7 @@ class Histogram(Owner):
         )
 
     def checksum(self) -> int:
-        """A position-weighted sum of all counts, made on the device. With none, it is 0."""
+        """Sums all counts on the device, weighted by position. An empty histogram gives 0."""
         stream, extent, summing = self.context.stream, self._extent, self._pipeline("checksum")
         with stream.submission() as commands:
             commands.clear(self._sums)

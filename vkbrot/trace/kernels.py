@@ -9,13 +9,13 @@ from vkbrot.gpu.spirv import Module
 
 @cache
 def kernel(name: str, precision: str | None = None) -> Module:
-    """Kernels that follow orbits have a precision. Those that work on the histogram have none."""
+    """Loads a kernel. Only those that follow orbits take a precision."""
     file = f"{name}.{precision}.spv" if precision else f"{name}.spv"
     return Module((shipped("spirv") / file).read_bytes())
 
 
 def fact(name: str) -> int:
-    """A constant of spirv/constants.glsl or spirv/histogram.glsl."""
+    """Reads a constant of spirv/constants.glsl or spirv/histogram.glsl."""
     return kernel("direct", "single").default_of(name)
 
 

@@ -19,7 +19,7 @@ _STEPS_TO_A_POINT = 8  # As in spirv/splitting.comp.
 def within_loop_limit(
     program: Program, knobs: Knobs, iterations: int, images: int
 ) -> tuple[Knobs, int]:
-    """The knobs, and the two-pass kernel's iterations in a dispatch, lowered as need be."""
+    """Lowers the knobs, and the two-pass kernel's iterations in a dispatch, to fit the limit."""
     recipe, schedule = program.recipe, program.schedule
     width, block = knobs.vector_width, knobs.steps_between_tests
     per_add = 0 if knobs.counter_bits == 32 else 32 // knobs.counter_bits + 1

@@ -34,13 +34,13 @@ class DeviceMemory:
         )
 
     def for_counts(self, recipe: Recipe) -> int:
-        """If too little is left, a quarter is tried all the same: the driver may lend more."""
+        """Returns the bytes left for counts: at least a quarter, as the driver may lend more."""
         left = max(self.usable - bytes_for_tracing(recipe, self.cores), self.usable // 4, 2**20)
         return min(left, self.cap or left)
 
 
 def bytes_for_tracing(recipe: Recipe, cores: int) -> int:
-    """All but the counts, with the default tuning."""
+    """Returns the memory needed for all but the counts, with the default tuning."""
     if recipe.sampler == "splitting":
         return 2 * bytes_for_chains(recipe, cores)  # The next job's pilot may run meanwhile.
     lists = 2 if recipe.sampler == "adaptive" else 1  # The plan, besides the classified cells.

@@ -61,7 +61,7 @@ class Pilot(Owner):
             self._owned = owned.pop_all()
 
     def findings(self, cells: Cells, passes: int) -> NDArray[np.float64]:
-        """For each cell, a sample's mean cost, hits and near misses."""
+        """Returns a sample's mean cost, hits and near misses, for each cell."""
         starts = range(0, len(cells), _CELLS_AT_ONCE)
         sums = np.concatenate([self._sums(cells[n:][:_CELLS_AT_ONCE], passes) for n in starts])
         means: NDArray[np.float64] = sums * (_UNITS / passes)

@@ -62,7 +62,7 @@ def uniform_plan(recipe: Recipe, levels: int = _LEVELS_LEFT_TO_THE_DEVICE) -> Ce
 
 
 def grid(recipe: Recipe, depth: int) -> Cells:
-    """All cells of one depth, in Morton order; only those with im > 0 if the rest mirror them."""
+    """Lists all cells of one depth in Morton order. With the mirror, only those with im > 0."""
     quarters = children(np.array([[1 << 31, 0]], np.uint32))
     cells = quarters[2:] if recipe.formula.is_mirrored else quarters
     for _ in range(depth - 1):
@@ -75,7 +75,7 @@ def half_sides(cells: Cells) -> NDArray[np.uint32]:
 
 
 def children(cells: Cells) -> Cells:
-    """The four quarters of each cell, together and in Morton order."""
+    """Splits each cell into four quarters, which stay together and in Morton order."""
     half = half_sides(cells)[:, None]
     x = cells[:, :1] - half + (half >> 1) + half * np.array([0, 1, 0, 1], np.uint32)
     y = cells[:, 1:] + half * np.array([0, 0, 1, 1], np.uint32)
@@ -83,26 +83,26 @@ def children(cells: Cells) -> Cells:
 
 
 def halves(cells: Cells) -> Cells:
-    """The lower and the upper half of each cell, together."""
+    """Splits each cell into its lower and its upper half, which stay together."""
     y = (cells[:, 1:] + half_sides(cells)[:, None] * np.array([0, 1], np.uint32)) | _HALVED
     return np.stack([cells[:, [0, 0]], y], axis=-1).reshape(-1, 2)
 
 
 def key_of(seed: int) -> tuple[int, int]:
-    """The two words that each cell's jitter is hashed with."""
+    """Returns the two words that each cell's jitter is hashed with."""
     first, second = struct.unpack_from("<2I", hashlib.sha256(str(seed).encode()).digest())
     return first, second
 
 
 def shifts(rounds: Sequence[int]) -> NDArray[np.uint32]:
-    """For each pass of these rounds, frac(pass * R2): two high words, then two low ones."""
+    """Returns frac(pass * R2) for each pass of these rounds: two high words, then two low."""
     firsts = np.array(rounds, np.uint64)[:, None] * np.uint64(PASSES_PER_ROUND)
     fractions = (firsts + np.arange(PASSES_PER_ROUND, dtype=np.uint64)).reshape(-1, 1) * _R2
     return np.hstack([fractions >> np.uint64(32), fractions]).astype(np.uint32)
 
 
 def along_a_curve(table: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """Shifts in Morton order, so that lanes with neighbouring passes follow like orbits."""
+    """Sorts shifts in Morton order, so that lanes with neighbouring passes follow like orbits."""
     top_bytes = (table[:, :2] >> 24).astype(np.uint8)
     bits_by_axis = np.unpackbits(top_bytes[:, ::-1, None], axis=2)
     codes = np.packbits(bits_by_axis.transpose(0, 2, 1).reshape(-1, 16), axis=1).view(">u2")

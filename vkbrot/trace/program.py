@@ -47,7 +47,7 @@ def require_precision(adapter: Adapter, recipe: Recipe) -> None:
 
 
 class Program:
-    """It costs little to make: the device keeps the pipelines, and recipes alike share them."""
+    """A recipe's kernels. It is cheap to make, as the device keeps and shares the pipelines."""
 
     def __init__(self, device: Device, recipe: Recipe, switches: Switches = AS_IN_A_RENDER) -> None:
         require_precision(device.adapter, recipe)

@@ -48,7 +48,7 @@ def new_tracer(samples: Samples, config: KernelConfig, seed: int) -> Tracer:
 
 
 def start_building(program: Program, config: KernelConfig) -> tuple[Pipeline, Pipeline]:
-    """A tracer's pipelines, so that other threads can build them before it is needed."""
+    """Starts a tracer's pipelines, so that other threads build them before they are needed."""
     if program.recipe.sampler == "splitting":
         return chain_pipelines(program, config)
     return direct_pipeline(program, config), two_pass_pipeline(program, config)

@@ -19,7 +19,7 @@ DONE, FIRST_SEGMENT = fact("DONE"), fact("FIRST_SEGMENT")
 
 
 class Segment(NamedTuple):
-    """As in spirv/scene.glsl."""
+    """Mirrors the struct of this name in spirv/scene.glsl."""
 
     last_step: int
     planes: int
@@ -117,7 +117,7 @@ def make_schedule(layers: tuple[Selection, ...], *, allow_bands: bool = True) ->
 
 
 def _tests(layers: Sequence[Selection]) -> list[_Escapes]:
-    """The ranges of escape steps within which no layer tells one orbit from another."""
+    """Lists the ranges of escape steps within which no layer tells one orbit from another."""
     limits = {0}
     for layer in layers:
         limits |= {layer.escape[0] - 1, layer.escape[1]} if layer.escape else {layer.trapped or 0}

@@ -120,7 +120,7 @@ class Check(NamedTuple):
 
 
 def checks_for(recipe: Recipe, config: KernelConfig) -> list[Check]:
-    """Those that run the code which this job will."""
+    """Lists the checks that run the same code as this job will."""
     names = [{"uniform": "whole view", "adaptive": "zoom"}.get(recipe.sampler, "splitting")]
     if recipe.sampler == "splitting" and any(recipe.projection):
         names = ["projected splitting"]
@@ -145,7 +145,7 @@ def all_checks(adapter: Adapter) -> list[Check]:
 
 
 def counts_correctly(adapter: Adapter) -> bool:
-    """On Metal, with the rewritten arithmetic or else without it."""
+    """Runs every check. On Metal it tries the rewritten arithmetic, and then the original."""
     if all(check.passes(adapter, {}) for check in all_checks(adapter)):
         return True
     return adapter.rewrites_for_metal and counts_correctly(
@@ -172,7 +172,7 @@ def digest_of(*arrays: NDArray[Any]) -> str:
 
 
 def _results(context: Context, recipe: Recipe, tuning: Tuning) -> Iterator[NDArray[np.number]]:
-    """The counts, by way of a carry and a second histogram; and what the pilot finds."""
+    """Yields the counts, after a carry and a second histogram, and then the pilot's findings."""
     with Workload(context, recipe, plan_for(recipe)) as workload:
         first, canvas = workload.histogram, workload.samples.canvas
         with (

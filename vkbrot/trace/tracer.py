@@ -20,7 +20,7 @@ _DIRECT_SAMPLES_PER_TWO_PASS = 16  # That take about as long.
 
 
 class Seconds(NamedTuple):
-    """The device's, so far. All but direct cells count as two-pass work."""
+    """The device's time so far. All but direct cells count as two-pass work."""
 
     direct: float
     two_pass: float
@@ -47,7 +47,7 @@ class Underway(NamedTuple):
 
 
 class Tracer(Owner, ABC):
-    """It owns neither samples nor counts, so another may take its place after any `drain`."""
+    """Traces rounds. It owns no samples or counts, so another may replace it after a `drain`."""
 
     def __init__(self, config: KernelConfig) -> None:
         super().__init__()
@@ -64,14 +64,14 @@ class Tracer(Owner, ABC):
     @property
     @abstractmethod
     def fraction_traced(self) -> float:
-        """A rough measure of how far the running call of `trace` is. Any thread may ask."""
+        """Tells roughly how far the running call of `trace` is. Any thread may ask."""
 
     def time_finely(self) -> None:
         """Makes `times.busy` exact enough to tune by, at a small cost."""
 
     @abstractmethod
     def trace(self, rounds: Sequence[int], into: Histogram, cells: Slice = ALL_CELLS) -> None:
-        """The last orbits stay suspended, to run on beside those of the next rounds."""
+        """Traces rounds. The last orbits stay suspended, to finish along with the next rounds."""
 
     @abstractmethod
     def drain(self) -> None:
@@ -79,7 +79,7 @@ class Tracer(Owner, ABC):
 
 
 class CellTracer(Tracer):
-    """For the uniform and the adaptive sampler."""
+    """The tracer for the uniform and the adaptive sampler."""
 
     def __init__(self, samples: ClassifiedCells, config: KernelConfig, seed: int) -> None:
         super().__init__(config)

@@ -41,7 +41,7 @@ def two_pass_pipeline(program: Program, config: KernelConfig) -> Pipeline:
 
 
 def bytes_for_orbits(recipe: Recipe, cores: int, threads: int) -> int:
-    """For those that are suspended or deferred, with one under test in each thread."""
+    """Returns the memory for suspended and deferred orbits, with one under test in each thread."""
     module = kernel("interleaved", recipe.precision)
     suspended = threads * (1 + module.default_of("EXTRA_SLOTS")) * module.size_of("Orbit")
     return suspended + cores * _MOST_DEFERRED_PER_CORE * module.size_of("Sample")
@@ -87,7 +87,7 @@ class TwoPassKernel(Owner):
             self._owned = owned.pop_all()
 
     def trace(self, batch: Batch) -> None:
-        """The last orbits stay suspended."""
+        """Traces a batch, and leaves its last orbits suspended."""
         cell_count = batch.cells.count_among(self._samples.two_pass_cells)
         at_once = _MOST_SAMPLES_AT_ONCE // max(1, cell_count)
         at_once -= at_once % PASSES_PER_ROUND

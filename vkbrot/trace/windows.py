@@ -9,7 +9,7 @@ from vkbrot.trace.schedule import make_schedule
 
 
 def memory_for(recipe: Recipe, window: Window) -> int:
-    """The bytes of device memory that a window's counts take."""
+    """Returns the bytes of device memory that a window's counts take."""
     planes = make_schedule(recipe.layers).planes
     return Canvas(recipe, window).extent.area * planes * BYTES_PER_COUNTER
 
@@ -34,7 +34,7 @@ def split_into_windows(recipe: Recipe, memory: int) -> list[Window]:
 
 
 def _cuts(length: int, most: int) -> list[tuple[int, int]]:
-    """Starts and lengths of near-equal parts, in whole tiles if that takes no more of them."""
+    """Cuts a length into near-equal parts, in whole tiles if that takes no more of them."""
     parts = -(-length // most)
     size = -(-length // parts)
     if (in_tiles := -(-size // TILE) * TILE) <= most:

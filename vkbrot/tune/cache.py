@@ -25,7 +25,7 @@ def path_of(adapter: Adapter, kind: str) -> Path:
 
 
 def kind_for(adapter: Adapter, recipe: Recipe) -> str:
-    """The kind to look under: that of the scene's very formula, if a tuning is there."""
+    """Returns the kind to look under. A tuning stored for this very formula comes first."""
     *older, kind = stored_kinds_of(recipe)
     return next((x for x in older if os.access(path_of(adapter, x), os.R_OK)), kind)
 
@@ -39,7 +39,7 @@ def save(adapter: Adapter, kind: str, tuning: Tuning) -> None:
 
 
 def load(adapter: Adapter, kind: str) -> dict[str, int] | None:
-    """It may be for other kernels, since a knob keeps its meaning from release to release."""
+    """Reads a cached tuning. It may be from another release, since a knob keeps its meaning."""
     path, wanted = path_of(adapter, kind), {"format": FORMAT, "driver": adapter.driver}
     try:
         entry = json.loads(path.read_bytes())

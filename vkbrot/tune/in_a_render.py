@@ -43,7 +43,10 @@ class SelfTuning:
         self._tries_left = _MOST_TRIES if is_allowed else 0
 
     def tune_if_due(self, accumulator: Accumulator, seconds_ahead: float) -> None:
-        """Call it before each batch. The render should last `seconds_ahead` more, or 0: unknown."""
+        """Call this before each batch.
+
+        `seconds_ahead` is the render's time left, or 0 if unknown.
+        """
         recipe = accumulator.samples.program.recipe
         is_wanted = seconds_ahead > LONG_RENDER_SECONDS and self._chooser.cached(recipe) is None
         is_due = self._deadline or is_wanted or (self._request.tunes and seconds_ahead)

@@ -17,7 +17,7 @@ def kind_of(recipe: Recipe) -> str:
 
 
 def stored_kinds_of(recipe: Recipe) -> tuple[str, ...]:
-    """The kinds whose tunings apply to a scene. Version 0.1 stored one for each formula."""
+    """Lists the kinds whose tunings apply to a scene. Version 0.1 stored one for each formula."""
     code = hashlib.sha256(repr(recipe.formula.step).encode()).hexdigest()[:6]
     name, power = name_of(recipe.formula.step) or (f"formula{code}", 2)
     words = [name] * (name != "mandelbrot") + [f"power{power:g}"] * (power != 2)

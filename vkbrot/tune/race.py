@@ -24,7 +24,7 @@ class Entrant:
 
 class Race:
     def __init__(self, entrants: Sequence[Entrant], waiting: float = 0) -> None:
-        """The first is the default. Of those with equal tunings, only the first runs.
+        """The first entrant is the default. Of those with equal tunings, only the first runs.
 
         `waiting` is the fraction of a lap that goes to its last orbits. A render seldom waits for
         those, so a smaller gain than that may not be there in a render.
@@ -46,15 +46,18 @@ class Race:
         return [entrant for entrant in self.entrants if not entrant.rejection]
 
     def order(self) -> list[Entrant]:
-        """For the next lap. It turns round each time, so that a drift in speed hits all alike."""
+        """Orders the next lap. It reverses each time, so that a drift in speed hits all alike."""
         return self.fit[:: -1 if self.laps % 2 else 1]
 
     def gain(self, entrant: Entrant) -> float:
-        """In speed over the default: 0.1 is 10%."""
+        """Returns the gain in speed over the default: 0.1 is 10%."""
         return entrant.rate / self.default.rate - 1
 
     def interval(self, entrant: Entrant) -> tuple[float, float]:
-        """Of its gain, from the scatter within laps: one lap's rounds can be harder for all."""
+        """Returns the gain's confidence interval.
+
+        It uses the scatter within laps, since one lap's rounds can be harder for all entrants.
+        """
         squares = 0.0
         for lap in range(self.laps):
             offsets = [math.log(x.rates[lap] / x.rate) for x in self.fit]
@@ -65,7 +68,7 @@ class Race:
         return (1 + self.gain(entrant)) / margin - 1, (1 + self.gain(entrant)) * margin - 1
 
     def winner(self) -> Entrant:
-        """The default, unless another is surely faster."""
+        """Returns the default, unless another entrant is surely faster."""
         if self.laps < FEWEST_LAPS:
             return self.default
         best = max(self.fit, key=lambda entrant: entrant.rate)
@@ -73,14 +76,14 @@ class Race:
         return best if is_sure and self.gain(best) >= self._least_gain else self.default
 
     def is_surely_slower(self, entrant: Entrant) -> bool:
-        """Than the default. One that was rejected is."""
+        """Tells whether an entrant was rejected, or is surely slower than the default."""
         return bool(entrant.rejection) or (
             self.laps >= FEWEST_LAPS and self.interval(entrant)[1] < 0
         )
 
     @property
     def is_decided(self) -> bool:
-        """Whether more laps would hardly change the winner."""
+        """Tells whether more laps would hardly change the winner."""
         if len(self.fit) == 1:
             return self.laps > 0
         if self.laps < FEWEST_LAPS:
@@ -91,7 +94,7 @@ class Race:
 
 
 def student(probability: float, freedom: int) -> float:
-    """A quantile of Student's t, within 1%. From 2 degrees up, by the Cornish-Fisher series."""
+    """Returns a quantile of Student's t within 1%. From 2 degrees up it uses Cornish-Fisher."""
     if freedom == 1:
         return math.tan(math.pi * (probability - 0.5))
     z = NormalDist().inv_cdf(probability)

@@ -45,7 +45,7 @@ class _Knobs(Section):
 
 
 def read_result(source: TuningSource, flag: str) -> TuningResult:
-    """From a mapping, a file, KEY=VALUE pairs, or the name of some defaults."""
+    """Reads a tuning from a mapping, a file, KEY=VALUE pairs, or the name of some defaults."""
     tree: Any
     if isinstance(source, Mapping):
         tree = dict(source)
@@ -63,9 +63,9 @@ def read_result(source: TuningSource, flag: str) -> TuningResult:
 
 
 def read_folder(folder: Path) -> tuple[TuningResult, ...]:
-    """Every YAML file under it that names a device and a kind. Scenes and others are ignored.
+    """Reads every YAML file under a folder that names a device and a kind.
 
-    So are results that a newer one has moved aside, such as best.old1.yaml.
+    It ignores other files, and results that were moved aside, such as best.old1.yaml.
     """
     files = filter(Path.is_file, folder.rglob("*.y*ml"))
     paths = sorted(path for path in files if not re.search(r"\.old\d+$", path.stem))

@@ -97,7 +97,7 @@ class KernelwiseSampler(BaseSampler):
         return study.ask(knobs)
 
     def _untried_steps(self, study: optuna.Study) -> list[tuple[str, int]]:
-        """From the leader to its neighbours: a knob, and the number of its new value."""
+        """Lists the leader's untried neighbours, each as a knob and the index of its new value."""
         if not _has_a_leader(study):
             return []
         leader, tried = study.best_params, [x.params for x in study.get_trials(deepcopy=False)]

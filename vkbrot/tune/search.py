@@ -52,11 +52,15 @@ class Search:
 
     @property
     def asked(self) -> int:
-        """Only for the thread that asks and tells: another can miss a trial as it is told."""
+        """Counts the trials so far.
+
+        Call it only on the thread that asks and tells, since another can miss a trial as it is
+        told.
+        """
         return len(self.trials) + len(self._in_flight)
 
     def ask(self) -> optuna.Trial | None:
-        """None if a small space is used up."""
+        """Returns the next trial, or None if a small space is used up."""
         if point := next(self._points_to_try_first(), None):
             self.study.enqueue_trial(point)
         elif self._is_small:
@@ -87,14 +91,14 @@ class Search:
         self._in_flight.clear()
 
     def best_costs(self) -> dict[str, float]:
-        """For each kernel, the least so far."""
+        """Returns each kernel's lowest cost so far."""
         complete = [x.outcome.costs for x in self.trials if x.outcome.status == "complete"]
         return (
             {kernel: min(x[kernel] for x in complete) for kernel in complete[0]} if complete else {}
         )
 
     def leader(self) -> dict[str, int] | None:
-        """The best two-pass knobs, with the best direct ones that had the same counters."""
+        """Combines the best two-pass knobs with the best direct ones that had the same counters."""
         complete = [trial for trial in self.trials if trial.outcome.status == "complete"]
         if not complete:
             return None

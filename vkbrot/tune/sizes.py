@@ -36,16 +36,16 @@ class Sizes(NamedTuple):
 
     @property
     def checked_trial_seconds(self) -> float:
-        """With its check, which can take as long again."""
+        """Returns the time of a trial with its check, which can take as long again."""
         return 2 * self.trial_seconds
 
     @property
     def lap_seconds(self) -> float:
-        """For each entrant."""
+        """Returns the time of one entrant's lap."""
         return self.batch_seconds / self.race_slices + self.overhead_seconds
 
     def with_a_trial_of(self, seconds: float) -> "Sizes":
-        """The sizes were foretold from small runs, which can miss the longest orbits."""
+        """Corrects the sizes by a real trial. The small runs may have missed the longest orbits."""
         timed = seconds * self.slices - self.overhead_seconds
         return self._replace(batch_seconds=max(self.batch_seconds, timed))
 
@@ -70,7 +70,7 @@ def find_sizes(
 def _costs(
     run: Callable[[int, int], Measurement], batch: float, real_batch: float
 ) -> tuple[float, float]:
-    """The seconds of a round, and of a run's overhead. Runs grow until their work stands out."""
+    """Measures the seconds of a round and of a run's overhead, by ever larger runs."""
     work, taken = first_work, first = _least_run(run, batch)
     while True:
         growth = min(max(_LEAST_GROWTH, batch / _RUNS_IN_A_BATCH / taken), _MOST_GROWTH)
@@ -87,7 +87,10 @@ def _costs(
 
 
 def _least_run(run: Callable[[int, int], Measurement], batch: float) -> tuple[float, float]:
-    """Its work in rounds, and its seconds. One that plots nothing lacks most of the overhead."""
+    """Finds the smallest run that plots something, and returns its rounds and its seconds.
+
+    One that plots nothing lacks most of the overhead.
+    """
     parts = _FIRST_PARTS
     while True:
         seconds, has_counts = run(1, parts)

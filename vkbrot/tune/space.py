@@ -12,7 +12,7 @@ Space = Mapping[str, tuple[int, ...]]
 
 
 def space_of(samples: Samples, config: KernelConfig, asked: Space | None, pinned: Tuning) -> Space:
-    """The scene's `tune.space`, or else every knob of use, less what is pinned or not allowed."""
+    """Returns `tune.space`, or else every useful knob, less what is pinned or not allowed."""
     adapter = samples.context.adapter
     if asked is None:
         uses_subgroups, is_paged = bool(config.knobs.subgroups), config.counters.is_paged

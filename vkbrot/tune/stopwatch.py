@@ -35,7 +35,7 @@ class WrongCountsError(Exception):
 
 
 class Timing(NamedTuple):
-    """In the device's seconds, as if the slice were part of a whole batch."""
+    """A slice's time on the device, as if it were part of a whole batch."""
 
     direct: float
     two_pass: float
@@ -85,12 +85,12 @@ class Stopwatch:
 
     @property
     def can_check(self) -> bool:
-        """Whether a check has counts. One without any would pass most wrong candidates."""
+        """Tells whether the check has any counts. Without them, most wrong candidates pass."""
         return self._checksum != 0
 
     @property
     def candidates_ahead(self) -> int:
-        """How many may be built while another is timed. On a CPU that would disturb the timing."""
+        """Returns how many to build while another is timed. On a CPU that would skew the timing."""
         fitting = round(_SECONDS_AHEAD / self.sizes.trial_seconds)
         return 0 if self.adapter.is_cpu else min(fitting, _MOST_CANDIDATES_AHEAD)
 
@@ -102,7 +102,7 @@ class Stopwatch:
         return space_of(self._samples, self._config(self.default), asked, self.pinned)
 
     def resolved(self, tuning: Tuning) -> dict[str, int]:
-        """The values that the kernels get. The pinned ones win."""
+        """Returns the values that the kernels get. The pinned ones win."""
         return self._config({**tuning, **self.pinned}).tuning
 
     def build(self, tuning: Tuning) -> tuple[Pipeline, ...]:
@@ -136,7 +136,7 @@ class Stopwatch:
         return rounds * self.recipe.samples_per_round / slices / max(seconds, 1e-9)
 
     def digest(self) -> bytes:
-        """The digest of the counts that were traced last."""
+        """Hashes the counts that were traced last."""
         read, pieces = self._histogram.read, self._samples.canvas.window.pieces()
         return hashlib.sha256(b"".join(in_order(lambda x: sha256(read(x)), pieces))).digest()
 
@@ -144,7 +144,7 @@ class Stopwatch:
         return resolve(self._samples.program, self._samples.canvas.window, tuning)
 
     def _work_to_check_on(self) -> Iterator[tuple[int, int]]:
-        """Rounds and slices: a small part of a trial, and then ever more, up to a lap."""
+        """Yields rounds and slices: a small part of a trial, then ever more, up to a lap."""
         sizes = self.sizes
         thinnest = _CHECKS_IN_A_TRIAL * sizes.slices
         slices = max(1, min(thinnest, self._samples.two_pass_cells // _FEWEST_CELLS_IN_A_CHECK))

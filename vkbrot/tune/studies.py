@@ -28,7 +28,10 @@ class StudyOptions:
 
 
 def open_study(options: StudyOptions, title: str, attributes: dict[str, Any]) -> optuna.Study:
-    """Trials can be compared only if the `attributes` are equal. `title` begins a default name."""
+    """Opens a study whose `attributes` match, so that its trials compare.
+
+    `title` begins its default name.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     attributes = json.loads(json.dumps(attributes))
     code = hashlib.sha256(json.dumps(attributes, sort_keys=True).encode()).hexdigest()[:6]

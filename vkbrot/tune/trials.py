@@ -25,7 +25,7 @@ class Trials:
         self._least_costs: dict[str, float] = {}  # By kernel. The study hears of them later.
 
     def run(self, tuning: Tuning, least_costs: Mapping[str, float]) -> TrialOutcome:
-        """`least_costs` are the study's, by kernel. A lost device is the caller's to handle."""
+        """Runs a trial. `least_costs` are the study's best by kernel. A lost device raises."""
         stopwatch = self._stopwatch
         self._count += 1
         if self._count % _TRIALS_PER_DEFAULT == 0:

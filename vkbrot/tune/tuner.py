@@ -75,7 +75,7 @@ class Tuner:
         self._rivals[race.winner().name] = self.start
 
     def has_time_to_search(self) -> bool:
-        """Whether enough trials would fit, or all that the scene's `tune` allows."""
+        """Tells whether enough trials would fit, or all that the scene's `tune` allows."""
         points = math.prod(map(len, self._space.values()))
         wanted = min(ENOUGH_TRIALS, self._options.search.trials or math.inf, points)
         return self._deadline.left >= wanted * self.seconds_per_trial + self._seconds_to_finish
@@ -159,7 +159,7 @@ class Tuner:
 
     @property
     def _seconds_to_finish(self) -> float:
-        """The time for the trials in flight, and then for the race."""
+        """Returns the time for the trials in flight, and then for the race."""
         sizes, entrants = self.stopwatch.sizes, 3 + len(self._rivals)
         in_flight = (1 + self.stopwatch.candidates_ahead) * sizes.checked_trial_seconds
         return in_flight + 1.15 * FEWEST_LAPS * entrants * sizes.lap_seconds
@@ -184,7 +184,7 @@ class Tuner:
         return race
 
     def _run_lap(self, race: Race) -> None:
-        """All trace the same rounds. In the first lap each must give the default's digest."""
+        """Has all entrants trace the same rounds. In the first lap, their digests must agree."""
         stopwatch, is_first, digests = self.stopwatch, not race.laps, {}
         for entrant in race.order():
             try:

@@ -50,7 +50,7 @@ class Expected:
                 raise InputError(_message(path, nearest, differs_in(keys)))
 
     def _require_of_a_video(self, path: Path) -> None:
-        """It was rendered with -o, so the scenes are planned as if that were given again."""
+        """Checks a video that was rendered with -o, by planning the scenes with that -o again."""
         moving = (x.scene.changed({"output": str(path)}) for x in self._jobs if x.scene.animate)
         reasons = [(job, self._plan_mismatches(job).get(path)) for job in map(job_of, moving)]
         if not reasons:
@@ -59,7 +59,7 @@ class Expected:
             raise InputError(_message(path, reasons[0][0], str(reasons[0][1])))
 
     def failures(self, told: set[Path]) -> Iterator[tuple[Path, str]]:
-        """Gives what is wrong beyond the files that were `told` of, which are real paths.
+        """Yields what is wrong beyond the files that were `told` of, which are real paths.
 
         That is each bad scene, and with manifests, all that a render of the scenes would still do.
         """
@@ -75,7 +75,7 @@ class Expected:
                         yield path, _message(path, job, reason)
 
     def _sort(self, job: Job) -> None:
-        """A job's files are looked for where its manifest has them, since a folder may be moved."""
+        """Pairs a job with its manifest entry, which finds its files if they were moved."""
         entries = [(x, folder) for x, folder in self._entries if x["name"] == job.scene.name]
         homes = [(manifest.home_of(x, folder), x) for x, folder in entries if not x.get("error")]
         if not entries:

@@ -17,7 +17,7 @@ from vkbrot.verifying.files import Whole
 
 
 class Retracer:
-    """A film and its pictures are traced once for them all."""
+    """Traces scenes again. A film and its pictures share one trace."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler

@@ -29,7 +29,7 @@ class Claim(NamedTuple):
 
 
 def files_meant_by(paths: Iterable[Path]) -> Iterator[Path]:
-    """A folder of results stands for its manifests."""
+    """Yields the paths, with each folder of results replaced by its manifests."""
     for path in paths:
         if not path.is_dir() or is_film(path):
             yield path

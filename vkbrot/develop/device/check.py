@@ -38,7 +38,7 @@ _CHANGES: list[dict[str, Any]] = [
 
 
 def develops_correctly(context: Context) -> bool:
-    """The check is run once for a driver, unless it fails."""
+    """Runs the check. A pass is remembered for the driver, and a failure is tried again."""
 
     def find_out() -> str:
         log.info("Checking once that %s develops pictures rightly.", context.adapter.name)
@@ -74,7 +74,7 @@ def _film_of(counts: Counts, changes: dict[str, Any]) -> StoredFilm:
 
 
 def _pixels(film: StoredFilm, engine: Engine) -> NDArray[np.float64]:
-    """Gives the picture at each depth, and a thumbnail, all in steps of 8 bits."""
+    """Returns the picture at each depth, and a thumbnail, all in steps of 8 bits."""
     developer = Developer(film, engine)
     (tile_row,) = developer.tile_rows(film.picture, [8, 16, 32])
     light, srgb = tile_row.pixels[32], tile_row.pixels[16]

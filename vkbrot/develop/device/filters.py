@@ -63,7 +63,7 @@ def blurred(recording: Recording, planes: DevicePlanes, sigma: float) -> DeviceP
 def denoised(
     recording: Recording, layers: DevicePlanes, part: Window, denoiser: Denoiser
 ) -> DevicePlanes:
-    """Gives a part of the layers. Where they lack its margin, they are mirrored."""
+    """Returns a part of the layers. Where they lack its margin, they are mirrored."""
     clean = recording.planes(layers.number, (part.width, part.height))
     for block in largest_blocks_of(part):
         with recording.temporaries():

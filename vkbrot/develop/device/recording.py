@@ -42,7 +42,7 @@ class DevicePlanes(NamedTuple):
 
     @property
     def pushed(self) -> dict[str, Any]:
-        """As the kernels' struct `Planes`."""
+        """Returns the members of the kernels' struct `Planes`."""
         return {"values": self.address, "size": self.size}
 
     def part(self, first: int, number: int = 1) -> "DevicePlanes":
@@ -100,7 +100,7 @@ class Recording:
 
     @contextmanager
     def temporaries(self) -> Iterator[None]:
-        """What is allocated inside is free again afterwards."""
+        """Frees again whatever the block allocates."""
         free = self._free
         yield
         self._free = free
@@ -117,7 +117,7 @@ class Recording:
         return DevicePlanes(self.upload(planes), number, width, height)
 
     def download_planes(self, planes: DevicePlanes) -> Planes:
-        """The array is filled when the recording is run."""
+        """Returns an array that is filled when the recording is run."""
         array = np.empty((planes.number, planes.height, planes.width), np.float32)
         self.downloads.append(Download(planes.address, array))
         return array

@@ -115,7 +115,7 @@ class DeviceTone:
         return small
 
     def _members(self) -> dict[str, Any]:
-        """Those of the block in spirv/develop/tone.glsl. Its tables are uploaded."""
+        """Uploads the tables, and returns the members of the block in spirv/develop/tone.glsl."""
         tone_map, mix = self._tone_map, self._tone_map.mix
         tables = {table: self._table(table) for table in set(tone_map.curves)}
         curves = dict(enumerate(tables[table] for table in tone_map.curves))

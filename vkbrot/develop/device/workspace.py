@@ -48,7 +48,7 @@ class Workspace(Owner):
 
     @contextmanager
     def recording(self) -> Iterator[Recording]:
-        """On leaving, the recording has been run, and the arrays of its downloads are filled."""
+        """Yields a recording, and runs it on leaving, which fills the arrays of its downloads."""
         yield (recording := Recording(self._scratch.address))
         stream = self._streams.get()
         try:
@@ -100,7 +100,7 @@ class Workspace(Owner):
 
 
 def _places(sizes: Sequence[int]) -> list[int]:
-    """Where each starts if they lie end to end, and where the last ends."""
+    """Lays sizes end to end, and returns where each starts and where the last ends."""
     return [0, *accumulate(map(aligned, sizes))]
 
 

@@ -40,7 +40,7 @@ def write(path: Path, picture: Picture, tile_rows: Iterable[NDArray[np.float32]]
 
 
 def _fill_in_chromaticities(path: Path) -> None:
-    """The only interface that takes a picture in parts always writes them as zeros."""
+    """Patches them into the file. OpenEXR's only interface for writing in parts leaves zeros."""
     name_type_and_length = b"chromaticities\0chromaticities\0" + (32).to_bytes(4, "little")
     with path.open("r+b") as file:
         file.seek(file.read(4096).index(name_type_and_length) + len(name_type_and_length))

@@ -61,7 +61,7 @@ class Picture:
         return max(1, _STRIP_BYTES // (2 * self.channels * self.width))
 
     def strips(self, tile_rows: Iterable[NDArray[Any]]) -> Iterator[Strip]:
-        """Rows of 8 or 16 bits as strips of equal height."""
+        """Regroups rows of 8 or 16 bits into strips of equal height."""
         top, rows = 0, self.rows_per_strip
         rest = np.empty((0, self.width, self.channels), np.uint8)
         for tile_row in tile_rows:
@@ -76,7 +76,7 @@ class Picture:
             yield Strip(top, rest)
 
     def as_written(self, strip: Strip) -> NDArray[Any]:
-        """The strip's pixels at the file's depth. They go into the picture's hash."""
+        """Returns a strip's pixels at the file's depth, and adds them to the picture's hash."""
         pixels = self._at_depth(strip)
         if self.output.format in ("png", "tif", "exr"):  # The others are hashed as encoded.
             self.hashes.add(strip.top, pixels)

@@ -48,7 +48,7 @@ def write_stream(
 
 
 def zlib_stream(picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> Iterator[bytes]:
-    """The picture's filtered lines, compressed, in parts."""
+    """Yields the picture's filtered and compressed lines, in parts."""
     yield _ZLIB_HEADER
     checksum = zlib.adler32(b"")
     for lines, deflated in in_order(lambda x: _deflated(picture, x), picture.strips(tile_rows)):
@@ -58,7 +58,7 @@ def zlib_stream(picture: Picture, tile_rows: Iterable[NDArray[np.uint16]]) -> It
 
 
 def _deflated(picture: Picture, strip: Strip) -> tuple[memoryview, bytes]:
-    """The strip's filtered lines, and those as deflate blocks that end on a whole byte."""
+    """Returns a strip's filtered lines, and the same as deflate blocks that end on a byte."""
     pixels = picture.as_written(strip)
     step = pixels[0, 0].nbytes
     rows = pixels.astype(pixels.dtype.newbyteorder(">")).reshape(len(pixels), -1).view(np.uint8)

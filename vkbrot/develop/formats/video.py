@@ -21,7 +21,7 @@ _MOST_GIF_FPS = 50  # Browsers play a faster one slowly.
 def write(
     output: Output, frames: Sequence[Path], fps: float, replacer: Replacer, progress: Progress
 ) -> None:
-    """Each frame is a PNG file. A .mov keeps their alpha."""
+    """Encodes PNG frames as a video. A .mov keeps their alpha."""
     stage = f"Writing {output.path.name}"
     try:
         with replacer.writing(output.path) as draft, tempfile.TemporaryDirectory() as scratch:
@@ -67,7 +67,7 @@ def _options(output: Output, frame: Path) -> list[str]:
 
 
 def _gif_passes(palette: Path, draft: Path, fps: float) -> list[list[str]]:
-    """The first chooses one palette for all frames, so that no colour flickers."""
+    """Returns ffmpeg's two passes. The first picks one palette for all frames, so none flickers."""
     slowed = f"fps={_MOST_GIF_FPS}" if fps > _MOST_GIF_FPS else "null"
     mapping = f"[0]{slowed}[frames];[frames][1]paletteuse=dither=floyd_steinberg"
     return [

@@ -22,7 +22,7 @@ _BETWEEN_CAPITALS = 0.16  # A line of nothing else is spaced out.
 
 
 def outlines_of(line: Line, font_file: Path | None) -> tuple[Edges, float]:
-    """Gives a line's edges and its width, in ems from the start of its baseline, with y down."""
+    """Returns a line's edges and its width, in ems from the start of its baseline, with y down."""
     text, font = text_of(line), _Font(font_file or _shipped(_DEFAULT))
     italic = font if font_file else _Font(_shipped(_DEFAULT_ITALIC))
     directions = set(map(unicodedata.bidirectional, text))

@@ -42,7 +42,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(output: Output, scene: Scene, reduction: int = 1) -> Layout | None:
-    """Gives None for an output that is no poster, and refuses one that cannot be made.
+    """Returns None for an output that is no poster, and refuses one that cannot be made.
 
     The picture hangs from the top margin, as a print does in its mat, so the room that its shape
     leaves goes to the foot. A caption moves it only if the foot is too low for small type.

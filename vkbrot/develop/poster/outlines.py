@@ -12,7 +12,7 @@ _STEPS = 256  # Along a scan, in each pixel.
 
 
 def coverage(edges: Edges, window: Window) -> NDArray[np.float32]:
-    """Gives the part of each pixel that the loops wind round, by row and column."""
+    """Returns the part of each pixel that the loops wind round, by row and column."""
     scan, x, turn = _crossings(edges - window[:2], window.height)
     x = np.rint(x.clip(0, window.width) * _STEPS).astype(np.int64)
     order = np.lexsort((x, scan))
