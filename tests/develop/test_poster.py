@@ -27,7 +27,7 @@ from vkbrot.develop.poster.outlines import coverage
 from vkbrot.develop.resampling import interpolated_rows
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import job_of
-from vkbrot.scene.caption import Run, text_of
+from vkbrot.scene.caption import Run, filled, text_of
 from vkbrot.scene.changes import parse_change
 from vkbrot.scene.window import Window
 
@@ -173,6 +173,8 @@ def test_a_caption_shows_the_scenes_values():
     ]
     assert lines_of("{formula}; {parameters}", formula="julia") == ["z2 + a; a = \u22120.4 + 0.6i"]
     assert lines_of("{formula}", power=3) == ["z3 + c"]
+    (tower,) = filled("{formula}", {"formula": "z^2^3", "power": 2})
+    assert tower == (Run("z", "italic"), Run("^2", "upright"), Run("3", "raised"))
 
 
 def test_typed_text_stays_text():

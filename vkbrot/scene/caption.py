@@ -15,8 +15,10 @@ MINUS = "\N{MINUS SIGN}"
 
 _FIELD = re.compile(r"(\{\{|\}\})|\{([^{}]*)\}|([{}])")
 _POINT = re.compile(r"(view|source)\.center|start|parameters\.\w+")
-# An exponent that is one number or letter, a word, a letter, or anything else.
-_MATHEMATICS = re.compile(rf"\^({MINUS}?\d+(?:\.\d+)?|[a-z]\b)|([a-zA-Z]{{2,}})|([a-zA-Z])|.")
+# An exponent that is just one number or letter, a word, a letter, or anything else.
+_MATHEMATICS = re.compile(
+    rf"\^({MINUS}?\d+(?:\.\d+)?+|[a-z]\b)(?![\d^])|([a-zA-Z]{{2,}})|([a-zA-Z])|."
+)
 
 
 class Run(NamedTuple):

@@ -14,7 +14,7 @@ from vkbrot.scene.window import Window
 
 # These are parts of the trim's shorter side.
 _MARGIN_FOR_A_CAPTION = 0.08
-_SMALLEST_TITLE, _LARGEST_TITLE = 0.015, 0.032
+_SMALLEST_TITLE, _LARGEST_TITLE = 0.018, 0.032
 # These are in ems of the title, which is the first line.
 _DETAIL = 0.54  # The size of the other lines.
 _CAPITAL = 0.66
