@@ -25,7 +25,7 @@ install = { \
 	fi; }
 
 .PHONY: render test lint spirv check-spirv check-digests check-drivers check-install driver
-.PHONY: bench-animations bench-batches bench-cluster bench-pictures bench-tuner
+.PHONY: bench-animations bench-batches bench-cluster bench-pictures bench-tuner bench-view
 
 render: driver
 	$(BIN)/vkbrot render lotus
@@ -33,6 +33,7 @@ render: driver
 test: driver
 	@ls /usr/share/vulkan/explicit_layer.d/*validation* >/dev/null 2>&1 \
 		|| $(call install,vulkan-validationlayers) || echo 'Going on without the validation layer.'
+	@command -v chromium >/dev/null || $(call install,chromium)
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(INSTALLED)
@@ -71,7 +72,7 @@ check-drivers: driver
 	@command -v spirv-cross >/dev/null || $(call install,spirv-cross spirv-tools mesa-vulkan-drivers)
 	$(BIN)/pytest -n 2 tests/drivers/compilers.py
 
-bench-animations bench-batches bench-cluster bench-pictures bench-tuner: driver
+bench-animations bench-batches bench-cluster bench-pictures bench-tuner bench-view: driver
 	$(BIN)/python -u tests/benchmarks/$(@:bench-%=%).py
 
 # The wheel that is built from the sdist must work outside the checkout, and with the lowest
@@ -82,11 +83,12 @@ check-install: driver
 	grep -oE '"[A-Za-z][^" ]*>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > "$$scratch/lowest.txt"; \
 	$(PYTHON) -m venv "$$scratch/venv"; cd "$$scratch"; export XDG_CACHE_HOME="$$scratch"; \
 	grep -q '^vulkan==' lowest.txt; grep -q '^OpenEXR==' lowest.txt; \
-	venv/bin/pip install --quiet --constraint lowest.txt "$$(echo vkbrot-*.whl)[exr,video,cluster]"; \
+	venv/bin/pip install --quiet --constraint lowest.txt "$$(echo vkbrot-*.whl)[exr,video,view,cluster]"; \
 	venv/bin/vkbrot render nebulabrot --set size=64 -o a.png -o a.tif -o a.jpg -o a.pdf -o a.exr; \
 	venv/bin/vkbrot verify a.png a.tif a.jpg a.pdf a.exr; \
 	venv/bin/vkbrot render turn --set size=32 --set samples=1 --set animate.frames=2 -o a.mp4 --cluster local; \
 	"$$(venv/bin/python -c 'import imageio_ffmpeg as f; print(f.get_ffmpeg_exe())')" -i a.mp4 2>&1 | grep -q bt709; \
+	venv/bin/python -c 'import urllib.request as web, vkbrot; vkbrot.view(port=0, browser=False, on_start=lambda address: exit(b"<canvas" not in web.urlopen(address).read()))'; \
 	venv/bin/vkbrot tune --set size=32 --trials 3 --time 10s; test -s out/tune/report.html
 
 driver: $(INSTALLED)

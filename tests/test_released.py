@@ -74,6 +74,6 @@ def test_a_shard_from_an_h100_and_one_from_here_merge_to_the_whole():
 
 def test_the_public_names_are_all_there():
     names = "Scene Film Result render run check merge info devices autotune benchmark find verify"
-    others = "explore VkbrotError InputError DeviceError Interrupted __version__"
+    others = "explore view VkbrotError InputError DeviceError Interrupted __version__"
     assert set(vkbrot.__all__) == {*names.split(), *others.split()}
     assert all(getattr(vkbrot, name) for name in vkbrot.__all__)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         render,
         run,
         verify,
+        view,
     )
     from vkbrot.jobs.result import Result
     from vkbrot.scene.model import Scene
@@ -47,6 +48,7 @@ __all__ = [
     "render",
     "run",
     "verify",
+    "view",
 ]
 
 

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
@@ -322,6 +323,27 @@ def explore(
     settings = Settings.read({"device": device, "progress": progress})
     request = search.Request(scene, count, tries, seed, details)
     return search.explore(request, user_path(output), settings)
+
+
+def view(
+    scene: Scene | PathName = "nebulabrot",
+    *,
+    changes: Mapping[str, Any] | None = None,
+    output: PathName | None = None,
+    port: int | None = None,
+    browser: bool = True,
+    device: str | int | None = None,
+    on_start: Callable[[str], None] = print,
+) -> None:
+    """Serves a live viewfinder until Ctrl-C. `on_start` is given its address."""
+    if not find_spec("aiohttp"):
+        raise InputError("`view` needs an extra. Install vkbrot[view].")
+    from vkbrot.viewing.command import serve
+
+    changes = changes or {}
+    loaded = scene.changed(changes) if isinstance(scene, Scene) else Scene.load(scene, changes)
+    settings, path = Settings.read({"device": device}), user_path(output) if output else None
+    serve(loaded, changes, path, port, settings, opens_a_browser=browser, on_start=on_start)
 
 
 def devices(*, check: bool = False) -> list[dict[str, Any]]:

@@ -73,12 +73,11 @@ def _totals_of(jobs: list[dict[str, Any]]) -> str:
 
 
 def _time_of(jobs: list[dict[str, Any]]) -> str:
+    from vkbrot.scene.units import show_seconds
+
     if any(job["estimated_seconds"] is None for job in jobs):
         return "time unknown (no device)"
-    seconds = sum(job["estimated_seconds"] for job in jobs)
-    unit, name = next(x for x in [(3600, "h"), (60, "min"), (0, "s")] if seconds >= 2 * x[0])
-    amount = seconds / (unit or 1)
-    return f"about {amount:.{int(amount < 10)}f} {name}"
+    return f"about {show_seconds(sum(job['estimated_seconds'] for job in jobs))}"
 
 
 def verify(

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from vkbrot.cli import batches, console, exploring, hardware, pictures, zooms
+from vkbrot.cli import batches, console, exploring, hardware, pictures, viewfinder, zooms
 from vkbrot.cli.help import Command, Commands
 from vkbrot.errors import VkbrotError, explain
 from vkbrot.stopping import interrupt_once
@@ -52,7 +52,7 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     *(pictures.render, pictures.develop, pictures.merge, pictures.info),
-    *(batches.check, batches.verify, exploring.explore, zooms.find),
+    *(batches.check, batches.verify, exploring.explore, zooms.find, viewfinder.view),
     *(hardware.tune, hardware.devices, pictures.presets, hardware.bench, pictures.schema),
 ):
     app.command(cls=Command)(_explained(_command))

@@ -42,7 +42,8 @@ def tidy(scene: Scene) -> Tree:
 def scene_text(tree: Tree, comment: str = "") -> str:
     """Each key has one line, unless it holds a list of layers."""
     lines = [f"# {line}" for line in comment.splitlines()]
-    for key, value in ((key, tree[key]) for key in _ORDER if tree.get(key) not in (None, {})):
+    keys = (key for key in dict.fromkeys([*_ORDER, *tree]) if tree.get(key) not in (None, {}))
+    for key, value in ((key, tree[key]) for key in keys):
         if isinstance(value, list) and any(isinstance(item, dict) for item in value):
             lines += [f"{key}:", *(f"  - {_on_one_line(item)}" for item in value)]
         else:

@@ -164,6 +164,12 @@ def show_bytes(size: float) -> str:
     return filesize.decimal(int(size))
 
 
+def show_seconds(seconds: float) -> str:
+    unit, name = next(x for x in [(3600, "h"), (60, "min"), (0, "s")] if seconds >= 2 * x[0])
+    amount = seconds / (unit or 1)
+    return f"{amount:.{int(amount < 10)}f} {name}"
+
+
 def show_count(amount: float) -> str:
     power = sum(amount >= 999.5 * 1000**n for n in range(5))
     return f"{amount / 1000**power:.3g}{['', ' k', ' M', ' G', ' T', ' P'][power]}"

@@ -24,8 +24,8 @@ from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.plan import Plan
 from vkbrot.trace.program import Program
 from vkbrot.trace.rarity import choose_sampler
-from vkbrot.trace.samplers import make_plan, new_samples
-from vkbrot.trace.samples import Samples
+from vkbrot.trace.samplers import make_plan, new_samples, start_building
+from vkbrot.trace.samples import Samples, classify_pipeline
 from vkbrot.trace.tracer import Underway
 from vkbrot.tune.choice import TuningChooser, TuningRequest
 from vkbrot.tune.in_a_render import SelfTuning
@@ -128,6 +128,15 @@ class DeviceWorker:
             stream.checking_in(self._new_check_in()),
         ):
             return pilot(device.context, stream, recipe)
+
+    def build_ahead(self, recipe: Recipe, tuning: TuningRequest) -> None:
+        """Has other threads build the kernels of a recipe that may be traced soon."""
+        with self._using() as device:
+            program = Program(device.context.device, recipe)
+            config = resolve(program, recipe.picture, self._chooser.choose(recipe, tuning))
+            start_building(program, config)
+            if recipe.sampler != "splitting":
+                classify_pipeline(program)
 
     def trace(self, item: WorkItem) -> Report:
         item = self._checked(item)

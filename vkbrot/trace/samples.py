@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from vkbrot.gpu.context import Context
-from vkbrot.gpu.device import Owner
+from vkbrot.gpu.device import Owner, Pipeline
 from vkbrot.gpu.memory import Buffer, Uniforms
 from vkbrot.gpu.stream import Stream
 from vkbrot.scene.window import Window
@@ -32,6 +32,10 @@ def scene_block(stream: Stream, program: Program, canvas: Canvas) -> Iterator[Un
             yield block
         finally:
             stream.abandon()
+
+
+def classify_pipeline(program: Program) -> Pipeline:
+    return program.pipeline("classify", WORKGROUP_SIZE=128)
 
 
 class Samples(Owner):
@@ -62,7 +66,7 @@ class ClassifiedCells(Samples):
 
     def _classify(self, plan: CellPlan, leaves: Buffer) -> dict[str, Any]:
         stream = self.context.stream
-        classify = self.program.pipeline("classify", WORKGROUP_SIZE=128)
+        classify = classify_pipeline(self.program)
         status: dict[str, Any] = {}
 
         most = _MOST_CELLS_AT_ONCE_PER_CORE * self.context.adapter.cores

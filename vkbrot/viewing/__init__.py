@@ -1,0 +1,1 @@
+"""`vkbrot view`: a live viewfinder in the browser. docs/viewing.md describes it."""
