@@ -1,6 +1,7 @@
 """The commands that make and read films and pictures."""
 
 import math
+import sys
 from collections.abc import Sequence
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated
@@ -59,8 +60,11 @@ def render(
     """Render scenes. Run again, it does only what is missing."""
     if not cluster:
         Thread(target=_wake_the_driver, args=[device or ()]).start()
+    run = vkbrot.run  # It is imported here, while the driver starts.
+    # From now on dozens of threads wait for the GIL, and each wakes up once in this time.
+    sys.setswitchinterval(0.005)
     with console.progress() as progress:
-        results = vkbrot.run(
+        results = run(
             scenes,
             changes=options.read_changes(changes, output, size=size, samples=samples, look=look),
             keep_going=keep_going,
