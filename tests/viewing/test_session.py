@@ -37,6 +37,12 @@ def test_a_faulty_formula_is_answered_with_its_column(visit):
     assert client.state["formula"] == "z^2 + c"
 
 
+def test_the_pads_keep_their_order(visit):
+    client = visit(formula="phoenix")
+    client.change(formula="z^2 + c + a*previous + b*z", parameters={"a": [0.1, 0]})
+    assert list(client.state["parameters"]) == ["a", "b"]
+
+
 def test_each_save_of_another_scene_makes_a_new_short_file(visit):
     Path("out").mkdir()
     Path("out/a-1.yaml").write_text("mine")

@@ -42,7 +42,7 @@ class Controls:
             "paper": _paper_of(scene),
             "formula": _expression_of(scene),
             "formulas": list(NAMED),
-            "parameters": scene.parameters,
+            "parameters": dict(sorted(scene.parameters.items())),  # A change would reorder them.
             "projection": {key: getattr(view.projection, key) for key in get_args(Plane)},
             "steps": _steps_of(scene),
             "looks": list(self._looks),

@@ -106,9 +106,10 @@ function showSaved({path, commands, revision, message}) {
   byId("saved-path").textContent = path;
   byId("commands").replaceChildren(...commands.flatMap(({title, command, time}) => {
     const onclick = () => navigator.clipboard.writeText(command).then(() => mention("The command is copied."));
+    const words = command.split(/( )/).map((word) => word === " " ? word : element("span", {}, word));
     return [
       element("p", {}, element("span", {}, title), element("span", {}, time ?? "timing…")),
-      element("button", {title: "Copy", onclick}, command),
+      element("button", {title: "Copy", onclick}, ...words),
     ];
   }), ...message ? [element("p", {}, message)] : []);
   showProgress();
