@@ -1,4 +1,4 @@
-# A dive up the figure's chain of ever smaller heads, to the copy that floats above them.
+# A dive up the figure's chain of ever smaller heads, towards the Feigenbaum point.
 size: 1280x720
 samples: 1000/px
 view: {center: -0.45, span: 2.9}
@@ -11,5 +11,5 @@ animate:
     - {at: 0, ease: true}
     - at: 1
       ease: true
-      view: {center: -1.40465, span: 0.00064}
-      layers: [{escape: [2000, 20000]}, {escape: [700, 4000]}, {escape: [300, 1200]}]
+      view: {center: -1.401155, span: 0.002}
+      layers: [{escape: [1500, 20000]}, {escape: [500, 4000]}, {escape: [200, 1000]}]
