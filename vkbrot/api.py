@@ -175,9 +175,9 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
     """Traces a scene, and writes no picture. With no path, the film lasts as long as the object."""
     settings, (scene,) = Settings.read(options), with_levels_read(_listed(scene))
     if film and Path(film).suffix.lower() != ".film":
-        raise InputError(f"{film}: a film's name ends in .film. Film.develop writes pictures.")
+        raise InputError(f"{film}: a film's name must end in .film. Film.develop writes pictures.")
     if scene.animate:
-        raise InputError(f"{scene.name} is an animation, which has no one film. Use vkbrot.run.")
+        raise InputError(f"{scene.name} is an animation, so it has no single film. Use vkbrot.run.")
     scratch = None if film else tempfile.mkdtemp(prefix="vkbrot-")
     path = user_path(film) if film else Path(scratch or "", "scene.film")
     try:
@@ -282,7 +282,7 @@ def info(path: PathName) -> dict[str, Any]:
         levels = in_use(levels_of(Negative(film), film.scene), film.scene)
         return film.summary() | {"levels": levels.as_json()}
     if (found := readable_picture(source, Inspector())).fault:
-        log.warning("%s %s: its pixels are not its scene's.", source, found.fault)
+        log.warning("%s %s, so it may not show its scene.", source, found.fault)
     scene, record = found.scene, found.record
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
     facts |= {"stills": record["stills"]} if "stills" in record else {}

@@ -66,7 +66,7 @@ def explain(error: Exception) -> str:
     """Returns the message to show for an error, whether vkbrot raised it or the system did."""
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
-        return f"{place}{error.strerror}. Mend that or choose another path, then run again."
+        return f"{place}{error.strerror}. Fix that or choose another path, then run again."
     if isinstance(error, VkbrotError):
         return str(error)
     return f"{type(error).__name__}: {error}"

@@ -147,7 +147,7 @@ def test_all_the_looks_differ_and_make_a_contact_sheet():
 def test_a_sheet_of_crops_shows_the_crops_and_a_preview_says_that_it_does_not():
     film_of(clouds(40, 40))
     command = "develop", "made.film", "--look", "etching", "--look", "cyanotype"
-    assert "whole picture" in cli(*command, "--set", "output.crop=[0,0,40,10]").stderr
+    assert "ignores the crop" in cli(*command, "--set", "output.crop=[0,0,40,10]").stderr
     cli(*command, "--set", "output.crop=[0,0,40,10]", "-o", "a.png")
     sheet = Image.open("made.looks.contact.png")
     assert sheet.getpixel((256, 50)) == (24, 24, 24) != sheet.getpixel((256, 256))

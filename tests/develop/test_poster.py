@@ -221,7 +221,7 @@ def test_in_develop_the_name_is_the_films_under_any_look():
         ({"caption": "Lotus \u84ee"}, r"has no '\u84ee' \(U\+84EE CJK UNIFIED IDEOGRAPH-84EE\)"),
         ({"caption": "a\tb"}, r"U\+0009"),
         ({"caption": "\u0416", "font": str(FONTS / "cmr10.ttf")}, "cmr10.ttf has no .*LETTER ZHE"),
-        ({"caption": "\u05d0\u05d1 12"}, "both from the right and from the left"),
+        ({"caption": "\u05d0\u05d1 12"}, "mixes right-to-left and left-to-right"),
         ({"caption": "a", "font": "Garamond"}, "no such font"),
         ({"caption": "a", "font": "a.yaml"}, "not a TrueType"),
         ({"font": "a.ttf"}, "needs a `caption`"),

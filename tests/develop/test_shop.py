@@ -174,7 +174,7 @@ def test_a_transparent_exr_has_its_light_multiplied_by_its_alpha():
     [
         ({"path": "a.png", "crop": [90, 0, 20, 20]}, {}, "outside the picture, which is 101x63"),
         ({"path": "a.png", "crop": [0, 0, "2cm", 5]}, {}, "a crop is in pixels"),
-        ({"path": "a.png", "size": 500}, {}, "no smaller copy"),
+        ({"path": "a.png", "size": 500}, {}, "not a smaller copy"),
         ({"path": "a.npy", "size": 5}, {}, "files take a size"),
         ({"path": "a.png", "compression": "lzw"}, {}, "only .tif files"),
         ({"path": "a.png", "proof": True}, {}, "needs a `profile`"),

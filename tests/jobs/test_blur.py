@@ -74,4 +74,4 @@ def test_slow_stills_keep_their_films_for_another_tone(slow_device):
     assert cli_json("render", source, "--set", "tone.gamma=2")[0]["traced"] == 0
     assert vkbrot.info("f-0001.png")["scene"]["tone"]["gamma"] == 2
     assert len(list(Path("f.frames/0001.stills").glob("*.film"))) == 3
-    assert "no one film" in cli("render", source, "-o", "f.png", "-o", "f.film", status=2).stderr
+    assert "no film" in cli("render", source, "-o", "f.png", "-o", "f.film", status=2).stderr

@@ -83,7 +83,7 @@ def test_the_morning_after_tells_each_bad_scene_and_each_job_that_is_missing(nig
     bad, worse, dog = (verdict["error"] for verdict in verdicts if not verdict["ok"])
     assert "sise" in bad and "sed" in worse and "dog.yaml is not in the manifest" in dog
     assert len(verdicts) == 9
-    assert "holds no batch's manifest" in cli("verify", night, status=2).stderr
+    assert "holds no manifest" in cli("verify", night, status=2).stderr
     cli("verify", "out/ant.png", "--scene", "night/bad.yaml", status=2)
 
 

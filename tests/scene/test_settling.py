@@ -30,7 +30,7 @@ def orbit_keys(made):
 def test_a_formula_that_is_black_from_0_gets_a_start_that_gives_a_picture(formula, start, caplog):
     with caplog.at_level(logging.INFO, "vkbrot"):
         made = scene(formula=formula, size=32, samples=1, layers=VEILS)
-    assert made.start == start and "settled on start: " in caplog.text
+    assert made.start == start and "chosen start: " in caplog.text
     assert (vkbrot.render(made).counts() > 0).mean() > 0.5
 
 

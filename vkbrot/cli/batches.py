@@ -87,7 +87,11 @@ def verify(
     ],
     scene: Annotated[
         str | None,
-        Option("--scene", metavar="SCENE|FOLDER", help="Each file must also be this scene's."),
+        Option(
+            "--scene",
+            metavar="SCENE|FOLDER",
+            help="Also check that each file was made from this scene.",
+        ),
     ] = None,
     changes: options.Changes = None,
     retrace: Annotated[
@@ -101,7 +105,7 @@ def verify(
 ) -> None:
     """Check that pictures and films hold what they say."""
     if changes and not scene:
-        raise vkbrot.InputError("--set changes the scene of --scene, and there is none.")
+        raise vkbrot.InputError("--set needs --scene, to say which scene it changes.")
     with console.progress() as progress:
         verdicts = vkbrot.verify(
             paths,

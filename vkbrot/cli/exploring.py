@@ -20,7 +20,7 @@ def explore(
         int | None, Option(metavar="N", help="How many to try. By default a GPU tries more.")
     ] = None,
     seed: Annotated[
-        int | None, Option(metavar="N", help="With the same tries, it repeats an earlier run.")
+        int | None, Option(metavar="N", help="Repeats an earlier run, given the same --tries.")
     ] = None,
     output: Annotated[
         str, Option("--output", "-o", metavar="FOLDER", help="For the picks and their sheet.")

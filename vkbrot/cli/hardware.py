@@ -10,7 +10,9 @@ from vkbrot.cli import console, options
 
 
 def devices(
-    check: Annotated[bool, Option("--check", help="Test each for the reference digest.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Test that each gives the right counts.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """List the Vulkan devices."""

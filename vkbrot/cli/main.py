@@ -43,7 +43,8 @@ def _explained(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(getattr(error, "exit_status", 1)) from None
         except KeyboardInterrupt as stop:
             console.warn(
-                str(stop) or "Stopped. Any film or picture on disk is whole; run again to go on."
+                str(stop)
+                or "Stopped. The files on disk are intact. Run the command again to go on."
             )
             raise typer.Exit(_INTERRUPTED) from None
 

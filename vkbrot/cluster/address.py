@@ -10,7 +10,7 @@ from distributed.comm.registry import get_backend
 from vkbrot.errors import DeviceError, InputError, quoted
 
 CONNECTING_SECONDS = 10.0
-_ABOUT_KEYS = "Set DASK_CONFIG to the cluster's folder of keys. docs/clusters.md tells how."
+_ABOUT_KEYS = "Set DASK_CONFIG to the cluster's folder of keys. See docs/clusters.md."
 
 
 def client_of(address: str) -> Any:

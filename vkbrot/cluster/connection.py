@@ -93,7 +93,7 @@ class Connection:
 
     def _require_all(self, workers: Sequence[Addressed], *, at_once: bool = False) -> None:
         if self._stop.is_urgent:
-            raise WorkerError(f"The worker at {workers[0].address} was left.")
+            raise WorkerError(f"The worker at {workers[0].address} was given up on.")
         present = self.presence.addresses(at_once=at_once)
         if lost := next((x.address for x in workers if x.address not in present), None):
             raise DeviceLostError(f"The worker at {lost} {self.presence.absence_of(lost)}.")

@@ -64,7 +64,9 @@ def local_client(workers: int) -> Iterator[Any]:
         server.stdin.write(pickle.dumps((workers, keys, address_file)))
         while not address_file.exists():
             if server.poll() is not None:
-                raise DeviceError("The local cluster did not start. --device all needs none.")
+                raise DeviceError(
+                    "The local cluster did not start. Try --device all, which needs no cluster."
+                )
             time.sleep(_POLL_SECONDS)
         address = address_file.read_text()
         with distributed.Client(address, security=keys, set_as_default=False) as client:

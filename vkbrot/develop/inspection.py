@@ -16,7 +16,7 @@ from vkbrot.scene.output import Output
 MISSING = "is missing"
 CUT_SHORT = "is cut short"
 ALTERED = "was changed after it was written"
-UNSTAMPED = "is not known to be as vkbrot wrote it"
+UNSTAMPED = "may have been changed since vkbrot wrote it"
 
 _NUMBER = (int, float)
 _FIELDS: dict[str, type | tuple[type, ...]] = {
@@ -75,7 +75,7 @@ def _record_and_fault(path: Path) -> tuple[dict[str, Any], str | None]:
     try:
         record = reading.read_record(path)
     except InputError:
-        return {}, "holds no record of vkbrot's"
+        return {}, "has no vkbrot record"
     if not all(isinstance(record.get(key), kind) for key, kind in _FIELDS.items()):
         return {}, "has a damaged record"
     if not outputs.is_whole(output := Output(path=path)):

@@ -159,7 +159,7 @@ def as_preview(output: Output, scene: Scene) -> Output:
     """Returns an output's preview. It raises now for a profile that would stop the picture."""
     profiles.check(output)
     if output.crop:
-        log.warning("A preview is of the whole picture. For the crop, write a file with -o.")
+        log.warning("A preview ignores the crop. To see the crop, write a file with -o.")
     stem = output.path.stem.removesuffix(".preview")
     proof = output.model_dump(include={"profile", "intent", "proof"}) if output.proof else {}
     preview = Output(path=output.path.with_name(f"{stem}.preview.png"), depth=8, **proof)

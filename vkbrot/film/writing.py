@@ -107,10 +107,10 @@ def explaining(film: StoredFilm) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        state = "Its last checkpoint is whole." if film.is_saved else "Nothing was replaced."
+        state = "Its last checkpoint is intact." if film.is_saved else "Nothing was replaced."
         raise VkbrotError(
             f"{film.path} could not be saved: {error.strerror or error}. {state} Make room, or "
-            "mend the fault, and run the same command again."
+            "fix the cause, and run the same command again."
         ) from None
 
 

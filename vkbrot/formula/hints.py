@@ -11,8 +11,8 @@ from vkbrot.formula.tree import FUNCTIONS, PREVIOUS
 
 _CONJUGATE = "for the conjugate, write conj(z)"
 SIGN_HINTS = {
-    "|": "|z| is the modulus to some and its square to others. Write cabs(z) or cabs(z)^2",
-    ",": "a comma has no use here. Write 0.5, or 0.3+0.1i",
+    "|": "|z| could be the modulus or its square. Write cabs(z) or cabs(z)^2",
+    ",": "a comma cannot be used here. Write 0.5, or 0.3+0.1i",
     "=": "the left side must be z, z_n or z_{n+1}, or be left out",
     **dict.fromkeys(["~", "\u0304", "\u0305", "\u00af", "\u2020"], _CONJUGATE),
 }

@@ -107,8 +107,8 @@ def _tidy_up(job: Animation) -> None:
             film.rename(job.home / film.name)
     if kept := [*job.home.glob("*.film"), *job.home.glob("*.stills")]:
         log.info(
-            "%s keeps the films of %d frames that were slow to trace. They serve a new tone or "
-            "more samples, and may be deleted.",
+            "%s keeps the films of %d frames that were slow to trace. They spare a new trace "
+            "for another tone or more samples, and may be deleted.",
             *(job.home, len(kept)),
         )
     for folder in job.workplace, job.home:

@@ -59,7 +59,7 @@ class Conflicts:
             with suppress(InputError):  # Its scene is damaged.
                 is_quick = self._is_quick_to_make_again(found, job, samples_to_come)
                 work = {} if is_quick else {found.record["digest"]: found.seconds}
-        return Conflict(found.path, reason or "was all that is left of its film", work, found.state)
+        return Conflict(found.path, reason or "was the only copy of its render", work, found.state)
 
     def of_video(self, found: Inspection, frames: list[Inspection]) -> Conflict:
         """Judges an old video. Only counts that the new frames lack would be lost with it."""

@@ -250,7 +250,9 @@ def _animation(scene: Scene, films: list[Path], outputs: tuple[Output, ...]) -> 
     if len(films) > 1 or not outputs:
         raise InputError(f"{films[0]}: an animation keeps one .film a frame, beside its pictures.")
     if films and scene.animate and scene.animate.shutter:
-        raise InputError(f"{films[0]}: a blurred frame has no one film. Remove it, or `shutter`.")
+        raise InputError(
+            f"{films[0]}: blurred frames have no film. Remove this output, or `shutter`."
+        )
     home = Path(str(outputs[0].path).replace("{frame}", "all")).with_suffix(".frames")
     videos = tuple(output for output in outputs if output.is_video)
     pictures = _moved(tuple(output for output in outputs if not output.is_video), _as_pattern)

@@ -130,7 +130,7 @@ class Planner:
             elif keys := mismatches.picture_mismatches(found, job, output, film):
                 stale[output.path] = differs_in(keys)
             elif is_traced_again and not job.scene.rounds:  # It will not come to the same samples.
-                stale[output.path] = "is of a film that has gone"
+                stale[output.path] = "was made from a film that is now missing"
         return stale
 
     def video_frames(self, job: Animation) -> list[Inspection]:

@@ -41,7 +41,7 @@ def jobs_of(
     grid: bool = False,
 ) -> list[Job | Fault]:
     if (preview or grid) and settings.shard != (1, 1):
-        raise InputError("A preview is whole and quick, so it takes no --shard.")
+        raise InputError("A preview cannot be split with --shard. Leave one of them out.")
     jobs: list[Job | Fault] = []
     for each in scenes:
         if isinstance(each, Fault):

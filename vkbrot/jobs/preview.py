@@ -31,7 +31,7 @@ def previewed(scene: Scene) -> Scene:
         changes["time"] = _SECONDS
     for index, layer in enumerate(scene.layers):
         for key, value in _shortened(layer).items():
-            log.info("The preview takes layers[%d].%s as %s, to be quick.", index, key, value)
+            log.info("To be quick, the preview sets layers[%d].%s to %s.", index, key, value)
             changes[f"layers.{index}.{key}"] = value
     return scene.changed(changes)
 

@@ -215,7 +215,7 @@ class Runner:
 
 def warn_of_an_older_recipe(name: str, job: Still) -> None:
     log.warning(
-        "%s goes on in recipe %d, in which it was begun. A zoom may be much quieter if you start "
-        "again with --force.",
+        "%s goes on in recipe %d, in which it was begun. A zoom may be much less noisy if you "
+        "start again with --force.",
         *(name, job.recipe.version),
     )

@@ -72,7 +72,7 @@ def _read_parameters(value: object) -> dict[str, Point]:
     for key, number in value.items():
         name = str(key).lower()
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,30}", name) or name in (*VARIABLES, *FUNCTIONS, "i"):
-            raise KeyedError(key, "this cannot be a parameter's name. Take one such as a or k2.")
+            raise KeyedError(key, "this cannot be a parameter's name. Use one such as a or k2.")
         if name in parameters:
             raise KeyedError(key, "it is given twice, since letter case does not count.")
         try:

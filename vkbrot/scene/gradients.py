@@ -48,7 +48,7 @@ def gradient(value: Any) -> Gradient:
             raise ValueError(f"{path}: there is no such file.")
         return tuple(map(hex_of, read_gradient(path, (found[2] or "").strip())))
     if "," in str(value):
-        raise ValueError(f"{quoted(value)} is no list. Put colours in brackets: [red, blue].")
+        raise ValueError(f"{quoted(value)} is not a list. Put colours in brackets: [red, blue].")
     if Path(str(value)).suffix:
         raise ValueError(f"{quoted(value)} is not a file of a known kind: {', '.join(SUFFIXES)}.")
     return _named(str(value))

@@ -197,7 +197,7 @@ def _base(source: object, chain: tuple[Path, ...], place: str) -> tuple[Path, Tr
     path = find(source, chain[-1].parent, place)
     if real_path(path) in map(real_path, chain):
         circle = " -> ".join(link.name for link in (*chain, path))
-        raise InputError(f"{place}this goes in a circle: {circle}.")
+        raise InputError(f"{place}the files go in a circle: {circle}.")
     if len(chain) > MAX_EXTENDS:
         raise InputError(f"{place}the chain is over {MAX_EXTENDS} files long, the limit.")
     base, *others = trees_in(path)

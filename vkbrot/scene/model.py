@@ -368,7 +368,7 @@ class Scene(Hinting):
         start = formulas.read_start(self.start, frozenset(self.parameters))
         used = self._step.node.names | start.names
         if "c" not in used:
-            raise KeyedError("formula", "it has no c, so all orbits are one. Add c, or start: c.")
+            raise KeyedError("formula", "it has no c, so all orbits are equal. Add c, or start: c.")
         if unused := sorted(self.parameters.keys() - used):
             raise KeyedError("parameters", f"neither the formula nor its start has {unused[0]}.")
         for changes in self.animate.parameters_on_the_way() if self.animate else ():
@@ -398,7 +398,7 @@ class Scene(Hinting):
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if self.recipe > RECIPE_VERSION:
-            raise KeyedError("recipe", f"recipe {self.recipe} is of a newer vkbrot. Upgrade it.")
+            raise KeyedError("recipe", f"recipe {self.recipe} needs a newer vkbrot. Upgrade it.")
         budgets = [key for key in ("samples", "time", "noise") if getattr(self, key)]
         if len(budgets) > 1:
             raise KeyedError(budgets[1], f"{' and '.join(budgets)} each set the budget. Keep one.")

@@ -190,7 +190,7 @@ class Output(Section):
         most_width, most_height = (side.pixels(dpi) for side in self.size)
         if not 0 < (scale := min(most_width / width, most_height / height)) <= 1:
             raise InputError(
-                f"{self.path}: its size, {most_width}x{most_height}, is no smaller copy of "
+                f"{self.path}: its size, {most_width}x{most_height}, is not a smaller copy of "
                 f"{width}x{height} pixels. For a larger picture, raise the scene's own `size`."
             )
         return max(1, round(width * scale)), max(1, round(height * scale))
@@ -217,4 +217,4 @@ class Output(Section):
             if key in changed and not self.profile:
                 raise KeyedError(key, "this needs a `profile` to convert the colours to.")
         if self.font and not self.caption:
-            raise KeyedError("font", "this needs a `caption` to set.")
+            raise KeyedError("font", "a font needs a `caption`.")

@@ -57,7 +57,7 @@ def _documents_of(look: str) -> list[tuple[str, list[Tree]]]:
     names = list(LOOKS) if canonical(look) == "all" else [canonical(look)]
     if names[0] not in LOOKS:
         hint = suggest(names[0], [*LOOKS, "all"])
-        raise InputError(f"--look: {quoted(look)} is no look and no file. {hint}")
+        raise InputError(f"--look: {quoted(look)} is not a look or a file. {hint}")
     return [(name, [{"tone": {"look": name}}]) for name in names]
 
 

@@ -161,7 +161,7 @@ class Layer(Hinting):
         if self.escape and self.trapped:
             raise KeyedError("trapped", "a layer takes escape or trapped. Remove one of them.")
         if self.by and not self.count:
-            raise KeyedError("by", "it says how `count` splits a layer. Add one, such as count: 8.")
+            raise KeyedError("by", "this needs a `count` of layers to make, such as count: 8.")
         first, last = self.point_range
         if first > last:
             raise KeyedError(

@@ -121,7 +121,7 @@ def _a_few(items: Sequence[T]) -> list[T]:
 def _tell(scene: "Scene", values: Mapping[str, Any]) -> None:
     if values:
         chosen = (f"{key}: {list(x) if isinstance(x, tuple) else x}" for key, x in values.items())
-        log.info("For %s, a probe has settled on %s.", scene.formula, ", ".join(chosen))
+        log.info("For %s, vkbrot has chosen %s.", scene.formula, ", ".join(chosen))
 
 
 def _no_orbits(scene: "Scene") -> str:

@@ -58,7 +58,9 @@ def length(value: object, default_unit: str = "") -> Length:
     elif unit in _INCHES and (parts := re.fullmatch(r"(?:(\d+)[ -])?(\d+)/([1-9]\d*)", digits)):
         whole, above, below = (int(part or 0) for part in parts.groups())
         if above >= below:
-            raise ValueError(f"{quoted(value)} is no fraction of an inch. Write 1/8in or 24x36in.")
+            raise ValueError(
+                f"{quoted(value)} is not a fraction of an inch. Write 1/8in or 24x36in."
+            )
         result = Length((whole + Fraction(above, below)) * _INCH, in_pixels=False)
     else:
         millimetres = quantity(digits + unit, _MILLIMETRES, "4096, 60cm or 24in", whole=False)
@@ -81,7 +83,7 @@ def size(value: object) -> tuple[Length, Length]:
             series = f"{named[1][0]}0 to {named[1][0]}5".upper().replace("TO", "to")
             raise ValueError(f"{quoted(value)} is not {series}. Write a size such as 60x90cm.")
         if not re.match(r"[-+.]?\d", text):
-            raise ValueError(f"{quoted(value)} is no size. Write 4096x3072, A1 or 24x36in.")
+            raise ValueError(f"{quoted(value)} is not a size. Write 4096x3072, A1 or 24x36in.")
         sides = re.split(r"(?<!p)x|[\u00d7*]| by ", text)
         value = sides if len(sides) > 1 else _sides_in_one_number(value)
     if len(value) != 2 or "" in value:

@@ -159,7 +159,9 @@ def _filled(path: str, tree: Tree, labels: dict[str, str], resolve: Resolver) ->
             value = None
         if value is None:
             hint = suggest(key, [*labels, "seed"])
-            raise InputError(f"{place}: output: {quoted(field[0])} is no key of the scene. {hint}")
+            raise InputError(
+                f"{place}: output: {quoted(field[0])} is not a key of the scene. {hint}"
+            )
         return _label(value)
 
     return Text.at(_FIELD.sub(label, path), place)

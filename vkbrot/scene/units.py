@@ -71,7 +71,7 @@ def split_unit(value: object) -> tuple[str, str]:
 def quantity(value: object, units: Mapping[str, object], example: str, whole: bool) -> Fraction:
     digits, unit = split_unit(value)
     if unit not in units:
-        raise ValueError(f"{quoted(unit)} is no unit here. Write a value such as {example}.")
+        raise ValueError(f"{quoted(unit)} is not a unit here. Write a value such as {example}.")
     return number(digits, whole=whole and not unit) * Fraction(str(units[unit]))
 
 
@@ -128,7 +128,7 @@ def duration(value: object) -> float:
         raise ValueError(f"{quoted(value)} lacks a unit. Write a value such as 1h30m.")
     seconds = sum(quantity(term, _SECONDS, "90s, 10m or 2h", whole=False) for term in terms)
     if seconds <= 0:
-        raise ValueError(f"{quoted(value)} is no time at all. Write a value such as 90s or 10m.")
+        raise ValueError(f"{quoted(value)} must be above zero. Write a value such as 90s or 10m.")
     return float(seconds)
 
 
@@ -137,10 +137,10 @@ def size_in_bytes(value: object) -> int:
     try:
         factor = TypeAdapter(ByteSize).validate_python("1" + unit + "b" * unit.endswith("i"))
     except ValueError:
-        raise ValueError(f"{quoted(unit)} is no unit here. Write 512MB or 8GiB.") from None
+        raise ValueError(f"{quoted(unit)} is not a unit here. Write 512MB or 8GiB.") from None
     size = int(number(digits, whole=not unit) * factor)
     if size <= 0:
-        raise ValueError(f"{quoted(value)} is no memory at all. Write a value such as 2GB.")
+        raise ValueError(f"{quoted(value)} must be above zero. Write a value such as 2GB.")
     return size
 
 
@@ -156,7 +156,7 @@ def samples(value: object) -> Samples:
     text, per_pixel = re.subn(r" *((/|per ) *(px|pixel)|spp)$", "", text_of(value))
     amount = quantity(text, _COUNTS, "1e10, 10G or 5000/px", whole=True)
     if amount <= 0:
-        raise ValueError(f"{quoted(value)} is no samples at all. Write a value such as 1000/px.")
+        raise ValueError(f"{quoted(value)} must be above zero. Write a value such as 1000/px.")
     return Samples(amount if per_pixel else Fraction(-(-amount // 1)), bool(per_pixel))
 
 

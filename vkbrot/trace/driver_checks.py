@@ -60,7 +60,7 @@ class DriverChecks:
                 self.needs_the_plain_kernel = True
                 log.warning(
                     "%s gives wrong counts with subgroup operations, so it runs with "
-                    "subgroups: 0, which is right but slower. A newer driver may mend that.",
+                    "subgroups: 0, which is right but slower. A newer driver may fix that.",
                     self._adapter.name,
                 )
         routines = recipe.formula.compiled(recipe.precision)

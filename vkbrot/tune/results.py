@@ -84,6 +84,6 @@ def _is_labelled(path: Path) -> bool:
     try:
         tree: Any = next(filter(None, document.read(path)), {})
     except InputError as error:
-        log.warning("%s It is passed over.", error)
+        log.warning("%s It is skipped.", error)
         return False
     return isinstance(tree, dict) and {"device", "kind"} <= tree.keys()

@@ -36,7 +36,7 @@ def require_whole(path: Path, inspector: Inspector, progress: Progress) -> Whole
         image_hash.hash_of(path, Output(path=path).format, image_hash.BLANK)
     except (OSError, ValueError):
         raise InputError(f"{path} cannot be decoded. Develop it again.") from None
-    unchecked = "its pixels: it records no hash of them, as the first release wrote none"
+    unchecked = "its pixels: pictures from vkbrot 0.1 record no hash of them"
     return Whole(found.record, found, unchecked)
 
 
@@ -55,5 +55,5 @@ def _whole_film(path: Path, progress: Progress) -> Whole:
     record = reading.read_record(path)
     for key, value in ("digest", film.digest), ("weight_per_round", film.weight_per_round):
         if record.get(key) != value:
-            raise InputError(f"{path}: its record is damaged: its {key} is not its counts'.")
+            raise InputError(f"{path}: its record is damaged: its {key} does not match its counts.")
     return Whole(record, film)

@@ -26,7 +26,7 @@ class Retracer:
     def require_its_digest(self, path: Path, found: Whole) -> None:
         film = found.content if isinstance(found.content, StoredFilm) else None
         if not (film or found.record["complete"]):
-            raise InputError(f"{path} is of an incomplete film. Only that knows its rounds.")
+            raise InputError(f"{path} was made from an incomplete film. Verify the film instead.")
         if stills := found.record.get("stills"):
             scenes = (Scene.read(still["scene"], str(path)) for still in stills)
             digest = digest_of_stills(self._digest_for(path, scene, None) for scene in scenes)

@@ -36,9 +36,7 @@ def files_meant_by(paths: Iterable[Path]) -> Iterator[Path]:
         elif manifests := sorted(path.glob(f"*{manifest.SUFFIX}")):
             yield from manifests
         else:
-            raise InputError(
-                f"{path} is no film, and holds no batch's manifest. Name the files in it."
-            )
+            raise InputError(f"{path} is not a film, and holds no manifest. Name the files in it.")
 
 
 def verdicts(
@@ -85,7 +83,7 @@ def _check(
             is_unchecked = retracer or (expected and stamped.fault)
             return {"unchecked": "its scene, which it does not record"} if is_unchecked else {}
         if path.suffix[1:].lower() in DEPTHS:
-            raise InputError(f"{path} {stamped.fault}, and no manifest vouches for it.")
+            raise InputError(f"{path} {stamped.fault}, and no manifest lists it.")
     if path.name.endswith(".contact.png") and is_a_sheet(path):
         return {"unchecked": "anything: it is a contact sheet"}
     found = require_whole(path, inspector, progress)
@@ -109,7 +107,7 @@ def _claims_of(path: Path) -> list[Claim]:
 
 
 def _no_manifest(path: Path) -> Claim:
-    return Claim(path, error=f"{path} is missing, or is no batch's manifest.")
+    return Claim(path, error=f"{path} is missing, or is not a batch's manifest.")
 
 
 def _claims_in(entry: manifest.Entry, path: Path) -> list[Claim]:

@@ -41,7 +41,7 @@ def develops_correctly(context: Context) -> bool:
     """Runs the check. A pass is remembered for the driver, and a failure is tried again."""
 
     def find_out() -> str:
-        log.info("Checking once that %s develops pictures rightly.", context.adapter.name)
+        log.info("Checking once that %s develops pictures correctly.", context.adapter.name)
         return _RIGHT if passes(context) else "wrong"
 
     kernels = hashlib.sha256(b"".join(path.read_bytes() for path in kernel_files())).hexdigest()

@@ -54,9 +54,7 @@ class Engines:
                 if context not in self._is_sound:
                     self._is_sound[context] = True
                     if not develops_correctly(context):
-                        raise DeviceError(
-                            "It fails the driver check. A newer driver may mend that."
-                        )
+                        raise DeviceError("It fails the driver check. A newer driver may fix that.")
                 if self._is_sound[context]:
                     return _WithFallback(DeviceEngine(context, held), context, self)
             except DeviceError as error:

@@ -28,7 +28,7 @@ def outlines_of(line: Line, font_file: Path | None) -> tuple[Edges, float]:
     directions = set(map(unicodedata.bidirectional, text))
     if directions & {"R", "AL"} and (directions & {"L", "EN", "AN"} or len(line) > 1):
         raise InputError(
-            f"{quoted(text)} runs both from the right and from the left. Give each its own line."
+            f"{quoted(text)} mixes right-to-left and left-to-right text. Give each its own line."
         )
     spacing = _BETWEEN_CAPITALS if text.isupper() else 0.0
     parts, x = [np.empty((0, 2, 2))], 0.0
