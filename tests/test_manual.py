@@ -15,6 +15,7 @@ from vkbrot.scene import loading, model, sections
 from vkbrot.scene.named_looks import LOOKS
 from vkbrot.scene.output import Output
 from vkbrot.scene.tone import Tone
+from vkbrot.schedule.settings import Settings
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 FEW_TRIES = {"tries": 4, "count": 1, "seed": 3}
@@ -49,15 +50,22 @@ def small(monkeypatch):
     write_cmyk_profile()
 
 
+def validate(name):
+    """Does what `vkbrot check` does, without the trials that it times."""
+    jobs = preflight.jobs_of(preflight.read_scenes([name], {}), settings := Settings())
+    preflight.require_no_fault(preflight.checked(jobs, settings))
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
 def test_the_examples_of_a_page_run_in_order(page, small):
+    names = {}  # A page's Python blocks share these, as a notebook's cells do.
     for language, code in examples(page):
         if language == "yaml":  # Its first line is a comment with the file's name.
             Path(name := code.split()[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(code)
-            cli("check", name)
+            validate(name)
         elif language == "python":
-            exec(code, {})
+            exec(code, names)
         else:
             for program, *arguments in map(shlex.split, code.replace("\\\n", "").splitlines()):
                 assert program == "vkbrot"
