@@ -107,15 +107,15 @@ class Recipe:
     @property
     def can_split(self) -> bool:
         """Whether `auto` may take the splitting sampler."""
+        if self.version < (3 if any(self.projection) or self.formula.has_previous else 2):
+            return False
         # A scene that asks for single precision past its limit accepts stripes, as recipe 1 does.
         if self.precision == "single" and not self.is_resolved_by("single"):
-            return self.version >= 2 and self._values_in_a_pixel(_BITS["single"]) < 1
-        if not any(self.projection):
-            return self.version >= 2
+            return self._values_in_a_pixel(_BITS["single"]) < 1  # Which is refused.
         # Seen edge-on, the orbits in a box lie along thin curves of c, which moves cannot follow.
         (a, b, *_), (c, d, *_) = self.shown
         is_edge_on = _FLATTEST * abs(a * d - b * c) < a * a + b * b + c * c + d * d
-        return self.version >= 3 and (self.precision == "extended" or not is_edge_on)
+        return self.precision == "extended" or not is_edge_on
 
     def _fitting_sampler(self) -> str:
         if self.can_split and (self.span < _SPLITTING_SPAN or self.precision == "extended"):
