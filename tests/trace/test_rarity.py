@@ -10,6 +10,7 @@ from vkbrot.trace.rarity import choose_sampler
 BRIGHT = {"size": 16, "view": {"center": "-0.5+0.5i", "span": 0.6}, "samples": 1}
 FAINT = {"size": 16, "view": {"center": "1.2+0.6i", "span": 0.1}, "samples": 1}
 LONG = [{"escape": [50, 300]}]
+EDGE_ON = {"center": "0.2+0.5i", "projection": {"zr_cr": 90}}
 TINY = {"center": "-0.1+0.3i", "span": 0.008}
 
 
@@ -26,6 +27,8 @@ def lose_vulkan(monkeypatch):
     [
         (BRIGHT, "adaptive"),
         (FAINT, "splitting"),
+        (BRIGHT | {"view": EDGE_ON | {"span": 0.02}}, "adaptive"),
+        (BRIGHT | {"view": EDGE_ON | {"span": 0.002}}, "splitting"),
         (BRIGHT | {"layers": LONG}, "splitting"),
         (BRIGHT | {"view": TINY, "source": TINY, "layers": [{"trapped": 9}]}, "adaptive"),
     ],

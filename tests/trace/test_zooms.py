@@ -38,7 +38,6 @@ def zoom(span, **keys):
         (1e-3, {"sampler": "adaptive"}, (1, "adaptive", "double")),
         (1e-3, {"precision": "single"}, (1, "adaptive", "single")),
         (1, {"view": PROJECTED, "recipe": 2}, (1, "adaptive", "double")),
-        (1, {"view": {"span": 1e-3, "projection": {"zr_cr": 90}}}, (1, "adaptive", "double")),
         (1, {"view": PROJECTED}, (3, "splitting", "double")),
     ],
 )

@@ -27,9 +27,6 @@ _ZOOM_AREA = 0.4  # A smaller view is a zoom, which the uniform sampler would mo
 _SPLITTING_SPAN = (
     0.01  # Recipe 2 splits below this. In recipe 3 it is a guess, until a pilot tells.
 )
-_FLATTEST = (
-    32  # A projection that squeezes z more than this, one way against the other, is edge-on.
-)
 _BOX_RATIO = 4
 _OUTERMOST_BOX = 1 / 80  # Of the source's span: the least reach of the box that draws must enter.
 _LENGTH_RATIO = 5, 8  # Of a level's least escape to that of the next.
@@ -110,12 +107,8 @@ class Recipe:
         if self.version < (3 if any(self.projection) or self.formula.has_previous else 2):
             return False
         # A scene that asks for single precision past its limit accepts stripes, as recipe 1 does.
-        if self.precision == "single" and not self.is_resolved_by("single"):
-            return self._values_in_a_pixel(_BITS["single"]) < 1  # Which is refused.
-        # Seen edge-on, the orbits in a box lie along thin curves of c, which moves cannot follow.
-        (a, b, *_), (c, d, *_) = self.shown
-        is_edge_on = _FLATTEST * abs(a * d - b * c) < a * a + b * b + c * c + d * d
-        return self.precision == "extended" or not is_edge_on
+        values = self._values_in_a_pixel(_BITS["single"])
+        return not (self.precision == "single" and 1 <= values < _FEWEST_VALUES_IN_A_PIXEL)
 
     def _fitting_sampler(self) -> str:
         if self.can_split and (self.span < _SPLITTING_SPAN or self.precision == "extended"):
