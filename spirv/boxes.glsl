@@ -24,6 +24,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Bo
     point center;       // The view's. With the mirror, it is taken above the real axis,
     real center_height; // this far,
     real center_side;   // and this is 1, or -1 if it truly lies below.
+    uint first_step;    // Before it, no point of a projection enters a box.
     uint last_step;     // Of the longest layer.
     Level levels[MAX_LEVELS];
 };
@@ -33,7 +34,7 @@ FormulaNumbers numbers;
 Weights of_z, of_c;
 point center;
 real center_height, center_side;
-uint last_step;
+uint first_step, last_step;
 
 void open_boxes(Boxes boxes) {
     numbers.start = boxes.numbers.start;
@@ -43,6 +44,7 @@ void open_boxes(Boxes boxes) {
     center = boxes.center;
     center_height = boxes.center_height;
     center_side = boxes.center_side;
+    first_step = boxes.first_step;
     last_step = boxes.last_step;
 }
 
@@ -216,6 +218,7 @@ bool seek_entry(inout Runner runner, inout Visit visit, real2 reach, bool seeks_
     uint step_before = runner.step;
     for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
         bool is_inside = is_in_box(offset_if_near(runner.z, visit.c, reach), reach);
+        if (PROJECTED) is_inside = both(is_inside, runner.step >= first_step);
         if (either(is_inside, is_at_its_end(runner))) {
             mark_cycle_point(runner);
             visit.entry = runner.z;

@@ -156,6 +156,9 @@ class Splitting:
         lengths = [min(max(low, first) for low, _, first, _ in selections(scene))]
         while lengths[0] >= 5:
             lengths.insert(0, lengths[0] * 5 // 8)
+        (a, b), (c, d) = self.matrix[:, :2] + self.matrix[:, 2:]
+        plots_z1 = any(first == 1 for _, _, first, _ in selections(scene))
+        self.first_step = 1 if plots_z1 or abs(a * d - b * c) >= 1 / 16 else 2
         self.anchored = 0
         self.work = 0  # The steps of all moves so far, as the pilot counts them.
         self.draws = Level(everywhere, 1, [1], False, False)
@@ -235,14 +238,16 @@ class Splitting:
         z, previous, step, is_new = z[:, alive], previous[:, alive], step[alive], is_new[alive]
         while len(alive):
             distances = abs(self.offset(z, c[:, alive]))
-            enters = (distances < level.box).all(axis=0) & ~is_new
+            enters = (distances < level.box).all(axis=0) & (step >= self.first_step)
             enters &= found.entry_step[alive] == 0
             found.entry[:, alive[enters]], found.entry_step[alive[enters]] = (
                 z[:, enters],
                 step[enters],
             )
             found.before_entry[:, alive[enters]] = previous[:, enters]
-            found.enters_next[alive] |= (distances < following.box).all(axis=0) & ~is_new
+            found.enters_next[alive] |= (distances < following.box).all(axis=0) & (
+                step >= self.first_step
+            )
             has_escaped = numbers.has_escaped(z) & ~is_new
             found.escape[alive[has_escaped]] = step[has_escaped]
             keep = ~has_escaped & (step < self.limit)
@@ -465,6 +470,8 @@ class Splitting:
                     steps = 16 + Fraction(self.work, trials)
                     if self.levels[-1].least > 1:
                         wanted = min(max(2**18 // steps, 512), most_seeds)
-                seeds = taken(joined(found), slice(wanted))
+                seeds = joined(found)
+                firsts = np.unique(np.vstack([seeds.c, seeds.z]), axis=1, return_index=True)[1]
+                seeds = taken(seeds, np.sort(firsts)[:wanted] if level.is_fan else slice(wanted))
                 findings.append((Fraction(sum(len(x.step) for x in found), trials), steps))
         return findings

@@ -47,6 +47,10 @@ CASES = {
         "layers": [{"escape": 60}],
         "size": 40,
     },
+    "with every z1 in view": {
+        "view": {"center": 0, "span": 0.05, "projection": {"zr_cr": 45, "zi_ci": 45}},
+        "layers": SHORT,
+    },
     "projected in extended": {
         "view": {"center": EDGE, "span": 1e-4, "projection": TURNED_IN_ALL_PLANES},
         "layers": LONG,
@@ -124,7 +128,7 @@ def test_the_counts_are_those_of_the_reference(context, name):
 
 def test_the_pilot_finds_what_the_reference_does(context, monkeypatch):
     monkeypatch.setattr(branching, "MOST_PILOT_SEEDS", 1024)
-    given = zoom(view={"center": -1.7549, "span": 0.04}, layers=[{"escape": [8, 20]}])
+    given = zoom(view={"center": -1.7549, "span": 0.02}, layers=[{"escape": [8, 20]}])
     recipe = given.to_recipe()
     with branching.pilot_chains(context, context.stream, recipe) as chains:
         found = branching.findings_of(chains, recipe.levels)

@@ -31,6 +31,7 @@ _BOX_RATIO = 4
 _OUTERMOST_BOX = 1 / 80  # Of the source's span: the least reach of the box that draws must enter.
 _LENGTH_RATIO = 5, 8  # Of a level's least escape to that of the next.
 _SHORTEST_LEVEL = 5
+_LEAST_AREA_OF_Z1 = 1 / 16
 _LONGEST_MOVE_OF_Z = 2**-10  # As in spirv/boxes.glsl.
 _VALUES_IN_A_BOX = 256  # So that the shortest move has 4.
 # Extended precision has as many bits as double. Past these, `auto` takes that, as the faster on
@@ -348,6 +349,16 @@ class Recipe:
             length = length * _LENGTH_RATIO[0] // _LENGTH_RATIO[1]
         inner = (self._level(view, least, halvings=(0, 2, 4, 6)) for least in (1, *lengths))
         return [*(self._level(box, 1)._replace(is_fan=True) for box in outer), *inner]
+
+    @property
+    def first_step_in_a_box(self) -> int:
+        """An orbit may enter a box at z1, which is mostly c, and so leads chains to the small copies.
+
+        But a projection may squeeze all z1 onto a line, where they would crowd out what is plotted.
+        """
+        (a, b), (c, d) = ((row[0] + row[2], row[1] + row[3]) for row in self.shown)
+        is_plotted = any(layer.points[0] == 1 for layer in self.layers)
+        return 1 if is_plotted or abs(a * d - b * c) >= _LEAST_AREA_OF_Z1 else 2
 
     def _level(
         self, reach: tuple[float, float], least_escape: int, halvings: tuple[int, ...] = (0,)

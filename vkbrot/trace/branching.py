@@ -152,7 +152,10 @@ def findings_of(chains: Chains, levels: list[Level]) -> list[Finding]:
                 affordable = PILOT_STEPS // (steps * PILOT_MOVES)
                 wanted = min(max(affordable, PILOT_SEEDS), MOST_PILOT_SEEDS)
         findings.append(Finding(level, Fraction(sum(map(len, found)), trials), steps))
-        if not len(seeds := np.concatenate(found)[:wanted]):
+        seeds = np.concatenate(found)
+        if level.is_fan:  # The copies of a seed that cannot move would soon crowd out all others.
+            seeds = chains.distinct(seeds)
+        if not len(seeds := seeds[:wanted]):
             break
     return findings + [Finding(x, Fraction(0), Fraction(0)) for x in levels[len(findings) :]]
 

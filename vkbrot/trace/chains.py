@@ -145,6 +145,7 @@ class Chains(Owner):
             "center": _as_a_point(recipe, (re, height)),
             "center_height": height,
             "center_side": 1 if height == im else -1,
+            "first_step": recipe.first_step_in_a_box,
             "last_step": recipe.longest_orbit,
             "levels": [_level_block(*each) for each in [(_ALL_ORBITS, 0), *levels]],
         }
@@ -180,6 +181,11 @@ class Chains(Owner):
     def in_order(self, seeds: Seeds) -> Seeds:
         """Sorts seeds by their keys, so that their order is the same on every device."""
         return seeds[np.argsort(self._keys_of(seeds))]
+
+    def distinct(self, seeds: Seeds) -> Seeds:
+        """Keeps the first of each set of seeds that differ only in their keys."""
+        states = seeds[:, : self._module.offset_of("Seed", "key")]
+        return seeds[np.sort(np.unique(states, axis=0, return_index=True)[1])]
 
     def with_other_keys(self, seeds: Seeds, change: int) -> Seeds:
         self._keys_of(changed := seeds.copy())[:] ^= np.uint64(change)
