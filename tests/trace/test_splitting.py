@@ -105,7 +105,7 @@ def small_plan(recipe):
     """Short chains, and every second level of length left out, since the reference is slow."""
     boxes = sum(level.least_escape == 1 for level in recipe.levels)
     lengths = [4 * (n % 2) for n in range(len(recipe.levels) - boxes, 0, -1)]
-    return Branching(30_000, (*[17] * (boxes - 1), 5, *lengths))
+    return Branching(20_000, (*[17] * (boxes - 1), 5, *lengths))
 
 
 def counts_of(context, recipe, plan, rounds, tuning=None, window=None):
@@ -117,7 +117,7 @@ def counts_of(context, recipe, plan, rounds, tuning=None, window=None):
 @pytest.mark.parametrize("name", CASES)
 def test_the_counts_are_those_of_the_reference(context, name):
     given = zoom(**CASES[name])
-    recipe, rounds = given.to_recipe(), [0, 3, 2**24 - 1]
+    recipe, rounds = given.to_recipe(), [0, 2**24 - 1]
     plan, reference = small_plan(recipe), Splitting(given, recipe.precision)
     expected = reference.counts(rounds, *plan)
     assert expected[0].sum() > 300

@@ -352,7 +352,7 @@ class Recipe:
 
     @property
     def first_step_in_a_box(self) -> int:
-        """An orbit may enter a box at z1, which is mostly c, and so leads chains to the small copies.
+        """An orbit may enter a box at z1, which is mostly c, and so leads chains to small copies.
 
         But a projection may squeeze all z1 onto a line, where they would crowd out what is plotted.
         """
