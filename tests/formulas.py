@@ -9,12 +9,12 @@ from vkbrot.formula.line import DTYPES
 from vkbrot.formula.tree import FUNCTIONS
 
 PRECISIONS = ["single", "double"]
-WIDE = {"view": {"center": 0, "span": 6}, "bailout": 1e3}
+# With a start too, a scene needs no probe.
+WIDE = {"view": {"center": 0, "span": 6}, "bailout": 1e3, "source": {"center": 0, "span": 4}}
 
 
 def formula_of(text, **keys):
-    unprobed = WIDE | {"start": 0, "source": {"center": 0, "span": 4}}
-    return scene(**unprobed | {"formula": text} | keys).to_recipe().formula
+    return scene(**WIDE | {"formula": text, "start": 0} | keys).to_recipe().formula
 
 
 def parts(numbers, precision):

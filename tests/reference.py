@@ -121,7 +121,7 @@ def advance(scene, state, cx, cy):
         z = run(typed, "step_value", state[:2], (cx, cy), previous=state[2:])
         return followed_by(scene, state, z)
     u, v = raised(scene, *state, scene.power)
-    return np.array([u + cx, v + cy])
+    return np.array((u + cx, v + cy))
 
 
 def orbits(scene, cx, cy, last_steps):
@@ -136,6 +136,20 @@ def orbits(scene, cx, cy, last_steps):
         if not (keep := ~escaped & (last_steps > step)).all():
             alive, cx, cy, last_steps = (a[keep] for a in (alive, cx, cy, last_steps))
             state = state.compress(keep, axis=1)
+
+
+def points_from(first_step, steps):
+    """Yields orbits and points, of many steps at once, which is quicker for long orbits."""
+    points, count = [], 0
+    for step, alive, state, _ in steps:
+        if step >= first_step:
+            points.append((alive, *state[:2]))
+            count += len(alive)
+        if count > 10_000:
+            yield map(np.concatenate, zip(*points, strict=True))
+            points, count = [], 0
+    if points:
+        yield map(np.concatenate, zip(*points, strict=True))
 
 
 def in_bulbs(scene, cx, cy):
@@ -359,11 +373,9 @@ def counts(
             is_wanted, is_image_wanted = (is_in_sector(layer.angle, cx, cy, x) for x in (0, 1))
             mine = np.flatnonzero((low <= steps) & (steps <= high) & (is_wanted | is_image_wanted))
             lasts = np.full(len(mine), last)
-            for step, alive, (x, y, *_), _ in orbits(scene, cx[mine], cy[mine], lasts):
+            for alive, x, y in points_from(first, orbits(scene, cx[mine], cy[mine], lasts)):
                 which = mine[alive]
-                for column, row, is_image in (
-                    images(x, y, cx[which], cy[which]) if step >= first else ()
-                ):
+                for column, row, is_image in images(x, y, cx[which], cy[which]):
                     column, row = column - left, row - top
                     seen = (column >= 0) & (column < width) & (row >= 0) & (row < height)
                     seen &= np.where(is_image, is_image_wanted[which], is_wanted[which])

@@ -1,6 +1,7 @@
 """Traces scenes with the core's own pieces, and with the reference."""
 
 from dataclasses import replace
+from functools import cache
 
 import reference
 
@@ -10,9 +11,14 @@ from vkbrot.trace.samplers import make_plan
 from vkbrot.trace.workload import Workload
 
 
+@cache
+def plan_of(context, recipe):
+    return make_plan(context, context.stream, recipe)
+
+
 def workload_of(context, scene, cells=None, **options):
     recipe = scene.to_recipe()
-    plan = make_plan(context, context.stream, recipe) if cells is None else CellPlan(cells)
+    plan = plan_of(context, recipe) if cells is None else CellPlan(cells)
     return Workload(context, recipe, plan, **options)
 
 
@@ -27,7 +33,7 @@ def expected(context, scene, rounds, window=None, cells=None):
     recipe = scene.to_recipe()
     plan = {}
     if recipe.sampler == "adaptive":
-        cells = make_plan(context, context.stream, recipe).leaves if cells is None else cells
+        cells = plan_of(context, recipe).leaves if cells is None else cells
         plan = {"finest_depth": recipe.finest_depth, "lattice_points": recipe.lattice_points}
     return reference.counts(
         scene, rounds, precision=recipe.precision, window=window, cells=cells, **plan

@@ -66,7 +66,7 @@ def test_no_denormal_infinity_or_nan_ever_arises(precision):
     z, c = ([x * chance.choice([1, -1], 2000).astype(x.dtype) for x in pair] for pair in (z, c))
     texts = [f"{name}(z/c)*{name}(z*c)^3 + 1/{name}(z - c)" for name in FUNCTIONS]
     for keys in [{"formula": x} for x in texts] + random_formulas(42):
-        formula = scene(**WIDE | keys).to_recipe().formula
+        formula = formula_of(None, **keys)
         inputs = {"z": z, "c": c, "dz": dz, "dc": 2.0**-23}
         inputs |= {"previous": [x[::-1] for x in z], "d_previous": [x[::-1] for x in dz]}
         inputs["parameters"] = [value for _, value in formula.parameters]
@@ -108,9 +108,9 @@ def test_the_bound_holds_every_orbit_of_its_discs(precision):
         return z, dz_dc, abs(joined(near) - linear), near
 
     listed = [{"formula": f"{text} + c"} for text in (*EXPRESSIONS, *WITH_PREVIOUS)]
-    listed += [{"formula": x} for x in NAMED]
+    listed += [{"formula": name, "start": named.start} for name, named in NAMED.items()]
     for keys in listed + random_formulas(30):
-        formula = scene(**WIDE | keys).to_recipe().formula
+        formula = formula_of(None, **keys)
         c, *_, near_c = disc(0)
         dc = joined(near_c) - joined(c)
         (z, dz, error, near_z), (p, dp, previous_error, near_p) = disc(dc), disc(dc, widest=-2)
@@ -126,7 +126,7 @@ def test_the_bound_holds_every_orbit_of_its_discs(precision):
 
 
 CASES = {
-    "an orbit that comes back": {"formula": "z^2/(z - 1.5) + c", "bailout": 3},
+    "an orbit that comes back": {"formula": "z^2/(z - 1.5) + c", "bailout": 3, "start": 0},
     "a polynomial, in untested blocks": {"formula": "z^3 - z + c", "bailout": 2},
     "a pole at the start": {
         "formula": "z^2 + c/z",

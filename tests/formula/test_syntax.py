@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from formulas import WIDE
 from helpers import cli, cli_json, scene, scene_file
 
 import vkbrot
@@ -208,6 +209,7 @@ def test_defaults_follow_a_change_of_formula_and_given_values_stay():
     ],
 )
 def test_the_resolved_scene_names_the_shortcuts_that_are_proved(formula, keys, shortcuts):
+    keys = WIDE | {"start": 0} | keys
     assert scene(formula=formula, **keys).resolved(1)["shortcuts"] == shortcuts
 
 

@@ -2,7 +2,6 @@
 
 import gc
 import weakref
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -216,19 +215,16 @@ def test_rounds_that_a_worker_holds_are_never_traced_into_it_again(context):
         assert accumulator.hand_over() is None
 
 
-@pytest.mark.parametrize("fault", ["half absorbed", "never credited"])
-def test_counts_that_no_round_names_are_never_handed_over(context, monkeypatch, fault):
+def test_counts_that_no_round_names_are_never_handed_over(context, monkeypatch):
     def absorb(into, other, real=Histogram.absorb):
         real(into, other)
         raise DeviceError("Out of memory.")
 
     with workload_of(context, scene()) as workload, accumulator_of(workload) as accumulator:
         accumulator.trace([0])
-        with workload.tracer({}) as tracer:
-            tracer.trace([1], accumulator.borrow_working_histogram(), Slice(0, 2))
-            tracer.drain()
-        if fault == "half absorbed":
-            monkeypatch.setattr(Histogram, "absorb", absorb)
-        with suppress(WorkerError):
-            accumulator.keep_working_counts()
+        accumulator.secure()
+        accumulator.trace([1])
+        monkeypatch.setattr(Histogram, "absorb", absorb)
+        with pytest.raises(WorkerError):
+            accumulator.secure()
         assert accumulator.hand_over() is None

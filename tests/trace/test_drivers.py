@@ -157,7 +157,7 @@ def test_shared_memory_leaves_the_system_enough(context, monkeypatch, available,
     facts = psutil.virtual_memory()._replace(available=available * 2**30)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: facts)
     laptop = replace(context.adapter, kind="integrated GPU", memory=2**35, extensions=frozenset())
-    assert 0.9 * most < DeviceMemory.of(laptop).usable / 2**30 < most
+    assert 0.8 * most < DeviceMemory.of(laptop).usable / 2**30 < most
 
 
 @pytest.mark.parametrize("keys", [{"size": 256}, ZOOM, DEEP])

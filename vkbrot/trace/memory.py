@@ -9,7 +9,7 @@ from vkbrot.trace.chains import bytes_for_chains
 from vkbrot.trace.two_pass import bytes_for_orbits
 
 _FOR_THE_DRIVER = 2**24  # And a twentieth of the whole, which also covers a hungrier tuning.
-_FOR_DEVELOPING = 2**28
+_FOR_DEVELOPING = 2**28  # At most an eighth. Where that is too little, the host develops.
 _FOR_THE_SYSTEM = 3 * 2**30  # Where it shares the memory. vkbrot's own host side takes up to 2 GB.
 _BYTES_PER_CELL = 8
 
@@ -28,10 +28,9 @@ class DeviceMemory:
 
             available = psutil.virtual_memory().available
             free = min(free, max(available - _FOR_THE_SYSTEM, available // 4))
-        for_developing = 0 if adapter.is_cpu else _FOR_DEVELOPING
-        return cls(
-            (int(free * 0.95) - _FOR_THE_DRIVER) // users - for_developing, adapter.cores, cap
-        )
+        share = (int(free * 0.95) - _FOR_THE_DRIVER) // users
+        for_developing = 0 if adapter.is_cpu else min(_FOR_DEVELOPING, share // 8)
+        return cls(share - for_developing, adapter.cores, cap)
 
     def for_counts(self, recipe: Recipe) -> int:
         """Returns the bytes left for counts: at least a quarter, as the driver may lend more."""

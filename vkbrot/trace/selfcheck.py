@@ -57,7 +57,7 @@ _SCENES: dict[str, dict[str, Any]] = {
     "phoenix in sectors": _PREVIOUS_AND_SECTORS | {"sampler": "uniform"},
     "splitting phoenix in sectors": _SPLITTING
     | _PREVIOUS_AND_SECTORS
-    | {"view": {"center": [-1.1, 0.3], "span": 0.001}},
+    | {"view": {"center": [-1.25, 0.3], "span": 0.001}},
 }
 EXPECTED = {
     ("whole view", "single"): "a96b1af2c3fe88a8888b6dd2da5afeea",
@@ -74,9 +74,9 @@ EXPECTED = {
     ("splitting", "double"): "f1516d8f08d273a601b59a792d712b8b",
     ("phoenix in sectors", "single"): "2fc59f96833b1f06417de5b04015f91e",
     ("phoenix in sectors", "double"): "1cf8842641f896d57b2e75ae3e0d5efc",
-    ("splitting phoenix in sectors", "single"): "ab2a2d24e8b94e7605a29979152f23c1",
-    ("splitting phoenix in sectors", "extended"): "e4b65e1a750c4587ec6faa14f30f27c6",
-    ("splitting phoenix in sectors", "double"): "22644aff749bdba41eb1434ba0e332f2",
+    ("splitting phoenix in sectors", "single"): "78b73da9887a359902bdbbcd458aacd7",
+    ("splitting phoenix in sectors", "extended"): "5956b4577014c399367b82ff15e47a84",
+    ("splitting phoenix in sectors", "double"): "5956b4577014c399367b82ff15e47a84",
 }
 
 
