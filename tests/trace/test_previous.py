@@ -18,7 +18,7 @@ FOLDED = {
     "start": 0,
     "source": {"span": 4},
 }
-# The same z comes round with two previous ones: 0, 0, 1, -1 or so, whatever c is.
+# From 1 it goes 0, 0, 1 and round again, whatever c is. So z repeats before the orbit does.
 REPEATS = "1 - z - previous + 1e-12*c"
 CASES = {
     "phoenix, suspended": ({}, {"step_budget": 8, "steps_between_tests": 4}),
@@ -28,7 +28,7 @@ CASES = {
     ),
     "laps of a cycle": ({"layers": [{"trapped": 400, "points": [50, 391]}]}, {}),
     "a cycle that passes one z twice": (
-        {"formula": REPEATS, "start": 0, "view": {"center": 0.3, "span": 4}, "bailout": 9}
+        {"formula": REPEATS, "start": 1, "view": {"center": 0.3, "span": 4}, "bailout": 9}
         | {"layers": [{"trapped": 200}]},
         {"steps_between_tests": 1},
     ),
