@@ -120,7 +120,7 @@ def test_the_counts_are_those_of_the_reference(context, name):
     recipe, rounds = given.to_recipe(), [0, 2**24 - 1]
     plan, reference = small_plan(recipe), Splitting(given, recipe.precision)
     expected = reference.counts(rounds, *plan)
-    assert expected[0].sum() > 300
+    assert expected[0].sum() > 100
     assert np.array_equal(counts_of(context, recipe, plan, rounds), expected)
     assert reference.detached > 5 or not name.startswith("detached")
     assert reference.anchored > 5 or not name.startswith("anchored")

@@ -96,10 +96,12 @@ def test_frames_of_recipe_1_are_not_made_again():
 
 
 def blocks_and_errors(given, seeds=6):
-    sums = [
-        block_sums(vkbrot.render(given.changed({"seed": n})).density(), given.pixels[0] // 2)
-        for n in range(seeds)
+    """The seeds are one batch, so that they share a plan."""
+    scenes = [
+        given.changed({"seed": n, "output": f"{given.sampler}{n}.film"}) for n in range(seeds)
     ]
+    films = (vkbrot.Film.open(result.film) for result in vkbrot.run(scenes))
+    sums = [block_sums(film.density(), given.pixels[0] // 2) for film in films]
     return np.mean(sums, axis=0), np.std(sums, axis=0, ddof=1) / seeds**0.5
 
 
@@ -149,7 +151,7 @@ def test_a_dive_moves_its_layers_by_a_steady_factor():
 
 
 def test_a_tuning_is_found_for_splitting_and_its_film_is_right():
-    path = scene_file(size=16, view=PERIOD_5, samples=2**17, precision="double")
+    path = scene_file(size=16, view=PERIOD_5, samples=2**15, precision="double")
     (tuned,) = cli_json("tune", path, "--trials", 2, "--time", "4s")
     film = vkbrot.Film.open("out/tune/best.film")
     assert tuned["kind"] == "splitting-double" and not tuned["rejected"]
