@@ -19,7 +19,7 @@ FOLDED = {
     "source": {"span": 4},
 }
 # From 1 it goes 0, 0, 1 and round again, whatever c is. So z repeats before the orbit does.
-REPEATS = "1 - z - previous + 1e-12*c"
+REPEATS = "1 - z - previous + 0*c"
 CASES = {
     "phoenix, suspended": ({}, {"step_budget": 8, "steps_between_tests": 4}),
     "the plain kernel, projected": (
