@@ -1,10 +1,12 @@
 """Ctrl-C and SIGTERM. The first asks for an orderly stop, and only a deliberate second for none."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from vkbrot.progress import Progress, log
 
@@ -103,5 +105,15 @@ def interrupt_once() -> None:
         if is_first:
             raise KeyboardInterrupt
 
+    def resend(unraisable: Any) -> None:
+        """Sends the signal again if it came in a finalizer, where Python drops exceptions."""
+        nonlocal stop
+        if unraisable.exc_type is KeyboardInterrupt:
+            stop = Stop()
+            threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    sys.unraisablehook = resend
     for number in _signals():
         signal.signal(number, handle)
