@@ -79,7 +79,7 @@ class Film:
 
     @property
     def scene(self) -> Scene:
-        """The resolved scene."""
+        """Returns the film's scene, with every default and `auto` replaced by the value used."""
         return self._store.scene
 
     @property
@@ -96,15 +96,15 @@ class Film:
 
     @property
     def noise(self) -> float | None:
-        """Known once the film has been added to at least twice."""
+        """Returns the relative noise, or None until the film has been added to twice."""
         return self._store.ledger.noise
 
     def counts(self) -> NDArray[np.uint64]:
-        """By layer, row from the top, and column."""
+        """Returns all the counts, indexed by layer, row from the top, and column."""
         return self._store.counts(self._store.picture)
 
     def density(self) -> NDArray[np.float64]:
-        """The expected count in a pixel for each c drawn: the array that a .npy output holds."""
+        """Returns each pixel's expected count for one sample, as a .npy output holds it."""
         return self._store.density(self._store.picture)
 
     def develop(
@@ -149,7 +149,7 @@ class Film:
             )
 
     def image(self, changes: Mapping[str, Any] | None = None, size: Any = None) -> Image.Image:
-        """Gives the toned picture in 8 bits, and writes nothing. `size` is as an output's."""
+        """Returns the toned picture in 8 bits, and writes nothing. `size` is as an output's."""
         output = {"path": "image.png", "depth": 8} | ({} if size is None else {"size": size})
         changes = dict(changes or {}) | {Text.at("output", self.path.name): [output]}
         (scene,) = with_levels_read(restyled(self.scene, [], changes))
@@ -204,7 +204,7 @@ def run(
     on_result: Callable[[Result], None] = lambda result: None,
     **options: Unpack[Options],
 ) -> list[Result]:
-    """All that `vkbrot render` does: checks every scene, then makes their films and outputs.
+    """Does what `vkbrot render` does: checks every scene, then makes their films and outputs.
 
     With `keep_going`, a bad scene is a result with an error, and the others are rendered.
     """
@@ -245,7 +245,7 @@ def verify(
     on_result: Callable[[dict[str, Any]], None] = lambda verdict: None,
     **options: Unpack[Options],
 ) -> list[dict[str, Any]]:
-    """Whether each picture or film, or each file of a manifest, holds what it says."""
+    """Checks that pictures, films and the files of manifests are what their records say."""
     from vkbrot.jobs.manifest import SUFFIX
     from vkbrot.verifying.expected import Expected
     from vkbrot.verifying.retracing import Retracer
@@ -275,7 +275,10 @@ def merge(
 
 
 def info(path: PathName) -> dict[str, Any]:
-    """The scene, digest and samples of a picture, or of a film, whose every chunk is checked."""
+    """Returns the scene, digest and samples of a picture or a film.
+
+    It checks all of a film's chunks.
+    """
     source = user_path(path)
     if is_meant_as_a_film(source):
         (film := StoredFilm.open(source)).verify()
@@ -298,7 +301,10 @@ def find(
     output: PathName | None = None,
     progress: Progress = silent,
 ) -> list[dict[str, Any]]:
-    """The small copies in a view, largest first. `output` is a folder for scenes and a sheet."""
+    """Lists the small copies of the figure in a view, largest first.
+
+    With `output`, it writes a scene for each and a contact sheet into that folder.
+    """
     from vkbrot.finding.search import find_copies
 
     (scene,) = _listed(Scene.read({}, "the whole figure") if scene is None else scene)
@@ -347,7 +353,7 @@ def view(
 
 
 def devices(*, check: bool = False) -> list[dict[str, Any]]:
-    """The Vulkan devices. With `check`, each renders a fixed scene, and is `correct` or not."""
+    """Lists the Vulkan devices. With `check`, it tests each one's counts and reports `correct`."""
     found = []
     for adapter in adapters():
         facts = {
@@ -419,7 +425,7 @@ def _paths(paths: PathName | Iterable[PathName]) -> list[Path]:
 
 @contextmanager
 def _runner_for(jobs: Sequence[Job], settings: Settings) -> Iterator[Runner]:
-    """Inside, Ctrl-C asks for an orderly stop. No device is opened until one is needed."""
+    """Yields a runner that Ctrl-C stops cleanly. No device is opened until one is needed."""
     clear_leftovers(path for job in jobs for path in job.paths())
     with orderly_stop() as stop:
         if settings.cluster:

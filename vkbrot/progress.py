@@ -10,7 +10,7 @@ log = logging.getLogger("vkbrot")
 
 
 def silent(stage: str, done: float, total: float) -> None:
-    """The Progress that shows nothing."""
+    """Ignores the progress. It is the default wherever a Progress is taken."""
 
 
 class Stage(str):
@@ -20,7 +20,7 @@ class Stage(str):
 
 
 def of_job(job: str, progress: Progress) -> Progress:
-    """Gives the same progress, with each stage marked as this job's."""
+    """Returns the same progress, with each stage marked as this job's."""
 
     def tell(stage: str, done: float, total: float) -> None:
         (marked := Stage(stage)).job = job

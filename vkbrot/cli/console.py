@@ -34,7 +34,7 @@ _tells_in_json = False  # Whether standard error has JSON objects, and nothing e
 
 
 def plain(text: object) -> str:
-    """Users' text, with nothing left in it that a terminal would act on."""
+    """Escapes whatever a terminal would act on in a user's text."""
     return re.sub(
         "[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: repr(found[0])[1:-1], str(text)
     )
@@ -59,7 +59,7 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 
 def warn(text: object, style: str | None = None) -> None:
-    """In a log, each line starts with the time."""
+    """Prints to standard error. If that is not a terminal, each line starts with the time."""
     now = datetime.now().astimezone().isoformat(timespec="seconds")
     if _tells_in_json:
         level = {"red": "error", "yellow": "warning"}.get(style or "", "info")

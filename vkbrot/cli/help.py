@@ -31,7 +31,7 @@ class Commands(TyperGroup):
 
 
 class Command(TyperCommand):
-    """Its arguments appear as their metavars alone. Typer would add braces and Python's types."""
+    """A command whose arguments appear as bare metavars. Typer would add braces and types."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(name for name, _ in self._arguments)]

@@ -76,7 +76,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and 
 def read_changes(
     changes: Sequence[str] | None, outputs: Sequence[str] | None = None, **shortcuts: str | None
 ) -> dict[str, Any]:
-    """Gives the changes of `--set`, after those of `-o` and of options such as `--size`."""
+    """Returns the changes of `--set`, after those of `-o` and of options such as `--size`."""
     from vkbrot.scene.changes import parse_change
     from vkbrot.scene.document import Text
 

@@ -63,7 +63,7 @@ def _includes(outer: Selection, inner: Selection) -> bool:
 
 
 def noise_samples(patch: Planes) -> list[Plane]:
-    """By band, the energy of the finest detail over the density, here and there in a patch."""
+    """Samples each band's finest detail energy, divided by the density, across a patch."""
     padded = np.pad(patch, [(0, 0), (4, 4), (4, 4)], mode="symmetric")
     bands, height, width = padded.shape
     smooth: Line = summed(line := padded.ravel(), width, 1)

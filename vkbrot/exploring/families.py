@@ -14,7 +14,7 @@ from vkbrot.exploring.tidy import SAMPLES, number_text
 
 
 class Family(NamedTuple):
-    """In its formula, p and q stand for whole powers, and a and b for parameters."""
+    """A pattern for formulas, in which p and q are whole powers, and a and b are parameters."""
 
     kind: str  # styles.py gives each kind its layers and looks.
     formula: str

@@ -22,7 +22,7 @@ _ORDER = (
 
 
 def tidy(scene: Scene) -> Tree:
-    """It leaves out the outputs, any animation, and all that a render chooses by itself."""
+    """Shortens a scene. It leaves out outputs, animation and all that a render chooses itself."""
     given, resolved = scene.given(), scene.resolved(1)
     tree = {key: x for key in _ORDER if (x := given.get(key, resolved.get(key))) is not None}
     tree["view"] = resolved["view"] | view_tree(scene.view.center, scene.view.span)
@@ -40,7 +40,7 @@ def tidy(scene: Scene) -> Tree:
 
 
 def scene_text(tree: Tree, comment: str = "") -> str:
-    """Each key has one line, unless it holds a list of layers."""
+    """Writes a scene as YAML, with one line for each key, or for each layer in a list."""
     lines = [f"# {line}" for line in comment.splitlines()]
     keys = (key for key in dict.fromkeys([*_ORDER, *tree]) if tree.get(key) not in (None, {}))
     for key, value in ((key, tree[key]) for key in keys):
@@ -56,13 +56,13 @@ def view_tree(center: tuple[float, float], span: float) -> Tree:
 
 
 def rounded_view(center: complex, span: float) -> Tree:
-    """With no more digits than can be seen."""
+    """Returns a view with no more digits than make a visible difference."""
     digits = 2 - math.floor(math.log10(span))
     return {"center": number_text(center, digits), "span": float(f"{span:.3g}")}
 
 
 def number_text(number: complex, digits: int = 2) -> float | str:
-    """A real number stays one, and any other is written as 0.3-0.5i."""
+    """Rounds a number for YAML. A real one stays a float, and any other reads like 0.3-0.5i."""
     re, im = (round(part, digits) + 0.0 for part in (number.real, number.imag))
     if not im:
         return re
@@ -75,7 +75,7 @@ def _on_one_line(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Whole numbers lose their point."""
+    """Turns whole floats into integers, so that they are written without a point."""
     if isinstance(value, dict):
         return {key: _plain(x) for key, x in value.items()}
     if isinstance(value, list | tuple):
@@ -98,7 +98,7 @@ def _meaning_of(tree: Tree) -> Tree | None:
 
 
 def _with_a_series(tree: Tree) -> Iterator[Tree]:
-    """Gives ways in which its layers might be one with a `count`."""
+    """Yields ways in which its layers might be one with a `count`."""
     layers = listed(tree["layers"])
     first = {key: x for key, x in layers[0].items() if key not in ("color", "angle")}
     series = first | {"count": len(layers)}
@@ -116,13 +116,13 @@ def _with_a_short_size(tree: Tree) -> Iterator[Tree]:
 
 
 def _with_a_look(tree: Tree) -> Iterator[Tree]:
-    """Gives its tone with the name of each look in place of its palette."""
+    """Returns its tone with the name of each look in place of its palette."""
     rest = {key: x for key, x in tree["tone"].items() if key != "palette"}
     return (tree | {"tone": {"look": name} | rest} for name in LOOKS)
 
 
 def _optional_keys(tree: Tree) -> Iterator[tuple[str, ...]]:
-    """A section comes before its keys, so that it can go whole."""
+    """Yields the keys that might be left out. A section comes first, so that it can go whole."""
     for key, value in tree.items():
         if key not in ("view", "samples"):
             yield (key,)

@@ -35,7 +35,7 @@ class Context(Owner):
             self._owned = owned.pop_all()
 
     def shared(self, make: Callable[["Context"], Owned]) -> Owned:
-        """Gives the one object of a class that all users of this context share, until it closes."""
+        """Returns the one object of a class that all users of this context share."""
         with self._sharing:
             if make not in self._shared:
                 self._shared[make] = self._owned.enter_context(make(self))

@@ -20,7 +20,7 @@ from vkbrot.stopping import StoppedError
 
 
 class Batch:
-    """With several jobs, one that fails is a Result with an error. A lone job's failure raises."""
+    """Runs jobs. In a batch a failed job is a Result with an error, and a lone one raises."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Batch:
         return [next(bad if isinstance(each, Fault) else good) for each in self._all]
 
     def _count_all_that_is_in_the_way(self) -> None:
-        """Whether one job's old work may be deleted depends on that of all the others."""
+        """Plans every job first, since the limit on deleting old work is for all together."""
         runner = self._runner
 
         def count(job: Job) -> None:

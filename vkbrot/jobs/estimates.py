@@ -73,12 +73,12 @@ class Estimator(Owner):
         )
 
     def samples_for_noise(self, scene: Scene) -> float:
-        """With the noise falling as the root of the samples."""
+        """Estimates the samples needed, given that noise falls as their square root."""
         assert scene.noise
         return self.grain(scene).of_pixels / scene.noise**2
 
     def grain(self, scene: Scene) -> Grain:
-        """From two seeds of a small copy."""
+        """Measures the grain by tracing a small copy with two seeds."""
         whole = scene.to_recipe()
         if (likeness := _likeness_of(whole)) not in self._grains:
             recipe, context = _shrunk(scene, _PIXELS_FOR_NOISE), self._context
@@ -118,7 +118,7 @@ class Estimator(Owner):
 
 
 def _cells_of(recipe: Recipe) -> int:
-    """The splitting sampler has none, and plans any size in about the same time."""
+    """Counts the cells to plan. Splitting has none, and plans any size in about the same time."""
     return 1 if recipe.sampler == "splitting" else recipe.cells
 
 
@@ -132,14 +132,14 @@ def _shrunk(scene: Scene, pixels: float) -> Recipe:
 
 
 def _likeness_of(recipe: Recipe) -> object:
-    """Equal for recipes that trace at about one rate."""
+    """Returns a key that is equal for recipes that trace at about the same rate."""
     place = None if recipe.sampler == "uniform" else recipe.center
     octaves = round(math.log2(recipe.span)), round(math.log2(recipe.picture.area) / 2)
     return _sort_of(recipe), recipe.formula, recipe.layers, place, octaves
 
 
 def _sort_of(recipe: Recipe) -> object:
-    """Recipes of different sorts may differ by orders of magnitude."""
+    """Classifies a recipe coarsely. Speeds in different classes may differ greatly."""
     depth = round(math.log10(recipe.longest_orbit) / 2)
     traits = recipe.has_trapped_layer, recipe.formula.is_classic, any(recipe.projection)
     return recipe.sampler, recipe.precision, depth, traits

@@ -37,7 +37,7 @@ def with_even_grain(job: Animation, runner: Runner) -> Animation:
 def _frames_to_measure(
     job: Animation, with_a_sampler: Callable[[Scene], Scene]
 ) -> dict[int, Scene]:
-    """Gives some frames spread evenly, and those on either side of each change of sampler."""
+    """Returns some frames spread evenly, and those on either side of each change of sampler."""
     scenes = {n: with_a_sampler(job.timeline.frame(n)) for n in job.spread_numbers}
     while gaps := [
         (a + b) // 2

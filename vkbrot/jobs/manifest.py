@@ -38,7 +38,7 @@ _FREE_SECONDS, _FRACTION_ON_WRITING = 2.0, 0.1
 
 
 def entries_in(path: Path) -> list[Entry] | None:
-    """Gives None if the file is no manifest."""
+    """Reads a manifest's entries, or returns None if the file is not a manifest."""
     entries: list[Entry] | None = _content_of(path).get("jobs")
     return entries
 
@@ -52,7 +52,7 @@ def _content_of(path: Path) -> dict[str, Any]:
 
 
 def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> Entry:
-    """Its paths are as the run had them, until a manifest takes it."""
+    """Makes a job's entry. Its paths are as the run had them, until a manifest takes it."""
     return (
         result.as_json()
         | {
@@ -68,7 +68,7 @@ def entry_for(origin: Origin, result: Result, scene: dict[str, Any] | None) -> E
 
 
 def listed_files(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Path | None]:
-    """Its outputs with their hashes, and its film. `folder` is its manifest's."""
+    """Returns an entry's outputs with their hashes, and its film. The manifest is in `folder`."""
     if "key" not in entry:  # The first release has only the paths as its run had them.
         film = entry.get("film")
         return dict.fromkeys(map(Path, entry["outputs"])), film and Path(film)
@@ -77,14 +77,14 @@ def listed_files(entry: Entry, folder: Path) -> tuple[dict[Path, str | None], Pa
 
 
 def home_of(entry: Entry, folder: Path) -> Path:
-    """Where its film is or was, or an animation's folder. `folder` is its manifest's."""
+    """Returns the path of an entry's film, or of its frames. The manifest is in `folder`."""
     if "key" not in entry:
         return Path(entry.get("film") or "")
     return folder / str(entry["key"]).removeprefix(f"{entry['name']} at ")
 
 
 class Manifest:
-    """It keeps the entries of earlier runs, and of any that runs at the same time."""
+    """A manifest file. It keeps the entries of earlier runs, and of any running alongside."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._folder = path, real_path(path.parent)
@@ -107,14 +107,14 @@ class Manifest:
         return f"{job.scene.name} at {self.relative(job.home)}"
 
     def lists(self, key: str, origin: Origin) -> bool:
-        """Whether it has this job, or the fault that kept its scene from being one."""
+        """Tells whether the manifest has this job, or a fault of its scene."""
         new = {"name": origin.name, "source": origin.source}
         with self._lock:
             faults = (x for x in self._loose.values() if "key" in x)
             return key in self._lines or any(_is_outdated_by(x, new) for x in faults)
 
     def expect(self, origins: dict[str, Origin]) -> None:
-        """Those of a batch, by key. New entries will stand in this order, whenever their jobs end.
+        """Takes a batch's jobs by key. New entries will stand in this order, whenever they end.
 
         A failure is forgotten once its file has gone from their folders, or has no such job.
         """
@@ -161,7 +161,7 @@ class Manifest:
             self._seconds_writing += time.monotonic() - started
 
     def _take(self, key: str, entry: Entry) -> bool:
-        """Tells whether the entry is news. Work that was only found done keeps its history."""
+        """Adds an entry, and tells whether it is new. A job found done keeps its old entry."""
         old = json.loads(self._lines.get(key, "{}"))
         if old and not (entry["traced"] or entry["error"]):
             if old["digest"] == entry["digest"] and not old.get("error"):
@@ -209,14 +209,17 @@ class Manifest:
         return sorted(self._lines.items(), key=lambda x: self._order.get(x[0], len(self._order)))
 
     def relative(self, path: Path) -> str:
-        """So that the folder can be moved, and read from anywhere."""
+        """Makes a path relative to the manifest, so that the folder can be moved."""
         real = real_path(path.parent) / path.name
         is_on_its_drive = real.drive == self._folder.drive
         return Path(os.path.relpath(real, self._folder) if is_on_its_drive else real).as_posix()
 
 
 def _is_outdated_by(old: Entry, new: Entry) -> bool:
-    """An entry of the first release has only its name, and that of a bad scene its source too."""
+    """Tells whether a new entry replaces an old one that has no matching key.
+
+    An entry of version 0.1 has only its name to go by, and a bad scene's has its source too.
+    """
     if "key" not in old:
         return bool(old["name"] == new["name"])
     if old.get("scene"):  # A job that failed as it ran has its key to go by.

@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
 
 
 def outcome_of_still(job: Still, record: dict[str, Any], traced: Traced | None = None) -> Outcome:
-    """`record` is that of its film, or with no film, of a picture."""
+    """Makes a still's outcome from its film's record, or from a picture's if it has no film."""
     facts = {key: record[key] for key in ("digest", "samples", "noise", "complete")}
     result = Result(job.scene.name, tuple(output.path for output in job.outputs), **facts)
     if traced:
@@ -62,7 +62,7 @@ def outcome_of_still(job: Still, record: dict[str, Any], traced: Traced | None =
 
 
 def result_of_animation(job: Animation, frames: Sequence[Result], *, is_whole: bool) -> Result:
-    """`frames` are those that this run made. If it is not whole, its videos have to wait."""
+    """Sums up the frames that this run made. Unless `is_whole`, the videos are left out."""
     numbers, videos = (job.numbers, job.videos) if is_whole else (job.wanted, ())
     pictures = (job.numbered(x.path, number) for number in numbers for x in job.named_pictures)
     return replace(

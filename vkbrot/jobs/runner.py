@@ -54,13 +54,13 @@ class Runner:
         self._developing = Semaphore(self._at_once)
 
     def make(self, jobs: Sequence[Still]) -> Iterator[Outcome]:
-        """Gives the outcomes in the jobs' order. The first failure is raised."""
+        """Yields the outcomes in the jobs' order. The first failure is raised."""
         yield from as_room_allows(self.tasks(jobs), self.room)
         if self.scheduler.stop.is_asked:
             raise StoppedError
 
     def tasks(self, jobs: Sequence[Still]) -> Iterator[Callable[[], Outcome]]:
-        """Gives a call that makes each job, until there is a stop. Start them in this order.
+        """Yields a call that makes each job, until there is a stop. Start them in this order.
 
         Jobs of one recipe take turns with their films, so that no round is traced twice.
         """
@@ -77,11 +77,11 @@ class Runner:
             self._develop(job, film)
 
     def with_a_sampler(self, scene: Scene) -> Scene:
-        """Gives the scene with the sampler that its pilot chooses, if it needs one."""
+        """Returns the scene with the sampler that its pilot chooses, if it needs one."""
         return scene.with_a_sampler(self.scheduler.choose_sampler)
 
     def room(self) -> int:
-        """How many jobs should be in progress now, to keep every worker busy."""
+        """Returns how many jobs should be in progress now, to keep every worker busy."""
         return self._at_once + min(max(0, self.scheduler.workers_seen - 1), _MOST_JOBS_AT_ONCE)
 
     def _make_in_turn(
@@ -119,7 +119,10 @@ class Runner:
     def _carry_out(
         self, plan: StillPlan, end_turn: Callable[[], None], *, is_shared: bool
     ) -> Outcome:
-        """`is_shared` tells whether other jobs are waiting for its counts."""
+        """Makes a job's film and pictures.
+
+        `is_shared` means that other jobs wait for its counts.
+        """
         job = plan.job
         if not plan.film:
             return outcome_of_still(job, self.planner.inspector.inspect(job.outputs[0].path).record)

@@ -27,7 +27,7 @@ _SAMPLES = {"uniform": "300/px", "adaptive": "100/px", "splitting": "50/px"}
 
 
 def with_steady_levels(job: Animation, runner: Runner) -> Animation:
-    """Gives the job with the levels and the gamma for its frames, if it asks for either."""
+    """Returns the job with the levels and the gamma for its frames, if it asks for either."""
     is_steady, levels = job.scene.tone.levels == "steady", job.scene.tone.levels
     lacks_a_gamma = job.scene.has_auto_gamma and not (isinstance(levels, Levels) and levels.gamma)
     if not (is_steady or lacks_a_gamma):

@@ -90,7 +90,7 @@ class Recipe:
     seed: int
 
     def settled(self) -> "Recipe":
-        """With a choice made for each `auto`, and the lowest version that gives its counts."""
+        """Makes a choice for each `auto`, and takes the lowest version that gives those counts."""
         sampler = self._fitting_sampler() if self.sampler == "auto" else self.sampler
         precision = self._fitting_precision(sampler) if self.precision == "auto" else self.precision
         version = max(self.version, 2) if sampler == "splitting" else 1
@@ -98,13 +98,13 @@ class Recipe:
 
     @property
     def needs_a_pilot(self) -> bool:
-        """Whether its `auto` sampler depends on how rare its light is, which `settled` guesses."""
+        """Tells whether only a pilot can choose the `auto` sampler. `settled` just guesses it."""
         is_open = self.sampler == "auto" and self.version >= 3 and self.precision != "extended"
         return is_open and self.is_a_zoom and self.can_split
 
     @property
     def can_split(self) -> bool:
-        """Whether `auto` may take the splitting sampler."""
+        """Tells whether `auto` may take the splitting sampler."""
         if self.version < (3 if any(self.projection) or self.formula.has_previous else 2):
             return False
         # A scene that asks for single precision past its limit accepts stripes, as recipe 1 does.
@@ -127,11 +127,11 @@ class Recipe:
         return "double"
 
     def fingerprint(self) -> str:
-        """Equal for recipes that differ in nothing but the seed."""
+        """Returns a hash of everything but the seed."""
         return hashlib.sha256(repr(replace(self, seed=0)).encode()).hexdigest()[:16]
 
     def differences(self, other: "Recipe") -> list[str]:
-        """The scene keys that make two films hold different counts."""
+        """Lists the scene keys that make two films hold different counts."""
         keys = []
         for name in (field.name for field in fields(self)):
             if name == "layers" and len(self.layers) == len(other.layers):
@@ -163,17 +163,17 @@ class Recipe:
 
     @property
     def pixel(self) -> float:
-        """A pixel's side, in the plane."""
+        """Returns the length in the plane of a pixel's side."""
         return self.span / self.shorter_side
 
     @property
     def view_radius(self) -> float:
-        """In the plane, with a margin for rounding."""
+        """Returns the radius in the plane that holds the view, with a margin for rounding."""
         return self.pixel * (math.hypot(self.width, self.height) * 0.51 + 4)
 
     @property
     def is_transposed(self) -> bool:
-        """Whether im runs along the picture's rows."""
+        """Tells whether im runs along the picture's rows."""
         return self.rotate % 180 == 90
 
     @property
@@ -182,12 +182,12 @@ class Recipe:
 
     @property
     def is_narrow(self) -> bool:
-        """Whether the view is a small part of the plane of z, which most points miss."""
+        """Tells whether the view is a small part of the z plane, which most points miss."""
         return self.span < 1 and not any(self.projection)
 
     @property
     def view_reach(self) -> tuple[float, float]:
-        """No point further from the centre, in re or in im, is in view."""
+        """Returns how far from the centre, in re and in im, a point in view can be."""
         # One `pixel` makes the axes unit vectors, and the other turns pixels into lengths.
         reach, slack = 0.501 * self.pixel * self.pixel, 2 * self.pixel
         re, im = (
@@ -197,7 +197,7 @@ class Recipe:
         return re, im
 
     def least_span(self, precision: str) -> float:
-        """That a precision resolves, here and at this size."""
+        """Returns the smallest span that a precision resolves, at this place and size."""
         return self.span * _FEWEST_VALUES_IN_A_PIXEL / self._values_in_a_pixel(_BITS[precision])
 
     def is_resolved_by(self, precision: str) -> bool:
@@ -220,14 +220,14 @@ class Recipe:
 
     @property
     def axes(self) -> tuple[tuple[float, float], tuple[float, float]]:
-        """The pixels rightwards, and those downwards, for a unit of re and a unit of im."""
+        """Returns the pixels rightwards, and downwards, for a unit of re and a unit of im."""
         cos, sin = cos_and_sin(self.rotate)
         scale = self.shorter_side / self.span
         return (cos * scale, sin * scale), (sin * scale, -cos * scale)
 
     @property
     def shown(self) -> tuple[list[float], list[float]]:
-        """The re and the im of the point shown, as weights of (zr, zi, cr, ci)."""
+        """Returns the re and im of the point that is drawn, as weights of (zr, zi, cr, ci)."""
         rows = [[float(row == column) for column in range(4)] for row in range(4)]
         for (a, b), angle in zip(_PLANES, self.projection, strict=True):
             cos, sin = cos_and_sin(angle)
@@ -239,27 +239,30 @@ class Recipe:
 
     @property
     def mixes_parts(self) -> bool:
-        """Whether the projection mixes re with im."""
+        """Tells whether the projection mixes re with im."""
         re, im = self.shown
         return any((re[1], re[3], im[0], im[2]))
 
     @property
     def is_mirrored(self) -> bool:
-        """Whether a sample stands for its conjugate too. A box must then hold both or neither."""
+        """Tells whether a sample stands for its conjugate too.
+
+        A box must then hold both or neither.
+        """
         return self.formula.is_mirrored and not (self.sampler == "splitting" and self.mixes_parts)
 
     @property
     def is_folded(self) -> bool:
-        """Whether one half of the picture mirrors the other, in the `mirror_layers`."""
+        """Tells whether one half of the picture mirrors the other, in the `mirror_layers`."""
         is_centered = self.center[1] == 0 and self.rotate % 90 == 0
         is_mirrored = self.formula.is_mirrored and self.mirror_layers is not None
         return is_mirrored and is_centered and not self.mixes_parts
 
     @property
     def mirror_layers(self) -> list[int] | None:
-        """For each layer, the one that counts its mirror image, if all have one.
+        """Returns for each layer the one that counts its mirror image, or None if any has none.
 
-        That is the layer itself, or its like, unless it has a sector.
+        For a layer with no sector, that is the layer itself or an identical one.
         """
         images = [x._replace(angle=x.angle and x.angle.mirrored) for x in self.layers]
         return [*map(self.layers.index, images)] if {*images} <= {*self.layers} else None
@@ -284,7 +287,7 @@ class Recipe:
 
     @property
     def shortest_orbit(self) -> int:
-        """No layer has a point of an orbit that escapes sooner."""
+        """Returns the fewest steps that an orbit needs to be counted in any layer."""
         return min(
             max(x.escape[0] if x.escape else (x.trapped or 0) + 1, x.points[0]) for x in self.layers
         )
@@ -296,7 +299,7 @@ class Recipe:
 
     @property
     def finest_depth(self) -> int:
-        """Bounded so that weights fit 2^24, and a cell keeps 2^18 distinct values of c."""
+        """Limits the depth so that weights fit 2^24, and a cell keeps 2^18 values of c."""
         if self.sampler == "uniform":
             return self.coarsest_depth
         return min(self.coarsest_depth + 12, 16 if self.precision == "single" else 20)
@@ -307,7 +310,7 @@ class Recipe:
 
     @property
     def cells(self) -> int:
-        """Known before any plan is made: each split of a cell adds three."""
+        """Counts the plan's cells without making it. Each split of a cell adds three."""
         if self.sampler == "uniform":
             return self.coarse_cells
         return self.coarse_cells + 3 * min(max(self.width * self.height // 4, 2**11), 2**20)
@@ -319,12 +322,12 @@ class Recipe:
 
     @property
     def lattice_points(self) -> int:
-        """The most peers among which a rare sample splits its weight. A surer pilot has more."""
+        """Returns the most peers that can share a sample's weight. A surer pilot allows more."""
         return self.pilot_passes // 4 if self.sampler == "adaptive" and self.is_narrow else 1
 
     @property
     def samples_per_round(self) -> int:
-        """With splitting, a sample is a move of a chain in the last box, and this is a mean."""
+        """Counts a round's samples. With splitting they are chains' moves, and this is a mean."""
         if self.sampler == "splitting":
             return 1 << min(max((self.width * self.height).bit_length() + 2, 14), 26)
         return PASSES_PER_ROUND * self.cells * self.images
@@ -372,7 +375,7 @@ class Recipe:
 
 @lru_cache(maxsize=1024)
 def cos_and_sin(degrees: float) -> tuple[float, float]:
-    """From their series in decimal arithmetic, because libm differs between hosts."""
+    """Sums their series in decimal arithmetic, because libm differs between hosts."""
     with localcontext(prec=50):
         angle, term, sums = Decimal(degrees) * _PI / 180, Decimal(1), [Decimal(0), Decimal(0)]
         for n in range(90):

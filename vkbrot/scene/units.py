@@ -38,7 +38,7 @@ def text_of(value: object) -> str:
 
 
 def number(value: object, *, whole: bool = False) -> Fraction:
-    """An exact number. Where a `whole` one is expected, 1,000 can only be a thousand."""
+    """Reads an exact number. Where a `whole` one is expected, 1,000 can only be a thousand."""
     text = re.sub(r"(?<=\d)(_(?=\d)|[ '\u2019](?=\d{3}(?!\d)))", "", text_of(value))
     text = re.sub(r"^([-+]) +", r"\1", text)
     if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
@@ -63,7 +63,7 @@ def number(value: object, *, whole: bool = False) -> Fraction:
 
 
 def split_unit(value: object) -> tuple[str, str]:
-    """A quantity's number and its unit."""
+    """Splits a quantity into its number and its unit."""
     parts = re.fullmatch(r"(.*?[\d.]) *([^\d]*)", text_of(value))
     return (parts[1], parts[2]) if parts else (text_of(value), "")
 
@@ -80,7 +80,7 @@ def real(value: object) -> float:
 
 
 def ratio(value: object) -> float:
-    """A number that may be written as a fraction, such as 1/350."""
+    """Reads a number that may be written as a fraction, such as 1/350."""
     above, slash, below = text_of(value).partition("/")
     if not slash:
         return real(value)
@@ -108,7 +108,7 @@ def percentile(value: object) -> float:
 
 
 def fraction(value: object) -> float:
-    """A part of one, from 1% or 0.01."""
+    """Reads a share, written as 1% or 0.01."""
     return float(quantity(value, {"": 1, "%": Fraction(1, 100)}, "1% or 0.01", whole=False))
 
 
@@ -120,7 +120,7 @@ def flag(value: object) -> bool:
 
 
 def duration(value: object) -> float:
-    """Seconds, from 90, 10m or 1h30m."""
+    """Reads 90, 10m or 1h30m as seconds."""
     if ":" in text_of(value):
         raise ValueError(f"{quoted(value)} has two meanings. Write a value such as 1h30m or 1m30s.")
     terms = re.findall(r".+?[a-z]+(?![-+]?\d+$)(?<!\de)|.+", text_of(value))

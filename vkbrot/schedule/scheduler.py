@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.1
 
 
 class Scheduler:
-    """It starts its workers only when a job has something to trace."""
+    """Shares work among workers. It starts them only when a job has something to trace."""
 
     def __init__(
         self, settings: Settings, stop: Stop, start: Callable[[Settings, Stop], Executor]

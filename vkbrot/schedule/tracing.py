@@ -122,7 +122,7 @@ class _Tracing:
             self._save_a_film_with_no_rounds()
 
     def _trace_windows(self, workers: Candidates, target: Target) -> None:
-        """Each has a worker of its own while there are enough of them, and the last ones share."""
+        """Gives each window a worker of its own. The last windows share the spare workers."""
         roster = Roster(self._stop)
 
         def fill(window: Window) -> None:
@@ -146,7 +146,7 @@ class _Tracing:
         target: Target | None = None,
         of_the_job: Candidates | None = None,
     ) -> bool:
-        """Up to the window's next checkpoint. Tells whether there was anything to do."""
+        """Traces a window up to its next checkpoint. Tells whether there was anything to do."""
         target = target or self._next_target()
         if not (target and self._may_go_on and (work := self._next_work(window, target))):
             return False
@@ -220,7 +220,7 @@ class _Tracing:
         return WorkItem(self._recipe, self._plan, parts[0].window, parts[0].rounds, tuning, ahead)
 
     def _interval(self) -> float:
-        """The seconds of tracing until the next checkpoint."""
+        """Returns the seconds of tracing until the next checkpoint."""
         first, least = self._scheduler.executor.checkpoint_seconds
         writer = self._writer
         is_quick = writer.seconds_per_save < _QUICK_SAVE_SECONDS

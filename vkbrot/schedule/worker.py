@@ -104,7 +104,7 @@ class DeviceWorker:
         self._driver_checks.require(recipe, config, self._new_check_in())
 
     def _checked(self, item: WorkItem) -> WorkItem:
-        """The same work, with a tuning under which the driver is known to count rightly."""
+        """Returns the work item with a tuning under which the driver passes its check."""
         if (purpose := (item.recipe, item.window, item.tuning)) != self._checked_for:
             tuning = self._chooser.choose(item.recipe, item.tuning)
             self.check_driver(item.recipe, item.window, tuning)

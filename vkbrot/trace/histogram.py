@@ -60,7 +60,7 @@ class CounterFormat:
 
 
 class Histogram(Owner):
-    """One thread writes to it, through the context's stream. Once that stops, any may `read`."""
+    """A window's counters. One thread writes, through the context's stream; then any may read."""
 
     def __init__(self, context: Context, canvas: Canvas, schedule: Schedule) -> None:
         super().__init__()

@@ -25,7 +25,7 @@ SPLITS_WEIGHT = np.uint32(fact("SPLITS_WEIGHT"))
 
 
 class CellPlan(NamedTuple):
-    """Each leaf stands for its 4^levels descendants."""
+    """The cells to sample. Each leaf stands for its 4^levels descendants."""
 
     leaves: Cells
     levels: int = 0

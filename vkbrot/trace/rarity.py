@@ -26,7 +26,7 @@ def choose_sampler(context: Context, stream: Stream, recipe: Recipe) -> str:
 
 
 def _head_start(recipe: Recipe) -> float:
-    """How many times the light counts, in favour of the adaptive sampler. Mostly that is about 1.
+    """Returns a factor on the light in favour of the adaptive sampler. Mostly it is about 1.
 
     A projection that is nearly edge-on hides one part of z, so the orbits in view come from a strip
     of c. An adaptive plan finds that at once, while chains can hardly move across it.

@@ -22,7 +22,7 @@ _MOST_CELLS_AT_ONCE_PER_CORE = 2**13  # The next cells may be far costlier than 
 
 @contextmanager
 def scene_block(stream: Stream, program: Program, canvas: Canvas) -> Iterator[Uniforms]:
-    """The kernels' Scene block for a window."""
+    """Yields the kernels' Scene block for a window."""
     module = program.module("splitting" if program.recipe.sampler == "splitting" else "direct")
     data = module.pack("Scene", canvas.scene_block(program.schedule))
     with Uniforms(stream.device, 0, len(data)) as block:

@@ -15,7 +15,10 @@ def memory_for(recipe: Recipe, window: Window) -> int:
 
 
 def split_into_windows(recipe: Recipe, memory: int) -> list[Window]:
-    """As few windows as fit the memory. They keep the two halves of a fold together if they can."""
+    """Cuts the picture into the fewest windows that fit.
+
+    It keeps mirrored halves together if it can.
+    """
     canvas = Canvas(recipe, recipe.picture)
     counters = memory // (make_schedule(recipe.layers).planes * BYTES_PER_COUNTER)
     if canvas.extent.area > counters * 10_000:

@@ -29,13 +29,13 @@ class TuningRequest:
         return not self.given and not self.folder
 
     def pinning(self, values: Tuning) -> "TuningRequest":
-        """These values win over all others."""
+        """Returns the request with these values overriding all others."""
         given = self.given and replace(self.given, tuning={**self.given.tuning, **values})
         return replace(self, pinned={**self.pinned, **values}, given=given)
 
 
 class TuningChooser:
-    """It says what it has chosen, but only once."""
+    """Chooses tunings for a device, and announces each choice once."""
 
     def __init__(self, adapter: Adapter, doing: str = "Tracing") -> None:
         self._adapter, self._doing = adapter, doing
@@ -59,7 +59,7 @@ class TuningChooser:
         return self._adopted.get(kind_of(recipe), self._stored(recipe))
 
     def adopt(self, recipe: Recipe, tuning: dict[str, int]) -> None:
-        """It is cached only where none was."""
+        """Takes another worker's tuning, and caches it only if none was cached."""
         if self._stored(recipe) is None:
             self.remember(recipe, tuning)
         self._adopted[kind_of(recipe)] = tuning
@@ -93,7 +93,7 @@ class TuningChooser:
         return {}, "the default tuning"
 
     def _best_fit(self, results: tuple[TuningResult, ...], recipe: Recipe) -> TuningResult | None:
-        """It must be for this device and kind. The same kernels and driver are only preferred."""
+        """Picks a result for this device and kind, preferring the same kernels and driver."""
         wanted, kinds = labels_for(self._adapter, kind_of(recipe)), stored_kinds_of(recipe)
 
         def matches(result: TuningResult, *keys: str) -> list[bool]:

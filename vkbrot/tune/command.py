@@ -107,7 +107,7 @@ def _seconds_for(scene: Scene) -> float:
 
 
 def _standard_scenes(adapter: Adapter) -> list[Scene]:
-    """A CPU is too slow to try more than one kind in a minute."""
+    """Returns the scenes to tune by default. A CPU is too slow for more than one in a minute."""
     trees = [{"size": 512}] if adapter.is_cpu else _STANDARD_SCENES
     return [
         Scene.read(tree | {"samples": "5000/px"}, "tune").named("a standard scene")
@@ -137,7 +137,7 @@ def _tune(
 
 
 def _search(adapter: Adapter, scene: Scene, deadline: Deadline, options: TuneOptions) -> Tuner:
-    """Gives a tuner with no race if it was stopped. A device that is lost is opened again."""
+    """Returns a tuner with no race if it was stopped. A device that is lost is opened again."""
     stage, tuner = f"Tuning for {kind_of(scene.to_recipe())} scenes", None
     progress = of_job(scene.name, options.progress)
     tuner_options = TunerOptions(
@@ -212,7 +212,7 @@ def _write_files(
 
 
 def _short_render(scene: Scene, folder: Path, samples_per_second: float) -> Scene:
-    """The scene of best.png. A film that a render has gone on with keeps all its rounds."""
+    """Returns the scene of best.png. A film that a render has added to keeps all its rounds."""
     recipe = scene.to_recipe()
     rounds = max(1, round(_PICTURE_SECONDS * samples_per_second / recipe.samples_per_round))
     rounds = min(rounds, scene.rounds or rounds)

@@ -18,7 +18,7 @@ class Proposal(NamedTuple):
 
 
 class Proposals:
-    """All of the study's work is done on one other thread, in the order of the calls."""
+    """Asks the study for trials. All its work runs on one other thread, in the calls' order."""
 
     def __init__(self, search: Search, most_trials: float, ahead: int) -> None:
         self._search, self._most_trials, self._ahead = search, most_trials, ahead

@@ -37,7 +37,7 @@ class TunerOptions:
 
 
 class Tuner:
-    """After a DeviceLostError, give it a new `stopwatch` and repeat the call to go on."""
+    """Runs a search and a race. After a DeviceLostError, set a new `stopwatch` and call again."""
 
     def __init__(
         self,

@@ -43,7 +43,7 @@ _ON_A_GPU, _ON_A_CPU = _FirstStep(416 * 234, 320 * 180, 0.008), _FirstStep(224 *
 
 
 class Camera:
-    """One thread at a time may expose. Any may give up."""
+    """Traces views for the viewfinder. One thread at a time may expose, and any may give up."""
 
     def __init__(self, worker: DeviceWorker) -> None:
         self._worker, self.adapter = worker, worker.adapter
@@ -82,7 +82,7 @@ class Camera:
         self._worker.close()
 
     def _first(self, scene: Scene, screen: Screen) -> tuple[Scene, Layout]:
-        """Gives the scene to trace first. Any sampler and precision give the same densities."""
+        """Returns the scene to trace first. Any sampler and precision give the same densities."""
         recipe, step = scene.to_recipe(), self._first_step
         pixels = step.pixels if recipe.sampler == "uniform" else step.pixels_of_a_zoom
         layout = Layout.of(scene, screen, pixels)
@@ -94,7 +94,7 @@ class Camera:
         return layout.whole_scene(scene.model_copy(update=keys)), layout
 
     def _later(self, scene: Scene, screen: Screen, before: Exposure) -> tuple[Scene, Layout]:
-        """Gives the scene to trace next: larger than before, unless that would take too long."""
+        """Returns the scene to trace next: larger than before, unless that would take too long."""
         full, pixels = Layout.of(scene, screen), _GROWTH * before.layout.area
         layout = full if full.area < 1.5 * pixels else Layout.of(scene, screen, pixels)
         is_too_slow = _GROWTH * before.seconds_to_start > max(before.seconds, _LONGEST_STEP)
@@ -162,7 +162,7 @@ def _budget_of(scene: Scene) -> float:
 
 
 def _noise_of(old: Planes, new: Planes, share: float) -> float:
-    """Gives the noisiest layer's, in a mean of the two of which the new one has this share."""
+    """Returns the noisiest layer's, in a mean of the two of which the new one has this share."""
     if not old.any():
         return math.inf  # Its light may be too rare to have shown yet.
     stride = math.ceil(math.sqrt(old[0].size / _PIXELS_FOR_NOISE))

@@ -87,7 +87,7 @@ class Controls:
         return next((name for name, tone in tones if colors(tone) == colors(scene.tone)), None)
 
     def _view_keys(self, scene: Scene, view: View) -> dict[str, Any]:
-        """They have no more digits than can be seen."""
+        """Returns the view's keys, with no more digits than make a visible difference."""
         span = min(max(view.span, self._least_span(scene, view.center)), WIDEST_SPAN)
         digits = 4 - math.floor(math.log10(span))
         return {
@@ -97,7 +97,7 @@ class Controls:
         }
 
     def _least_span(self, scene: Scene, center: tuple[float, float]) -> float:
-        """Gives the deepest that this device can render the scene, at its size."""
+        """Returns the deepest that this device can render the scene, at its size."""
         recipe = replace(scene.to_recipe(), center=center, span=1e-9)
         goes_deep = self._adapter.has_float64 or recipe.formula.fits_fixed_point
         return float(f"{1.06 * recipe.least_span('double' if goes_deep else 'single'):.3g}")
@@ -110,7 +110,7 @@ def _paper_of(scene: Scene) -> str:
 
 
 def _expression_of(scene: Scene) -> str:
-    """A name is spelt out, so that it can be edited."""
+    """Returns the formula, with a name spelt out so that it can be edited."""
     text = NAMED[scene.formula].expression if scene.formula in NAMED else scene.formula
     return re.sub(r"\bpower\b", f"{scene.power:g}", text)
 
@@ -130,7 +130,7 @@ def _formula_keys(scene: Scene, text: str) -> dict[str, Any]:
 
 
 def _steps_of(scene: Scene) -> tuple[int, int]:
-    """Gives the shortest and the longest orbit that the layers name."""
+    """Returns the shortest and the longest orbit that the layers name."""
     ranges = [layer.escape_range or (layer.trapped or 1,) * 2 for layer in scene.layers]
     return min(low for low, _ in ranges), max(high for _, high in ranges)
 

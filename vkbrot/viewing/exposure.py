@@ -19,7 +19,7 @@ from vkbrot.viewing.layout import Layout
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LiveFilm(StoredFilm):
-    """It has densities and no counts, which is enough to be developed."""
+    """A film with densities and no counts, which is enough to be developed."""
 
     densities: Planes
     samples_traced: int
@@ -43,7 +43,7 @@ class LiveFilm(StoredFilm):
         return self.densities
 
     def check_chunks(self, window: Window) -> None:
-        """It has none."""
+        """Does nothing, since a live film has no chunks."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ class History:
         self._gesture: str | None = None
 
     def start_of(self, gesture: str | None) -> Scene:
-        """Gives the scene that a gesture's changes are made to, so rounding does not add up."""
+        """Returns the scene that a gesture's changes are made to, so rounding does not add up."""
         return self.past[-1] if self._goes_on(gesture) else self.scene
 
     def add(self, scene: Scene, gesture: str | None = None) -> None:

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, scene: Scene, screen: Screen, most_pixels: float = math.inf) -> "Layout":
-        """It is never finer than the scene itself, so it can go as deep as the scene can."""
+        """Fits a layout to a screen. It is never finer than the scene, so it can zoom as deep."""
         on_screen = min(room / side for room, side in zip(screen.room, scene.pixels, strict=True))
         width, height = (side / on_screen for side in screen.window)  # In the scene's pixels.
         wanted = min(
@@ -54,25 +54,25 @@ class Layout(NamedTuple):
 
     @property
     def paper(self) -> Size:
-        """The trim with its bleed."""
+        """Returns the size of the trim with its bleed."""
         return self.trim[0] + 2 * self.bleed, self.trim[1] + 2 * self.bleed
 
     def pixel(self, scene: Scene) -> float:
-        """Gives a pixel's side in the plane."""
+        """Returns a pixel's side in the plane."""
         return scene.view.span / min(self.trim)
 
     def box_of(self, size: Size, other: "Layout") -> Box:
-        """Gives the place in this layout of a centred part that has this size in another."""
+        """Returns the place in this layout of a centred part that has this size in another."""
         (width, height), scale = self.whole, min(self.trim) / min(other.trim)
         left, top = max(0, width - scale * size[0]) / 2, max(0, height - scale * size[1]) / 2
         return left, top, width - left, height - top
 
     def paper_scene(self, scene: Scene) -> Scene:
-        """Gives the scene itself, at this size."""
+        """Returns the scene itself, at this size."""
         return _resized(scene, self.trim, self.bleed, scene.view.span)
 
     def whole_scene(self, scene: Scene) -> Scene:
-        """Gives the scene with all that the window shows round it."""
+        """Returns the scene with all that the window shows round it."""
         return _resized(scene, self.whole, 0, self.pixel(scene) * min(self.whole))
 
 

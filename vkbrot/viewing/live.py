@@ -76,7 +76,7 @@ class Live:
         self._tracing, self._answering, self._refining = (ThreadPoolExecutor(1) for _ in range(3))
 
     def aim(self, scene: Scene, revision: int, screen: Screen | None) -> None:
-        """With no screen, no page is looking, and the work rests."""
+        """Sets the scene and the screen to trace for. With no screen, the tracing pauses."""
         self._is_watched, shot = screen is not None, self._shot
         take = _Take(scene, revision, next(self._takes))
         self._to_trace.set()
@@ -136,7 +136,7 @@ class Live:
 
     @property
     def _is_still(self) -> bool:
-        """Whether the last change has been answered, and no other has followed it."""
+        """Tells whether the last change has been answered, and no other has followed it."""
         has_paused = time.monotonic() > self._aimed_at + _STILL_SECONDS
         return has_paused and not (self._is_answering or self._to_answer.is_set())
 

@@ -17,7 +17,7 @@ _MOST_PICTURES_UNSEEN = 3
 
 
 def packed(kind: str, files: Sequence[bytes] = (), **fields: Any) -> str | bytes:
-    """Gives JSON. With files, it gives the JSON's length, the JSON and then the files."""
+    """Returns JSON. With files, it gives the JSON's length, the JSON and then the files."""
     if not files:
         return json.dumps({"type": kind, **fields})
     header = json.dumps({"type": kind, **fields, "files": list(map(len, files))}).encode()
@@ -65,7 +65,7 @@ class Pages:
 
     @property
     def screen(self) -> Screen | None:
-        """The screen that pictures are made for. Other pages scale them."""
+        """Returns the screen that pictures are made for. Other pages scale them."""
         return next((page.screen for page in reversed(self._open) if page.screen), None)
 
     def tell(self, kind: str, which: object = "", /, **fields: Any) -> None:

@@ -28,7 +28,7 @@ class Rendering(NamedTuple):
 
 
 def renderings_of(path: Path) -> list[Rendering]:
-    """A small scene also gets a poster of its shape, unless it is too deep for that."""
+    """Lists a saved scene's commands. A small scene also gets a poster, unless it is too deep."""
     scene, command = Scene.load(path), ["vkbrot", "render", _as_argument(path)]
     found = [Rendering(_title("As it is", scene), shlex.join(command), scene)]
     if max(scene.trim) < _SMALLEST_POSTER and not scene.animate:

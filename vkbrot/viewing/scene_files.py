@@ -26,7 +26,7 @@ class WouldReplaceError(Exception):
 
 
 def viewable(scene: Scene) -> Scene:
-    """Gives a still that is free to zoom. An animation gives its first frame."""
+    """Returns a still that is free to zoom. An animation gives its first frame."""
     still = Timeline(scene).at(0) if scene.animate else scene
     return with_levels_read([still])[0].changed(dict.fromkeys([*_CHOSEN_BY_A_RENDER, "output"]))
 
@@ -49,7 +49,7 @@ def _stamps_of(scene: Scene) -> list[object]:
 
 
 class SceneFiles:
-    """With no `output`, each save makes a new file, so that no find displaces another."""
+    """Reads and saves a session's scenes. With no `output`, each save makes a new file."""
 
     def __init__(self, scene: Scene, changes: Mapping[str, Any], output: Path | None) -> None:
         if output and (output.suffix.lower() not in _SUFFIXES or output.is_dir()):
@@ -79,7 +79,7 @@ class SceneFiles:
         return any(x.stamps != _stamps_of(x.scene) for x in self._followed)
 
     def followed(self, scene: Scene) -> Scene:
-        """Gives the scene with the keys that were edited in a file. The others stay as they are."""
+        """Returns the scene with the keys that were edited in a file, and the rest unchanged."""
         for each in self._followed:
             if each.stamps != (stamps := _stamps_of(each.scene)):
                 each.stamps = stamps  # So that a faulty file is reported only once.

@@ -21,7 +21,7 @@ Suggestions = Iterator[tuple[str, Scene]]  # Each with its caption.
 
 
 def variations_of(scene: Scene, seed: int, adapter: Adapter) -> Suggestions:
-    """Gives the best of each run of `explore`'s ideas, if it is worth a picture."""
+    """Yields the best of each run of `explore`'s ideas, if it is worth a picture."""
     tries = _TRIES_OF_A_RUN_ON_A_CPU if adapter.is_cpu else _TRIES_OF_A_RUN_ON_A_GPU
     with Sketcher(adapter) as sketcher:
         for run in islice(variations(scene, seed), _MOST_RUNS):

@@ -86,7 +86,7 @@ class Download(NamedTuple):
 
 
 class Recording:
-    """Its data lie in the scratch memory at `address`, and last only while its steps run."""
+    """A list of steps. Their data lie in scratch memory at `address`, only while they run."""
 
     def __init__(self, address: int) -> None:
         self.steps: list[Step] = []

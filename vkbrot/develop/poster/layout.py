@@ -33,7 +33,7 @@ class Lettering(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Its windows are in the pixels of the file."""
+    """Where a poster's picture and caption go, in the pixels of the file."""
 
     picture: Window
     foot: Window  # All that is below the picture, within the trim.

@@ -28,7 +28,7 @@ def coverage(edges: Edges, window: Window) -> NDArray[np.float32]:
 def _crossings(
     edges: Edges, rows: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]:
-    """For each place where an edge crosses a scan: the scan, x, and 1 if downwards or else -1."""
+    """Returns the scan, x and direction (1 down, -1 up) of each crossing of an edge and a scan."""
     heights = edges[:, :, 1] * _SCANS - 0.5
     ends = np.ceil(heights.clip(0, rows * _SCANS)).astype(np.int64)
     counts = np.abs(ends[:, 1] - ends[:, 0])
