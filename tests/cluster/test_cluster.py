@@ -227,7 +227,7 @@ def test_unfit_workers_are_left_out_and_with_none_the_command_says_so(cluster, m
     fault = "os.unlink('vkbrot/checks'); Check.passes = lambda *_: False"
     cluster.add_workers(1, f"import os; from vkbrot.trace.selfcheck import Check; {fault}")
     errors = cli(*command, status=3).stderr
-    assert "it has recipe 7" in errors and "fails the digest check" in errors
+    assert "it has recipe 7" in errors and "fails the driver check" in errors
 
 
 def test_a_worker_that_pauses_at_its_memory_limit_gives_its_rounds_to_another(

@@ -119,7 +119,7 @@ def test_an_error_points_at_its_column(text, column, words):
         ({"formula": "celtik"}, "Did you mean celtic?"),
         ({"formula": "c^2"}, "no z"),
         ({"formula": "z^2 + 0.3"}, "start: c"),
-        ({"formula": "z^3 - z + c", "power": 3}, "power: .* no use"),
+        ({"formula": "z^3 - z + c", "power": 3}, "power: .* does not use"),
         ({"power": 9}, r"z\^9 \+ c"),
         ({"parameters": {"a": 1}}, "neither"),
         ({"parameters": {"sin": 1}}, "parameters.sin: this cannot"),

@@ -87,7 +87,7 @@ def test_wrong_subgroup_code_is_left_for_the_plain_kernel_with_a_word(unchecked,
 )
 def test_a_miscompiled_kernel_is_refused_and_saves_nothing(unchecked, monkeypatch, name, keys):
     miscompile(monkeypatch, name)
-    assert "fails the digest check" in cli("render", scene_file(**keys), status=3).stderr
+    assert "fails the driver check" in cli("render", scene_file(**keys), status=3).stderr
     assert not Path("out/a.film").exists()
 
 

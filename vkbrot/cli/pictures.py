@@ -30,7 +30,7 @@ def render(
     preview: options.Preview = False,
     grid: options.Grid = False,
     force: Annotated[
-        bool, Option("--force", help="Delete its own earlier work, however slow that was.")
+        bool, Option("--force", help="Replace earlier renders, even slow ones.")
     ] = False,
     keep_going: Annotated[
         bool, Option("--keep-going", "-k", help="Render the good scenes, and list the bad.")

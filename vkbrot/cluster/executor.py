@@ -1,4 +1,4 @@
-"""A Dask cluster as an executor. It gives work only to the workers that pass the digest check."""
+"""A Dask cluster as an executor. It gives work only to the workers that pass the driver check."""
 
 import time
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from vkbrot.stopping import Stop, StoppedError
 from vkbrot.version import __version__
 
 PATIENCE_SECONDS = 30.0  # With no usable worker.
-_CHECKING_SECONDS = 60.0  # More, while one is still taking the digest check.
+_CHECKING_SECONDS = 60.0  # More, while one is still taking the driver check.
 _POLL_SECONDS = 0.05
 
 

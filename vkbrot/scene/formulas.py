@@ -141,7 +141,7 @@ def read_step(formula: str, power: float, parameters: frozenset[str]) -> Step:
         )
     if power != 2 and "power" not in typed.names:
         raise KeyedError(
-            "power", f"{quoted(formula)} has no use for it. Remove it, or write z^power."
+            "power", f"{quoted(formula)} does not use `power`. Remove it, or write z^power."
         )
     return Step(node, formula, power) if named else Step(node, *name_of(node) or (None, power))
 

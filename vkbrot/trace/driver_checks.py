@@ -44,7 +44,7 @@ class DriverChecks:
                 if not self.rewrites_for_metal:
                     raise
                 log.warning(
-                    "%s fails the digest check with the arithmetic that is rewritten for Metal, so "
+                    "%s fails the driver check with the arithmetic that is rewritten for Metal, so "
                     "it runs without that, which may be far slower.",
                     self._adapter.name,
                 )
@@ -82,7 +82,7 @@ class DriverChecks:
         if adapter.has_subgroups and check.passes(adapter, {"subgroups": 0}, check_in):
             return _RIGHT_WITHOUT_SUBGROUPS
         raise DeviceError(
-            f"{adapter.name} ({adapter.driver}) fails the digest check: it gives wrong counts for "
+            f"{adapter.name} ({adapter.driver}) fails the driver check: it gives wrong counts for "
             f"a {check.scene_name} scene in {check.precision} precision. {_ADVICE}"
         )
 
@@ -95,7 +95,7 @@ class DriverChecks:
                 keep_context(context)  # A batch may have many formulas.
                 return _RIGHT
         raise DeviceError(
-            f"{self._adapter.name} ({self._adapter.driver}) fails the digest check: it works out "
+            f"{self._adapter.name} ({self._adapter.driver}) fails the driver check: it works out "
             f"this formula wrongly in {recipe.precision} precision. {_ADVICE}"
         )
 
