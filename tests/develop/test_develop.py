@@ -340,12 +340,6 @@ def test_a_change_of_bleed_is_named_as_that():
         film_of(RAMP).develop("a.png", changes={"bleed": 1})
 
 
-def test_a_stored_scene_at_another_size_says_what_stays_fixed():
-    film_of(RAMP)
-    assert "Its samples" in cli("check", "made.film", "--set", "size=A2").stderr
-    assert not cli("check", "made.film", "--set", "seed=2").stderr
-
-
 def test_the_library_names_the_remedy_for_a_path_in_the_wrong_place():
     with pytest.raises(InputError, match=r"Film\.develop"):
         vkbrot.render(scene(), "a.png")

@@ -3,9 +3,11 @@
 from threading import Barrier
 
 import pytest
+from fakes import FakeExecutor, FakeWorker
 from helpers import ROUND, scene
 
 import vkbrot
+from vkbrot.schedule.local import LocalExecutor
 from vkbrot.schedule.worker import DeviceWorker
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.tune.tuner import Tuner
@@ -36,11 +38,19 @@ def test_jobs_get_a_device_each(traced):
     assert [x.digest for x in results] == [vkbrot.render(each).digest for each in scenes]
 
 
-def test_a_device_that_runs_out_of_jobs_joins_a_long_one(traced, monkeypatch):
+def test_a_device_that_runs_out_of_jobs_joins_a_long_one(monkeypatch):
+    on_the_long_one, together = set(), Barrier(2)
+
+    def wait_for_the_other(worker, item):
+        if item.recipe.seed == 1 and worker not in on_the_long_one:
+            on_the_long_one.add(worker)
+            together.wait(60)
+
+    workers = [FakeWorker(before_batch=wait_for_the_other) for _ in range(2)]
+    monkeypatch.setattr(LocalExecutor, "start", lambda *_: FakeExecutor(*workers))
     monkeypatch.setattr("vkbrot.schedule.scheduler.BATCH_SECONDS", 0.2)
-    long = scene(seed=1, samples=None, time="2s").named("long")
-    vkbrot.run([scene(samples=ROUND).named("short"), long], **TWO)
-    assert len({worker for worker, item in traced if item.recipe.seed == 1}) == 2
+    results = vkbrot.run([scene(samples=ROUND).named("short"), scene(seed=1).named("long")])
+    assert [x.error for x in results] == [None, None] and len(on_the_long_one) == 2
 
 
 def test_devices_take_different_windows(traced):
