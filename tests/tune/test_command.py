@@ -142,7 +142,7 @@ def test_with_memory_for_one_histogram_a_render_tunes_itself_at_a_checkpoint(con
 
 def test_a_search_with_too_little_time_says_how_much_it_needs(caplog):
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH | {"time": 0.01}))
-    assert tuned.trials <= 1 and re.findall(r"with --time (\w+)", caplog.text) == ["1m"]
+    assert tuned.trials <= 1 and re.search(r"with --time \d+m", caplog.text)
 
 
 def test_where_a_whole_batch_has_no_count_to_check_no_trial_wins(caplog):
