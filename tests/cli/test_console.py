@@ -59,7 +59,7 @@ def test_a_log_has_the_time_on_each_line_and_a_quiet_one_only_what_is_wrong(nigh
 @pytest.mark.parametrize("budget", [{"samples": 10**5 * ROUND}, {"samples": None, "time": "1h"}])
 def test_a_log_tells_the_rate_and_the_time_left(budget):
     talkative = command_with("vkbrot.cli.console._LOG_EVERY_SECONDS", 0)
-    process = spawn("render", scene_file(**budget), "--checkpoint", "0.1s", command=talkative)
+    process = spawn("render", scene_file(**budget), "--no-tune", command=talkative)
     line = re.compile(r"Tracing: \d+% [\d.]+ \w samples/s \d:\d\d:\d\d left")
     wait_for(lambda: line.search(process.stderr.readline()), process)
     process.terminate()

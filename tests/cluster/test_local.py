@@ -27,7 +27,7 @@ def test_a_local_cluster_renders_a_batch_in_windows_with_an_adaptive_plan(capfd)
 
 def test_every_port_asks_for_keys_and_ctrl_c_for_all_its_processes_drains_the_tasks():
     source = scene_file(samples=10**6 * ROUND)
-    command = "render", source, "-o", "a.film", "--cluster", "local", "--checkpoint", "0.3s"
+    command = "render", source, "-o", "a.film", "--cluster=local", "--checkpoint=0.3s", "--no-tune"
     # A script with no guard for __main__, which workers must not run again.
     Path("script.py").write_text("from vkbrot.cli.main import main; print('start'); main()")
     process = spawn("script.py", *command, command=[sys.executable])

@@ -57,7 +57,7 @@ def test_a_film_with_no_counts_is_warned_of_with_its_cause(keys, cause):
 def test_a_preview_shortens_orbits_that_would_hold_it_up():
     layers = [{"trapped": 10**8, "points": [10**7, 10**8]}, {"escape": [50, 10**8]}]
     source = scene_file(size=16, samples=1, layers=layers)
-    assert "layers[0].trapped as 1000" in cli("render", source, "--preview").stderr
+    assert "layers[0].trapped to 1000" in cli("render", source, "--preview").stderr
     trapped, escaping = vkbrot.info("out/a.preview.png")["scene"]["layers"]
     assert trapped["points"] == [100, 1000] and escaping["escape"] == [50, 100_000]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import optuna
+from optuna.samplers import RandomSampler
 from optuna.trial import TrialState
 
 from vkbrot.knobs import KNOBS, Tuning
@@ -36,14 +37,27 @@ class Trial(NamedTuple):
     outcome: TrialOutcome
 
 
+class _OnePoint(RandomSampler):
+    """Gives a chosen point. A study's own queue would do, but SQLite can hand its trial to two."""
+
+    def __init__(self, point: Mapping[str, int]) -> None:
+        super().__init__()
+        self._point = point
+
+    def sample_independent(
+        self, study: optuna.Study, trial: object, param_name: str, param_distribution: object
+    ) -> int:
+        return self._point[param_name]
+
+
 class Search:
     def __init__(
         self, study: optuna.Study, space: Space, start: Tuning, sampler: str, seed: int
     ) -> None:
         self.study, self.space = study, space
         self.trials = self._read_trials()
-        self._sampler = sampler, seed
-        self._has_sampler = False
+        self._sampler_and_seed = sampler, seed
+        self._sampler: KernelwiseSampler | None = None
         self._in_flight: dict[int, dict[str, int]] = {}
         self._start = {
             knob: min(choices, key=lambda choice: abs(choice - start[knob]))
@@ -61,15 +75,15 @@ class Search:
 
     def ask(self) -> optuna.Trial | None:
         """Returns the next trial, or None if a small space is used up."""
-        if point := next(self._points_to_try_first(), None):
-            self.study.enqueue_trial(point)
-        elif self._is_small:
+        point = next(self._points_to_try_first(), None)
+        if not point and self._is_small:
             return None
+        self.study.sampler = _OnePoint(point) if point else self._sampler or RandomSampler()
         trial = self.study.ask()
-        if not self._has_sampler:  # Its number makes the seed differ from that of any other run.
-            name, seed = self._sampler
-            self.study.sampler = KernelwiseSampler(self.space, name, seed + 2 * trial.number)
-            self._has_sampler = True
+        if not self._sampler:  # Its number makes the seed differ from that of any other run.
+            name, seed = self._sampler_and_seed
+            self._sampler = KernelwiseSampler(self.space, name, seed + 2 * trial.number)
+            self.study.sampler = self.study.sampler if point else self._sampler
         for knob, choices in self.space.items():
             trial.suggest_categorical(knob, choices)
         self._in_flight[trial.number] = trial.params
