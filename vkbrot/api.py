@@ -325,7 +325,7 @@ def explore(
     """Tries new scenes, or a scene's variations or details, and writes the best into a folder."""
     from vkbrot.exploring import search
 
-    scene = None if scene is None else with_levels_read(_listed(scene))[0]
+    scene = None if scene is None else search.starting_point(_listed(scene)[0])
     settings = Settings.read({"device": device, "progress": progress})
     request = search.Request(scene, count, tries, seed, details)
     return search.explore(request, user_path(output), settings)

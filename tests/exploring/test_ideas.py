@@ -7,6 +7,7 @@ import yaml
 
 from vkbrot import Scene
 from vkbrot.exploring.families import FAMILIES, inventions
+from vkbrot.exploring.search import starting_point
 from vkbrot.exploring.tidy import scene_text, tidy
 from vkbrot.exploring.variations import variations
 
@@ -60,3 +61,11 @@ tone: {look: orchid, gamma: 1.2}
 """
     resolved = Scene.load(yaml.safe_load(text)).with_rounds(1)
     assert scene_text(tidy(resolved.changed({"samples": "2000/px"}))) == text
+
+
+def test_exploring_starts_from_the_first_frame_with_no_fixed_levels_and_no_idle_angles():
+    moving = {"frames": 4, "values": {"parameters.a": "0.5 + t", "view.projection.zr_cr": "30 + t"}}
+    scene = Scene.load("moth", {"animate": moving, "tone.levels": [[0, 1]] * 3})
+    tree = tidy(starting_point(scene))
+    assert tree["parameters"] == {"a": 0.5} and "levels" not in tree["tone"]
+    assert tree["view"]["projection"] == {"zr_cr": 30}

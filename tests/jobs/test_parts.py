@@ -16,7 +16,8 @@ def test_parts_from_two_machines_give_the_video_of_one_run():
     source = scene_file(animate=SPIN)
     cli("render", source, "-o", "whole/a.mp4")
     (first,) = cli_json("render", source, "-o", "here/a.mp4", "--frames", "0-1")
-    assert (first["traced"], first["complete"], first["outputs"]) == (2 * 4 * ROUND, False, [])
+    assert (first["traced"], first["complete"]) == (2 * 4 * ROUND, False)
+    assert first["outputs"] == ["here/a.frames/0000.png", "here/a.frames/0001.png"]
     assert names_in("here") == ["a.frames"] and names_in("here/a.frames") == [
         "0000.png",
         "0001.png",

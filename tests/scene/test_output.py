@@ -29,3 +29,10 @@ def test_the_default_path_follows_the_scene_and_a_named_one_stays():
 def test_a_key_that_the_default_format_lacks_is_refused():
     with pytest.raises(InputError, match=r"output: depth: a \.mp4 file has 8 or 10 bits"):
         Scene.load("grey", {"output.depth": 16} | ANIMATION)
+
+
+def test_a_stored_scene_still_knows_its_look_for_a_caption():
+    stored = Scene.load("lotus").with_rounds(1)
+    assert stored.tone.look is None and stored.tone.look_of_its_palette == "ember"
+    assert stored.changed({"output": {"path": "a.png", "caption": "{tone.look}"}}).output
+    assert Scene.load("nebulabrot").tone.look_of_its_palette is None

@@ -122,7 +122,9 @@ def _report(result: "Result", as_json: bool) -> None:
     if result.error:
         console.warn(f"{result.name} failed: {result.error}", "red")
     elif console.is_a_log():  # A log should tell when.
-        console.note(f"{result.name} is done.")
+        console.note(
+            f"{result.name} is done." if result.complete else f"This part of {result.name} is done."
+        )
     if as_json:
         console.say_json(result.as_json())
     elif not result.error:

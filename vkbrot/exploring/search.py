@@ -20,6 +20,7 @@ from vkbrot.exploring.variations import variations
 from vkbrot.files import require_writable
 from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.progress import Progress, log
+from vkbrot.scene.animation import Timeline
 from vkbrot.scene.model import Scene
 from vkbrot.schedule.local import LocalExecutor
 from vkbrot.schedule.scheduler import Scheduler
@@ -49,6 +50,12 @@ class Request:
     details: bool = False
 
 
+def starting_point(scene: Scene) -> Scene:
+    """Gives an animation's first frame. Fixed levels go, since they would suit no other picture."""
+    still = Timeline(scene).frame(0) if scene.animate else scene
+    return still.changed({"tone.levels": None})
+
+
 def explore(request: Request, folder: Path, settings: Settings) -> list[dict[str, Any]]:
     _require_sense(request)
     require_writable(folder / "01.yaml")
@@ -75,7 +82,7 @@ def explore(request: Request, folder: Path, settings: Settings) -> list[dict[str
     if not found:
         raise VkbrotError(f"None of the {len(tries)} tries was worth a picture. Give more --tries.")
     if len(found) < request.count:
-        log.info("Only %d tries were good and unlike the others. Give more --tries.", len(found))
+        log.info("The other tries were poor, or too like these. For more picks, raise --tries.")
     return found
 
 

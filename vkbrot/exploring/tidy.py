@@ -26,6 +26,7 @@ def tidy(scene: Scene) -> Tree:
     given, resolved = scene.given(), scene.resolved(1)
     tree = {key: x for key in _ORDER if (x := given.get(key, resolved.get(key))) is not None}
     tree["view"] = resolved["view"] | view_tree(scene.view.center, scene.view.span)
+    tree["view"]["projection"] = {k: x for k, x in tree["view"]["projection"].items() if x}
     tree["samples"] = _per_pixel(scene)
     tree |= {"start": number_text(complex(*scene.start))} if isinstance(scene.start, tuple) else {}
     tree["parameters"] = {k: number_text(complex(*x), 17) for k, x in scene.parameters.items()}

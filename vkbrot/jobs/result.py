@@ -62,9 +62,10 @@ def outcome_of_still(job: Still, record: dict[str, Any], traced: Traced | None =
 
 
 def result_of_animation(job: Animation, frames: Sequence[Result], *, is_whole: bool) -> Result:
-    """Sums up the frames that this run made. Unless `is_whole`, the videos are left out."""
+    """Sums up the frames that this run made. Unless `is_whole`, it names frames, and no video."""
     numbers, videos = (job.numbers, job.videos) if is_whole else (job.wanted, ())
-    pictures = (job.numbered(x.path, number) for number in numbers for x in job.named_pictures)
+    patterns = job.named_pictures if is_whole else job.named_pictures or job.pictures
+    pictures = (job.numbered(x.path, number) for number in numbers for x in patterns)
     return replace(
         next((frame for frame in frames if frame.traced), Result("")),
         name=job.scene.name,

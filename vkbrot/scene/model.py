@@ -162,7 +162,9 @@ class Scene(Hinting):
         tree = self.model_dump(mode="json", include=set(STORED_KEYS)) | self.resolved(
             self.rounds or 1
         )
-        tree["tone"] = self.tone.model_dump(mode="json") | {"look": self._look}
+        tree["tone"] = self.tone.model_dump(mode="json") | {
+            "look": self._look or self.tone.look_of_its_palette
+        }
         return tree | {"name": name or self.name} | ({} if self.rounds else {"samples": None})
 
     @property

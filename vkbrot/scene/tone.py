@@ -72,6 +72,12 @@ class Tone(LayerTone):
     def is_transparent(self) -> bool:
         return self.paper == "transparent"
 
+    @property
+    def look_of_its_palette(self) -> str | None:
+        """The look that has its palette, if any. A film keeps a look's values, and not its name."""
+        looks = (Tone.model_validate({"look": name}) for name in LOOKS)
+        return next((x.look for x in looks if x.palette == self.palette), None)
+
     def stored(self) -> dict[str, Any]:
         """Returns the tone as a record holds it, with no file names.
 
