@@ -19,7 +19,7 @@ _BRIGHT, _RIDGE = 0.36, 0.028  # What must be in the frame, as seen, where white
 _FEWEST_LIT = 0.015  # Of a frame's pixels, in each layer.
 _OUTSKIRTS = 0.03  # Of the bright pixels, on each side. The others are the figure's body.
 _LONGEST_RAY = 0.35  # Of an endless one, as a part of the body's size.
-_FOR_A_CUT_RAY = 0.6
+_SEEN_AT_THE_RIM, _FOR_A_CUT_RAY = 0.28, 0.25
 _MARGIN = 1.12
 _SMALLEST_FRAME = 0.2  # Of the sketch. A smaller figure has too few pixels to be judged.
 _WIDTHS = 0.005, 0.01, 0.02, 0.04  # Of the blurs whose differences are the scales of detail.
@@ -108,7 +108,7 @@ def score_of(halves: Plane) -> float:
 def wholeness_of(picture: Plane) -> float:
     """Returns a factor for a figure's score, which is lower if a bright ray leaves the frame."""
     rim = np.concatenate([picture[[0, -1]], picture.T[[0, -1]]])
-    return _FOR_A_CUT_RAY if rim.max() > _BRIGHT else 1.0
+    return _FOR_A_CUT_RAY if rim.max() > _SEEN_AT_THE_RIM else 1.0
 
 
 def detail_of(pictures: Plane) -> Plane:
