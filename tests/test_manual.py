@@ -8,7 +8,8 @@ import pytest
 from developing import write_cmyk_profile
 from helpers import ROOT, cli
 
-from vkbrot import Scene, api
+from vkbrot import Scene
+from vkbrot.api import calls
 from vkbrot.jobs import preflight
 from vkbrot.knobs import KNOBS
 from vkbrot.scene import loading, model, sections
@@ -32,7 +33,7 @@ def examples(page):
 
 @pytest.fixture
 def small(monkeypatch):
-    load, tune = model.scenes_in, api.autotune
+    load, tune = model.scenes_in, calls.autotune
 
     def shrunk(scene):
         changes = {"size": 24, "bleed": 0, "samples": 2**18}
@@ -43,10 +44,10 @@ def small(monkeypatch):
     for module in model, preflight:
         monkeypatch.setattr(module, "scenes_in", lambda *given: map(shrunk, load(*given)))
     monkeypatch.setattr(
-        api, "autotune", lambda *x, **given: tune(*x, **given | {"trials": 1, "time": 1})
+        calls, "autotune", lambda *x, **given: tune(*x, **given | {"trials": 1, "time": 1})
     )
-    explore = api.explore
-    monkeypatch.setattr(api, "explore", lambda *x, **given: explore(*x, **given | FEW_TRIES))
+    explore = calls.explore
+    monkeypatch.setattr(calls, "explore", lambda *x, **given: explore(*x, **given | FEW_TRIES))
     write_cmyk_profile()
 
 

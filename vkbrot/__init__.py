@@ -10,8 +10,7 @@ from vkbrot.errors import DeviceError, InputError, Interrupted, VkbrotError
 from vkbrot.version import __version__
 
 if TYPE_CHECKING:
-    from vkbrot.api import (
-        Film,
+    from vkbrot.api.calls import (
         autotune,
         benchmark,
         check,
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
         verify,
         view,
     )
+    from vkbrot.api.film import Film
     from vkbrot.jobs.result import Result
     from vkbrot.scene.model import Scene
 
@@ -56,7 +56,7 @@ def __getattr__(name: str) -> Any:
     """Loads NumPy and the rest on first use, so that `--help` and completion are quick."""
     if name not in __all__:
         raise AttributeError(f"module 'vkbrot' has no attribute {name!r}")
-    return getattr(import_module("vkbrot.api"), name)
+    return getattr(import_module("vkbrot.api.calls"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,50 +1,36 @@
-"""The public functions and the Film class. docs/python.md is their manual."""
+"""The public functions."""
 
 import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import chain
-from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
-from vkbrot.develop import outputs
-from vkbrot.develop.developer import Developer
-from vkbrot.develop.device.choice import Engines
+from vkbrot.api.arguments import PathName, Sources, as_paths, as_scenes, as_sources
+from vkbrot.api.film import Film
 from vkbrot.develop.inspection import Inspector
 from vkbrot.develop.levels import in_use, levels_in, levels_of, with_levels_read
-from vkbrot.develop.looks import develop_looks, outputs_apart, require_the_same_counts
 from vkbrot.develop.negative import Negative
 from vkbrot.drafts import clear_leftovers
 from vkbrot.errors import InputError, Interrupted
 from vkbrot.files import user_path
 from vkbrot.film import merge as merging
-from vkbrot.film.beside import film_beside
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import adapters, choose
 from vkbrot.jobs.batch import Batch
 from vkbrot.jobs.batch_report import BatchReport
-from vkbrot.jobs.darkness import warn_if_dark
 from vkbrot.jobs.job import Job, Still
-from vkbrot.jobs.plan import Planner
 from vkbrot.jobs.preflight import checked, good_jobs, jobs_of, read_scenes, require_no_fault
 from vkbrot.jobs.result import Result
 from vkbrot.jobs.runner import Runner
 from vkbrot.progress import Progress, log, silent
 from vkbrot.record import reading
-from vkbrot.replacing import Replacer
-from vkbrot.scene.document import Text
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
-from vkbrot.scene.restyling import restyled
 from vkbrot.schedule.local import LocalExecutor
 from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.settings import Options, Settings, device_wishes
@@ -56,124 +42,10 @@ from vkbrot.verifying.files import is_meant_as_a_film, readable_picture
 if TYPE_CHECKING:
     from vkbrot.tune.tuned import Tuned
 
-PathName = str | PathLike[str]
-Sources = Scene | PathName | Iterable[Scene | PathName]
-
-
-class Film:
-    """Counts on disk, with the scene and the samples that made them."""
-
-    def __init__(self, store: StoredFilm) -> None:
-        self._store = store
-
-    @classmethod
-    def open(cls, path: PathName) -> "Film":
-        """Opens a film, or the film beside a picture, with that picture's colours and tone."""
-        source = user_path(path)
-        is_a_picture = reading.holds_a_scene(source) and not reading.is_film(source)
-        return cls(film_beside(source) if is_a_picture else StoredFilm.open(source))
-
-    @property
-    def path(self) -> Path:
-        return self._store.path
-
-    @property
-    def scene(self) -> Scene:
-        """Returns the film's scene, with every default and `auto` replaced by the value used."""
-        return self._store.scene
-
-    @property
-    def digest(self) -> str:
-        return self._store.digest
-
-    @property
-    def samples(self) -> int:
-        return self._store.samples
-
-    @property
-    def complete(self) -> bool:
-        return self._store.is_complete
-
-    @property
-    def noise(self) -> float | None:
-        """Returns the relative noise, or None until the film has been added to twice."""
-        return self._store.ledger.noise
-
-    def counts(self) -> NDArray[np.uint64]:
-        """Returns all the counts, indexed by layer, row from the top, and column."""
-        return self._store.counts(self._store.picture)
-
-    def density(self) -> NDArray[np.float64]:
-        """Returns each pixel's expected count for one sample, as a .npy output holds it."""
-        return self._store.density(self._store.picture)
-
-    def develop(
-        self,
-        *paths: PathName | Mapping[str, Any],
-        changes: Mapping[str, Any] | None = None,
-        preview: bool = False,
-        grid: bool = False,
-        looks: PathName | Iterable[PathName] = (),
-        progress: Progress = silent,
-    ) -> list[Path]:
-        """Writes pictures. `changes` are dotted keys of colour and tone. The film stays.
-
-        `looks` are names or files. Several give a picture each, and last a contact sheet.
-        """
-        given = [dict(path) if isinstance(path, Mapping) else str(path) for path in paths]
-        names, changes = list(map(str, _paths(looks))), dict(changes or {})
-        preview = preview or grid or bool(names and not given and "output" not in changes)
-        if preview and not given:
-            given = [str(self.path.with_suffix(".png"))]
-        changes = {Text.at("output", self.path.name): given} | changes
-        scenes = with_levels_read(restyled(self.scene, names, changes))
-        if not all(output.is_named for output in scenes[0].outputs):
-            raise InputError("Name at least one picture to write, such as -o poster.png.")
-        wanted = outputs_apart(scenes, self.scene.name)
-        if preview:
-            wanted = [[outputs.as_preview(x, self.scene) for x in each][:1] for each in wanted]
-        paths_wanted = [output.path for output in chain(*wanted)]
-        clear_leftovers(paths_wanted)
-        (planner := Planner(scenes)).index.add(self._store)
-        job = Still(self.scene, self.path)
-        (replacer := Replacer()).expect(planner.conflicts_at(paths_wanted, job))
-        warn_if_dark(self._store)
-        with orderly_stop() as stop, closing(Engines()) as engines:
-            engine = engines.engine_for(self._store, preview=preview, pictures=len(scenes))
-            telling = stop.cancelling(progress)
-            return develop_looks(
-                *(self._store, scenes, wanted, replacer, engine),
-                preview=preview,
-                grid=grid,
-                progress=telling,
-            )
-
-    def image(self, changes: Mapping[str, Any] | None = None, size: Any = None) -> Image.Image:
-        """Returns the toned picture in 8 bits, and writes nothing. `size` is as an output's."""
-        output = {"path": "image.png", "depth": 8} | ({} if size is None else {"size": size})
-        changes = dict(changes or {}) | {Text.at("output", self.path.name): [output]}
-        (scene,) = with_levels_read(restyled(self.scene, [], changes))
-        require_the_same_counts(self._store, scene)
-        film = self._store.with_scene(scene)
-        with closing(Engines()) as engines:
-            return outputs.image_of(film, scene.outputs[0], engines.engine_for(film))
-
-    def _repr_png_(self) -> bytes:
-        import imageio.v3 as imageio
-
-        return imageio.imwrite("<bytes>", Developer(self._store).thumbnail(768), extension=".png")
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def __repr__(self) -> str:
-        width, height = self.scene.pixels
-        return f"<Film {width}x{height}, {self.samples} samples, digest {self.digest[:12]}>"
-
 
 def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options]) -> Film:
     """Traces a scene, and writes no picture. With no path, the film lasts as long as the object."""
-    settings, (scene,) = Settings.read(options), with_levels_read(_listed(scene))
+    settings, (scene,) = Settings.read(options), with_levels_read(as_scenes(scene))
     if film and Path(film).suffix.lower() != ".film":
         raise InputError(f"{film}: a film's name must end in .film. Film.develop writes pictures.")
     if scene.animate:
@@ -208,12 +80,12 @@ def run(
 
     With `keep_going`, a bad scene is a result with an error, and the others are rendered.
     """
-    settings, sources = Settings.read(options), _sources(scenes)
+    settings, sources = Settings.read(options), as_sources(scenes)
     read = read_scenes(sources, changes or {})
     batch = checked(jobs_of(read, settings, preview=preview, grid=grid), settings)
     if not keep_going:
         require_no_fault(batch)
-    folders = [x for x in _paths(x for x in sources if isinstance(x, str)) if _holds_scenes(x)]
+    folders = [x for x in as_paths(x for x in sources if isinstance(x, str)) if _holds_scenes(x)]
     with _runner_for(good_jobs(batch), settings) as runner:
         report = BatchReport(batch, folders)
         return Batch(batch, runner, report, on_result, keep_going=keep_going).run()
@@ -230,7 +102,7 @@ def check(
     from vkbrot.jobs.forecast import forecasts
 
     settings = Settings.read(options)
-    batch = checked(jobs_of(read_scenes(_sources(scenes), changes or {}), settings), settings)
+    batch = checked(jobs_of(read_scenes(as_sources(scenes), changes or {}), settings), settings)
     if not keep_going:
         require_no_fault(batch)
     return list(forecasts(batch, settings))
@@ -252,9 +124,9 @@ def verify(
     from vkbrot.verifying.verdicts import files_meant_by, verdicts
 
     settings, expected, found = replace(Settings.read(options), shard=(1, 1)), None, []
-    files = list(files_meant_by(_paths(paths)))
+    files = list(files_meant_by(as_paths(paths)))
     if scene is not None:
-        read = read_scenes(_sources(scene), changes or {})
+        read = read_scenes(as_sources(scene), changes or {})
         if not (good := [each for each in read if isinstance(each, Scene)]):
             require_no_fault(read)
         faults = [each for each in read if isinstance(each, Fault)]
@@ -271,7 +143,7 @@ def verify(
 def merge(
     films: PathName | Iterable[PathName], output: PathName, *, progress: Progress = silent
 ) -> Film:
-    return Film(merging.merge(_paths(films), user_path(output), progress))
+    return Film(merging.merge(as_paths(films), user_path(output), progress))
 
 
 def info(path: PathName) -> dict[str, Any]:
@@ -307,7 +179,7 @@ def find(
     """
     from vkbrot.finding.search import find_copies
 
-    (scene,) = _listed(Scene.read({}, "the whole figure") if scene is None else scene)
+    (scene,) = as_scenes(Scene.read({}, "the whole figure") if scene is None else scene)
     return find_copies(scene, count, user_path(output) if output else None, progress)
 
 
@@ -325,7 +197,7 @@ def explore(
     """Tries new scenes, or a scene's variations or details, and writes the best into a folder."""
     from vkbrot.exploring import search
 
-    scene = None if scene is None else search.starting_point(_listed(scene)[0])
+    scene = None if scene is None else search.starting_point(as_scenes(scene)[0])
     settings = Settings.read({"device": device, "progress": progress})
     request = search.Request(scene, count, tries, seed, details)
     return search.explore(request, user_path(output), settings)
@@ -387,7 +259,7 @@ def autotune(
     from vkbrot.tune.studies import StudyOptions
 
     default = ["nebulabrot"] if changes else []  # With no scene at all, it takes the standard ones.
-    read = read_scenes(default if scene is None else _sources(scene), changes or {})
+    read = read_scenes(default if scene is None else as_sources(scene), changes or {})
     require_no_fault(read)
     scenes = with_levels_read([each for each in read if isinstance(each, Scene)])
     options = TuneOptions(
@@ -419,10 +291,6 @@ def benchmark(
     return run_suite(choose(device_wishes(device))[0], time, page, progress)
 
 
-def _paths(paths: PathName | Iterable[PathName]) -> list[Path]:
-    return [user_path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-
-
 @contextmanager
 def _runner_for(jobs: Sequence[Job], settings: Settings) -> Iterator[Runner]:
     """Yields a runner that Ctrl-C stops cleanly. No device is opened until one is needed."""
@@ -441,15 +309,3 @@ def _runner_for(jobs: Sequence[Job], settings: Settings) -> Iterator[Runner]:
 
 def _holds_scenes(path: Path) -> bool:
     return path.is_dir() and not reading.is_film(path)
-
-
-def _sources(sources: Any) -> list[Scene | str]:
-    given: list[Any] = [sources] if isinstance(sources, Scene | str | PathLike) else list(sources)
-    return [fspath(x) if isinstance(x, str | PathLike) else _listed([x])[0] for x in given]
-
-
-def _listed(scenes: Any) -> list[Scene]:
-    listed: list[Any] = [scenes] if isinstance(scenes, Scene | str | PathLike) else list(scenes)
-    if strays := [scene for scene in listed if not isinstance(scene, Scene)]:
-        raise TypeError(f"expected a Scene, not {strays[0]!r}. Scene.load reads one.")
-    return listed

@@ -1,0 +1,1 @@
+"""What the library offers. docs/python.md is its manual."""
