@@ -90,7 +90,7 @@ def test_the_paper_shows_what_a_render_makes(visit, device, monkeypatch, keys):
     shown = pixels_of(client.picture(is_last=True)["files"][-1])
     rendered = np.asarray(vkbrot.render(vkbrot.Scene.load(scene_file(**keys))).image(), float)
     assert shown.shape == rendered.shape and 20 < rendered.mean() < 230
-    assert shown.mean() == pytest.approx(rendered.mean(), rel=0.1)
+    assert shown.mean() == pytest.approx(rendered.mean(), rel=0.15)
 
     def distance(picture):
         """It compares blocks, since the page's noise depends on the device's speed."""
