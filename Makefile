@@ -59,13 +59,15 @@ check-spirv:
 		|| { echo 'spirv/*.spv is stale: run `make spirv`.'; exit 1; }
 
 # The released digests on two more drivers: lavapipe with four lanes, and Chromium's SwiftShader.
+# That one would take many minutes for the zoom presets, so there only the stored zooms run.
 DIGEST_TESTS := $(BIN)/pytest -n 2 tests/test_released.py -k on_every_device
 check-digests: driver
 	LP_NATIVE_VECTOR_WIDTH=128 MESA_SHADER_CACHE_DISABLE=1 $(DIGEST_TESTS)
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; chmod a+rwx "$$scratch"; \
 	fetch() { (cd "$$scratch" && apt-get download -qq chromium-common); }; \
 	fetch || { $(call install,libvulkan1) && fetch; }; dpkg -x "$$scratch"/*.deb "$$scratch/files"; \
-	VK_ICD_FILENAMES="$$scratch/files/usr/lib/chromium/vk_swiftshader_icd.json" $(DIGEST_TESTS)
+	VK_ICD_FILENAMES="$$scratch/files/usr/lib/chromium/vk_swiftshader_icd.json" \
+		$(DIGEST_TESTS) -k 'on_every_device and not (a_preset and zoom)'
 
 # Too slow for CI: every kernel through AMD's compiler, and into Metal.
 check-drivers: driver
