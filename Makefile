@@ -67,7 +67,7 @@ check-digests: driver
 	fetch() { (cd "$$scratch" && apt-get download -qq chromium-common); }; \
 	fetch || { $(call install,libvulkan1) && fetch; }; dpkg -x "$$scratch"/*.deb "$$scratch/files"; \
 	VK_ICD_FILENAMES="$$scratch/files/usr/lib/chromium/vk_swiftshader_icd.json" \
-		$(DIGEST_TESTS) -k 'on_every_device and not (a_preset and zoom)'
+		$(DIGEST_TESTS) --timeout 900 -k 'on_every_device and not (a_preset and zoom)'
 
 # Too slow for CI: every kernel through AMD's compiler, and into Metal.
 check-drivers: driver
