@@ -26,7 +26,7 @@ def explore(
         str, Option("--output", "-o", metavar="FOLDER", help="For the picks and their sheet.")
     ] = "out/explore",
     changes: options.Changes = None,
-    device: Annotated[str | None, Option(metavar="INDEX|NAME", help="The device to use.")] = None,
+    device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Try many scenes, and keep a sheet of the best."""

@@ -34,6 +34,7 @@ Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a scene's key, such as view.span=2."),
 ]
+Device = Annotated[str | None, Option(metavar="INDEX|NAME", help="The device to use.")]
 Devices = Annotated[
     list[str] | None,
     Option("--device", metavar="INDEX|NAME|all", help="A device to use. Repeat it for several."),

@@ -23,7 +23,7 @@ def view(
         Option("--output", "-o", metavar="FILE", help="What Save writes; else a new file in out/."),
     ] = None,
     changes: options.Changes = None,
-    device: Annotated[str | None, Option(metavar="INDEX|NAME", help="The device to use.")] = None,
+    device: options.Device = None,
 ) -> None:
     """Frame a scene in a live viewfinder in the browser, and save it as a file."""
     with suppress(KeyboardInterrupt):

@@ -59,20 +59,21 @@ def write_pictures(
 
 def write_sheet(picks: Sequence[Tried], pictures: Sequence[Path], side: int) -> None:
     sheet = ContactSheet(len(picks), min(side, _LARGEST_TILE))
-    for place, (pick, path) in enumerate(zip(picks, pictures, strict=True)):
+    captions = _captions_of([pick.idea.tree for pick in picks])
+    for place, (caption, path) in enumerate(zip(captions, pictures, strict=True)):
         with Image.open(path) as picture:
             sheet.paste(place, picture)
-        sheet.caption(place, f"{path.stem}   {_caption_of(pick.idea.tree, picks)}")
-    first, *_, last = sorted([x.stem for x in pictures] * 2, key=lambda stem: (len(stem), stem))
-    sheet.save(path := pictures[0].with_name(f"sheet-{first}-{last}.contact.png"))
+        sheet.caption(place, f"{path.stem}   {caption}")
+    stems = sorted((x.stem for x in pictures), key=lambda stem: (len(stem), stem))
+    sheet.save(path := pictures[0].with_name(f"sheet-{stems[0]}-{stems[-1]}.contact.png"))
     log.info("The sheet is %s.", path)
 
 
-def _caption_of(tree: Tree, picks: Sequence[Tried]) -> str:
-    """Captions a pick with its formula, or with its view if all picks share one formula."""
-    if len({_formula_of(pick.idea.tree) for pick in picks}) > 1:
-        return _formula_of(tree)
-    return "span {span} at {center}".format_map(tree["view"])
+def _captions_of(trees: Sequence[Tree]) -> list[str]:
+    """Captions the picks with their formulas, or with their views if all share one formula."""
+    if len(set(formulas := list(map(_formula_of, trees)))) > 1:
+        return formulas
+    return ["span {span} at {center}".format_map(tree["view"]) for tree in trees]
 
 
 def _formula_of(tree: Tree) -> str:

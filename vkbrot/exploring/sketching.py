@@ -1,14 +1,16 @@
 """Traces small, quick copies of scenes into memory, several at a time."""
 
 from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from queue import LifoQueue
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.film.rounds import Rounds
 from vkbrot.gpu.adapter import Adapter
+from vkbrot.gpu.device import Owner
 from vkbrot.parallel import in_order
 from vkbrot.scene.recipe import Recipe
 from vkbrot.schedule.protocol import WorkItem
@@ -28,21 +30,14 @@ Trace = Callable[[Recipe], Sketch]
 _WORKERS_ON_A_CPU, _WORKERS_ON_A_GPU = 2, 4
 
 
-class Sketcher:
+class Sketcher(Owner):
     def __init__(self, adapter: Adapter) -> None:
+        super().__init__()
         self._count = _WORKERS_ON_A_CPU if adapter.is_cpu else _WORKERS_ON_A_GPU
         memory = DeviceMemory.of(adapter, users=self._count)
-        self._workers = [DeviceWorker(adapter, memory) for _ in range(self._count)]
         self._idle: LifoQueue[DeviceWorker] = LifoQueue()
-        for worker in self._workers:
-            self._idle.put(worker)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for worker in self._workers:
-            worker.close()
+        for _ in range(self._count):
+            self._idle.put(self._owned.enter_context(closing(DeviceWorker(adapter, memory))))
 
     def map(self, work: Callable[[A, Trace], B], items: Iterable[A]) -> Generator[B, None, None]:
         """Returns the results in order. Each call has one worker, which keeps its kernels."""

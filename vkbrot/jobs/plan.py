@@ -32,9 +32,8 @@ Mismatches = dict[Path, str]  # Why each file is not up to date. It follows the 
 @dataclass(frozen=True)
 class StillPlan:
     job: Still  # As it was begun, if it was.
-    film: (
-        StoredFilm | None
-    )  # To go on with; blank if there is none yet. None if all is done without.
+    # The film to go on with, which is blank if there is none yet. With None, nothing is left to do.
+    film: StoredFilm | None
     mismatches: Mismatches = field(default_factory=dict)
     conflicts: dict[Path, Conflict] = field(default_factory=dict)
     is_in_an_older_recipe: bool = False
