@@ -69,3 +69,8 @@ def test_exploring_starts_from_the_first_frame_with_no_fixed_levels_and_no_idle_
     tree = tidy(starting_point(scene))
     assert tree["parameters"] == {"a": 0.5} and "levels" not in tree["tone"]
     assert tree["view"]["projection"] == {"zr_cr": 30}
+
+
+def test_a_tidy_scene_keeps_every_digit_of_its_start():
+    scene = Scene.load("moth", {"start": [0.125, -0.004]})
+    assert Scene.load(yaml.safe_load(scene_text(tidy(scene)))).start == (0.125, -0.004)

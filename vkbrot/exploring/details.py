@@ -7,9 +7,8 @@ import numpy as np
 
 from vkbrot.exploring.idea import Idea, Tried
 from vkbrot.exploring.judging import SIDE, Frame, Plane, blurred, detail_of
-from vkbrot.exploring.tidy import rounded_view, tidy
+from vkbrot.exploring.tidy import orbit_keys_of, rounded_view, tidy
 from vkbrot.exploring.trying import view_of
-from vkbrot.exploring.variations import orbit_keys_of
 from vkbrot.scene.model import Scene
 
 WHOLE = "the whole"

@@ -28,7 +28,7 @@ def tidy(scene: Scene) -> Tree:
     tree["view"] = resolved["view"] | view_tree(scene.view.center, scene.view.span)
     tree["view"]["projection"] = {k: x for k, x in tree["view"]["projection"].items() if x}
     tree["samples"] = _per_pixel(scene)
-    tree |= {"start": number_text(complex(*scene.start))} if isinstance(scene.start, tuple) else {}
+    tree["start"] = orbit_keys_of(scene)["start"]
     tree["parameters"] = {k: number_text(complex(*x), 17) for k, x in scene.parameters.items()}
     wanted = _meaning_of(tree)
     assert wanted
@@ -50,6 +50,13 @@ def scene_text(tree: Tree, comment: str = "") -> str:
         else:
             lines.append(f"{key}: {_on_one_line(value)}")
     return "\n".join(lines) + "\n"
+
+
+def orbit_keys_of(scene: Scene) -> Tree:
+    """Returns the keys that a probe would settle. Giving them spares each sketch that work."""
+    start = scene.start if isinstance(scene.start, str) else number_text(complex(*scene.start), 17)
+    source = view_tree(scene.source.center, scene.source.span)
+    return {"start": start, "bailout": scene.bailout, "source": source}
 
 
 def view_tree(center: tuple[float, float], span: float) -> Tree:

@@ -9,7 +9,7 @@ from random import Random
 from vkbrot.exploring.families import run_lengths
 from vkbrot.exploring.idea import Idea, Tree
 from vkbrot.exploring.styles import layers_for, looks_for
-from vkbrot.exploring.tidy import number_text, tidy, view_tree
+from vkbrot.exploring.tidy import number_text, orbit_keys_of, tidy, view_tree
 from vkbrot.formula.named import NAMED
 from vkbrot.scene.fields import listed
 from vkbrot.scene.fitting import fitted_view
@@ -84,15 +84,6 @@ class _Parent:
         head = formula.removesuffix(" + c")
         parameters[name] = chance.choice([-1, 1]) * (0.12 + 0.45 * distance)
         return f"{head} + {name}*{term_text}{formula.removeprefix(head)}", parameters
-
-
-def orbit_keys_of(scene: Scene) -> Tree:
-    """Returns the keys that a probe would settle. Giving them spares each sketch that work."""
-    start = (
-        number_text(complex(*scene.start), 17) if isinstance(scene.start, tuple) else scene.start
-    )
-    source = view_tree(scene.source.center, scene.source.span)
-    return {"start": start, "bailout": scene.bailout, "source": source}
 
 
 def _moved(value: complex, distance: float, stays_real: bool, chance: Random) -> complex:
