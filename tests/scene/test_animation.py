@@ -3,11 +3,13 @@
 import cmath
 import math
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import scene
 
+from vkbrot import Scene
 from vkbrot.errors import InputError
 from vkbrot.formula.syntax import parse
 from vkbrot.scene import exact
@@ -192,3 +194,9 @@ def test_the_power_moves_within_one_view(how):
 def test_a_bad_animation_is_refused_with_its_cause(animate, message):
     with pytest.raises(InputError, match=message):
         timeline(**animate).check()
+
+
+def test_a_value_that_leaves_its_range_is_traced_to_its_file():
+    Path("spin.yaml").write_text("animate: {frames: 3, values: {view.span: 1 - 2t}}")
+    with pytest.raises(InputError, match=r"^spin.yaml: animate.values: view.span: .* t = 0.5 "):
+        Timeline(Scene.load("spin.yaml")).check()

@@ -207,6 +207,8 @@ def test_durations_take_units(text, seconds):
         ("layers: {color: '#ff880080'}", 'not opaque. Write "#ff8800"'),
         ("layers: {color: 'rgba(0, 0, 255, 0.5)'}", 'not opaque. Write "#0000ff"'),
         ("layers: {color: 'hsl(0, 1.0, 0.5)'}", "two percentages"),
+        ("view: fitt", r"s.yaml:1: view: 'fitt' is not known. Did you mean fit\?"),
+        ("view: wide", "view: expected keys and values, such as center"),
         ("look: ember", r"Did you mean tone.look\?"),
         ("centre: 0", r"Did you mean view.center or source.center\?"),
         ("gama: 1", r"Did you mean tone.gamma\?"),
@@ -422,3 +424,12 @@ def test_the_schema_takes_every_preset_and_flags_a_misspelt_key():
         jsonschema.validate(yaml.safe_load(path.read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"view": {"spam": 1}}, schema)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [("view=fitt", "view: .*Did you mean fit"), ("layers.0.colr=#fff", ".*Did you mean color")],
+)
+def test_a_mistyped_change_names_its_option_and_what_was_meant(change, message):
+    with pytest.raises(InputError, match=f"^--set: {message}"):
+        Scene.load("lotus", dict([parse_change(change)]))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from vkbrot.errors import InputError
 from vkbrot.progress import log
+from vkbrot.scene.document import Text
 from vkbrot.scene.flight import Flight
 from vkbrot.scene.moving_values import flattened, values_at
 from vkbrot.scene.sections import Animation
@@ -45,11 +46,17 @@ class Timeline:
         return min(max(number / max(1, frames - 1), 0), 1)
 
     def at(self, moment: float) -> "Scene":
-        values = self.values_at(moment)
-        try:  # What is not set goes first, since setting `palette` withdraws `colormap`.
-            return self._still.changed(dict(sorted(values.items(), key=lambda x: x[1] is not None)))
+        # What is not set goes first, since setting `palette` withdraws `colormap`.
+        values = sorted(self.values_at(moment).items(), key=lambda x: x[1] is not None)
+        try:
+            return self._still.changed({self._with_its_place(key): x for key, x in values})
         except InputError as error:
             raise InputError(f"{error} That is at t = {moment:.4g} of the animation.") from None
+
+    def _with_its_place(self, key: str) -> Text:
+        """Marks a moving key with the part of the scene that moves it, for error messages."""
+        part = "values" if key in self._animation.values else "keys"
+        return Text.at(key, f"{self._still.origin}: animate.{part}")
 
     def values_at(self, moment: float) -> dict[str, Any]:
         """Returns the values that move, by dotted key."""

@@ -49,7 +49,7 @@ def parse_change(text: str) -> tuple[str, Any]:
     if re.fullmatch(r"output\W.*caption", canonical(key)) and not _YAML_CAPTION.fullmatch(value):
         return Text.at(key, "--set"), Text.at(value.replace("\\n", "\n"), "--set")
     if value.strip().startswith("#"):
-        return key, Text.at(value.strip(), "--set")
+        return Text.at(key, "--set"), Text.at(value.strip(), "--set")
     if re.search("map|palette", key.lower()) and value.lstrip().startswith("["):
         value = re.sub(rf"(?i)(?<=[\[, ]){HEX_STOP}", r'"\g<0>"', value)
     values = document.parse(value, "--set", numbered=False, under=(canonical(key).split(".")[0],))

@@ -7,8 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from vkbrot.errors import mistyped, quoted
 from vkbrot.scene import colors, formulas, layer_series, pairs, units
 from vkbrot.scene.changes import spelled_out
+from vkbrot.scene.document import canonical
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.moving_values import flattened, read_values, values_at
 from vkbrot.scene.recipe import MAX_STEPS, Selection
@@ -111,7 +113,11 @@ class View(Hinting):
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
-        return spelled_out(value) or super().from_shorthand(value)
+        if keys := spelled_out(value):
+            return keys
+        if isinstance(value, str) and mistyped(canonical(value), ["fit"]):
+            raise ValueError(f"{quoted(value)} is not known. Did you mean fit?")
+        return super().from_shorthand(value)
 
 
 class Layer(Hinting):
