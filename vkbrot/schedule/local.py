@@ -1,6 +1,7 @@
 """This machine's devices as workers."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from vkbrot.film.partial import Partial
 from vkbrot.gpu.adapter import Adapter, choose
@@ -23,6 +24,12 @@ def notice_of_the_cpu(best: Adapter) -> str | None:
     return f"Vulkan shows no GPU, so this runs on the CPU. {hint}"
 
 
+@cache
+def _warn_once(notice: str) -> None:
+    """A program may render many times, and needs to hear this only the first time."""
+    log.warning("%s", notice)
+
+
 class LocalExecutor:
     checkpoint_seconds = 60.0, 60.0
 
@@ -33,7 +40,7 @@ class LocalExecutor:
     def start(cls, settings: Settings, stop: Stop) -> "LocalExecutor":
         adapters = choose(settings.devices)
         if not settings.devices and (notice := notice_of_the_cpu(adapters[0])):
-            log.warning("%s", notice)
+            _warn_once(notice)
         memories = (DeviceMemory.of(x, settings.memory, users=adapters.count(x)) for x in adapters)
         return cls(list(map(DeviceWorker, adapters, memories)))
 
