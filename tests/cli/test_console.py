@@ -64,3 +64,8 @@ def test_a_log_tells_the_rate_and_the_time_left(budget):
     wait_for(lambda: line.search(process.stderr.readline()), process)
     process.terminate()
     assert "is saved" in process.communicate()[1]
+
+
+def test_the_summary_says_that_its_noise_is_from_before_denoising():
+    summary = cli("render", scene_file(samples=None, noise="30%")).stdout
+    assert re.search(r"noise [\d.]+% before any denoising", summary)

@@ -136,7 +136,7 @@ def _report(result: "Result", as_json: bool) -> None:
             rate = show_count(result.traced / result.seconds)
             facts.append(f"{show_count(result.traced)} traced in {result.seconds:.1f} s ({rate}/s)")
         if result.noise is not None:
-            facts.append(f"noise {100 * result.noise:.2g}%")
+            facts.append(f"noise {100 * result.noise:.2g}% before any denoising")
         if result.digest:
             facts.append(f"digest {result.digest[:12]}")
         console.say(f"{files}{', ...' * (len(result.outputs) > 3)}: {', '.join(facts)}")
