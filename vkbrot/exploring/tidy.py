@@ -40,9 +40,9 @@ def tidy(scene: Scene) -> Tree:
     return tree
 
 
-def scene_text(tree: Tree, comment: str = "") -> str:
+def scene_text(tree: Tree) -> str:
     """Writes a scene as YAML, with one line for each key, or for each layer in a list."""
-    lines = [f"# {line}" for line in comment.splitlines()]
+    lines = []
     keys = (key for key in dict.fromkeys([*_ORDER, *tree]) if tree.get(key) not in (None, {}))
     for key, value in ((key, tree[key]) for key in keys):
         if isinstance(value, list) and any(isinstance(item, dict) for item in value):
