@@ -17,7 +17,7 @@ from threading import Event, Thread
 
 import psutil
 
-# A process on another machine cannot be asked for, so it is dead if its claim gets this old.
+# We cannot check a process on another machine, so it counts as dead once its claim is this old.
 LEASE_SECONDS = 60.0
 
 
@@ -57,7 +57,7 @@ def _is_live(claim: Path, now: float) -> bool:
         return False
     except psutil.AccessDenied:
         return is_fresh
-    # A run that Ctrl-Z has stopped renews nothing, but may still go on.
+    # A run that Ctrl-Z has suspended does not renew its claim, but may be resumed.
     return status == psutil.STATUS_STOPPED or (is_fresh and status != psutil.STATUS_ZOMBIE)
 
 

@@ -41,7 +41,8 @@ def draft_beside(path: Path) -> Iterator[Path]:
 def _write_more(draft: Path) -> None:
     """Raises the system's own error if the disk is full. Libraries report that in odd words."""
     with (draft / "trial" if draft.is_dir() else draft).open("ab") as file:
-        file.write(os.urandom(_TRIAL_BYTES))  # Which no file system can compress.
+        # Random bytes, so that no file system can compress them.
+        file.write(os.urandom(_TRIAL_BYTES))
         file.flush()
         flush(file.fileno())
 
@@ -49,7 +50,7 @@ def _write_more(draft: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft's path. If the block ends well, the draft becomes `path` in one step."""
-    target = real_path(path)  # A link stays, and what it leads to is replaced.
+    target = real_path(path)  # A link is kept, and the file that it points to is replaced.
     try:
         with draft_beside(target) as draft:
             yield draft

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from vkbrot.errors import BusyError, InputError, quoted
 
-# How a file system says that it has no such call. 524 is a code of Linux's that some let out.
+# The errors that mean a file system does not support a call. 524 is Linux's internal ENOTSUPP,
+# which some file systems leak.
 _UNSUPPORTED = {errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOLCK, 524}
 
 
@@ -53,14 +54,14 @@ def flush(handle: int) -> None:
     try:
         os.fsync(handle)
     except OSError as error:
-        if error.errno not in {*_UNSUPPORTED, errno.EBADF}:  # Some give that one for a folder.
+        if error.errno not in {*_UNSUPPORTED, errno.EBADF}:  # Some give EBADF for a folder.
             raise
 
 
 def sync(path: Path) -> None:
     """Flushes a file's bytes or a folder's names, by its path."""
     if os.name == "nt" and path.is_dir():
-        return  # Windows cannot open a folder, and journals its names by itself.
+        return  # Windows cannot open a folder, and its journal keeps the names safe.
     handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         flush(handle)

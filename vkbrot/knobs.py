@@ -15,8 +15,8 @@ class Knob(NamedTuple):
     choices: tuple[int, ...]  # What the search tries, in order.
     gpu: int  # The defaults.
     cpu: int
-    limits: tuple[int, int] | None = None  # Given if any value between them will do.
-    kernel: str = "two-pass"  # Or "direct": the one whose time it changes most.
+    limits: tuple[int, int] | None = None  # If set, any value between these is allowed.
+    kernel: str = "two-pass"  # The kernel whose time the knob changes most: this or "direct".
     automatic: int | None = None  # The value, if any, that leaves the choice to the window's size.
 
 

@@ -14,9 +14,9 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 CORES = os.cpu_count() or 1
-# For each stage, of which several run at once. More would mostly queue for Python's lock.
+# The threads for each stage. Several stages run at once, and more would mostly wait for the GIL.
 THREADS = min(CORES, 8)
-MOST_THREADS = 4096  # For pools whose threads mostly wait, and are started only at need.
+MOST_THREADS = 4096  # For pools whose threads mostly wait, and are started on demand.
 
 
 class cached(Generic[B]):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-# Told a stage's name, and how much of its total is done. It may raise, to give the work up.
+# Called with a stage's name, the work done and the total. It may raise to cancel the work.
 Progress = Callable[[str, float, float], None]
 
 log = logging.getLogger("vkbrot")

@@ -32,7 +32,7 @@ class Conflict:
     # nothing would be lost, and None if the file is not vkbrot's own unaltered work. Seconds that
     # are unknown are infinite, so that only --force deletes the file.
     work: Mapping[str, float] | None = None
-    state: object = None  # Of the file when it was looked at.
+    state: object = None  # The file's state when it was examined.
     may_be_deleted: bool = False
 
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from vkbrot.progress import Progress, log
 
-GRACE_SECONDS = 4.0  # For the rounds in flight to finish.
-# `timeout` and job schedulers send a signal twice, and wrappers pass a terminal's on once more.
+GRACE_SECONDS = 4.0  # The time that the rounds being traced get to finish.
+# A signal that repeats within this time counts once. `timeout` and job schedulers send signals
+# twice, and wrappers forward the terminal's.
 _ECHO_SECONDS = 0.5
 
 
@@ -24,8 +25,8 @@ class Stop:
 
     def __init__(self) -> None:
         self._asked_at: float | None = None
-        self._interrupted_at: float | None = None  # By the first Ctrl-C.
-        self.is_urgent = False  # Then nothing more is saved.
+        self._interrupted_at: float | None = None  # The time of the first Ctrl-C.
+        self.is_urgent = False  # If true, nothing more is saved.
 
     def ask(self, *, urgent: bool = False) -> None:
         self._asked_at = self._asked_at or time.monotonic()
@@ -91,7 +92,8 @@ def orderly_stop() -> Iterator[Stop]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler or signal.SIG_DFL)
-    if stop.is_asked:  # It came as the work ended, but a program's next work must not begin.
+    # The signal came as the work ended. The caller must still not start its next work.
+    if stop.is_asked:
         raise KeyboardInterrupt
 
 

@@ -58,7 +58,8 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
             list(runner.make([job]))
         result = Film.open(path)
     except BaseException as error:
-        if scratch and not isinstance(error, Interrupted):  # That one names the film to go on with.
+        # An Interrupted error names the film to resume from, so that film must stay.
+        if scratch and not isinstance(error, Interrupted):
             shutil.rmtree(scratch, ignore_errors=True)
         raise
     if scratch:

@@ -24,7 +24,7 @@ from vkbrot.tune import cache
 
 _NEBULA = (10000, 1000, 100)
 _SCENES = [(1, (20,)), (1, (1000,)), (1, (10000,)), (1, _NEBULA), (4, (1000,)), (4, _NEBULA)]
-_MEASUREMENTS = 60  # Their lengths are in units of the whole time over this.
+_MEASUREMENTS = 60  # Each measurement's length is a multiple of the whole time divided by this.
 _CEILINGS = 5
 _ROWS = _CEILINGS + len(_SCENES) + len(WIDTHS) + len(STEPS) + len(PRECISIONS) + len(JOBS)
 

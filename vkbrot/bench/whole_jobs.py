@@ -36,7 +36,8 @@ JOBS = [
         1000,
     ),
 ]
-# They are at full size on a device of this rate in the default minute, and shrunk for less.
+# The jobs are full size if the device traces this many samples in the benchmark's time, which is a
+# minute by default. For a slower device or a shorter time they are shrunk.
 _FULL_SIZE_SAMPLES = 60 * 60e9
 
 

@@ -138,14 +138,16 @@ def progress() -> Iterator[Progress]:
 
     def tell(name: str, done: float, total: float) -> None:
         with telling:
-            if name in tasks and done < tasks[name].fields["done"]:  # The next job has come to it.
+            # The next job has reached this stage, so its bar starts again.
+            if name in tasks and done < tasks[name].fields["done"]:
                 bars.remove_task(tasks.pop(name).id)
             if name not in tasks:
                 bars.add_task(plain(name), total=1, first=done, done=done, logged=0.0)
                 tasks[name] = bars.tasks[-1]
                 tasks[name].completed = done / total if total else 1
             task = tasks[name]
-            # As a fraction: a `time` keeps changing the total, at which Rich forgets the pace.
+            # Rich resets its speed estimate when the total changes, and a `time` budget keeps
+            # changing it. So Rich is given a fraction.
             bars.update(task.id, completed=done / total if total else 1, done=done)
             if done >= total:
                 bars.remove_task(tasks.pop(name).id)

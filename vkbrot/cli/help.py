@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
-# Whatever no group names goes in the first.
+# Anything that is not listed in a group goes in the first group.
 _COMMANDS = {
     "Commands": "",
     "For batches": "check verify merge",

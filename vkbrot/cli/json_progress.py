@@ -10,7 +10,7 @@ _EVERY_SECONDS = 1.0
 
 class _Moment(NamedTuple):
     seconds: float
-    part: float  # Of the stage that was done then.
+    part: float  # The fraction of the stage that was done by then.
 
 
 class JsonProgress:
@@ -28,7 +28,7 @@ class JsonProgress:
         with self._lock:
             now = _Moment(self._clock(), min(done / total, 1) if total else 1)
             first, last = self._first.setdefault(key, now), self._written.get(key)
-            if now.part < first.part or (last and last.part == 1):  # The stage has come again.
+            if now.part < first.part or (last and last.part == 1):  # The stage has restarted.
                 first = self._first[key] = now
             if (
                 last

@@ -89,8 +89,8 @@ def main() -> None:
     _keep_freed_memory()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads slow the start.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Each Vulkan call lets go of the GIL, and may wait this long to get it back.
+    # Each Vulkan call releases the GIL, and may wait this long to get it back.
     sys.setswitchinterval(0.0002)
-    gc.set_threshold(50_000)  # Imports make no garbage, and searching for it slows the start.
-    atexit.register(gc.freeze)  # A last search for garbage would only delay the end.
+    gc.set_threshold(50_000)  # Imports make no garbage, so collecting would only slow the start.
+    atexit.register(gc.freeze)  # A final garbage collection would only delay the exit.
     app(prog_name="vkbrot")

@@ -60,7 +60,7 @@ def render(
     """Render scenes. Run again, it does only what is missing."""
     if not cluster:
         Thread(target=_wake_the_driver, args=[device or ()]).start()
-    run = vkbrot.run  # It is imported here, while the driver starts.
+    run = vkbrot.run  # This triggers the slow import, while the driver is starting.
     # From now on dozens of threads wait for the GIL, and each wakes up once in this time.
     sys.setswitchinterval(0.005)
     with console.progress() as progress:
@@ -121,7 +121,7 @@ def _report(result: "Result", as_json: bool) -> None:
 
     if result.error:
         console.warn(f"{result.name} failed: {result.error}", "red")
-    elif console.is_a_log():  # A log should tell when.
+    elif console.is_a_log():  # A log should show when each job finished.
         console.note(
             f"{result.name} is done." if result.complete else f"This part of {result.name} is done."
         )

@@ -89,7 +89,7 @@ class Connection:
             raise WorkerError(f"A task failed at {workers[0].address}: {cause}.") from None
         finally:
             if not waiting.done():
-                future.release()  # Which ends the wait. To cancel it would have Dask log an error.
+                future.release()  # This ends the wait. Cancelling would make Dask log an error.
 
     def _require_all(self, workers: Sequence[Addressed], *, at_once: bool = False) -> None:
         if self._stop.is_urgent:

@@ -26,8 +26,8 @@ from vkbrot.schedule.settings import Settings
 from vkbrot.stopping import Stop, StoppedError
 from vkbrot.version import __version__
 
-PATIENCE_SECONDS = 30.0  # With no usable worker.
-_CHECKING_SECONDS = 60.0  # More, while one is still taking the driver check.
+PATIENCE_SECONDS = 30.0  # How long to wait when no worker is usable.
+_CHECKING_SECONDS = 60.0  # Extra time, while a worker is still running the driver check.
 _POLL_SECONDS = 0.05
 
 
@@ -44,7 +44,7 @@ class ClusterExecutor:
         # `devices` are this machine's. Elsewhere, each worker's environment decides.
         devices = (settings.devices or ("all",)) if settings.cluster == "local" else ()
         self._settings, self._stop = replace(settings, devices=devices, progress=silent), stop
-        self._lock = Lock()  # For all of these:
+        self._lock = Lock()  # It guards the attributes below.
         self._turns: dict[str, int] = {}  # Each worker's number among those on its machine.
         self._checking: dict[str, _Checking] = {}
         self._admitted: dict[str, RemoteWorker] = {}

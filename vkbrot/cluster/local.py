@@ -75,7 +75,7 @@ def local_client(workers: int) -> Iterator[Any]:
 
 def serve() -> None:
     """Runs the cluster until its standard input is closed, or the client has died."""
-    # The workers inherit this. A stop is the client's to make, once it has collected their counts.
+    # The workers inherit these settings. Only the client stops them, after collecting their counts.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     workers, keys, address_file = pickle.load(sys.stdin.buffer)

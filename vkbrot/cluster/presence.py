@@ -21,8 +21,8 @@ class Presence:
         self._looked_at = -math.inf
         self._present: frozenset[str] = frozenset()
         self._memory_limits: dict[str, int | None] = {}
-        self._idle_since: dict[str, float] = {}  # Of those that are paused.
-        # These stay out even if they wake, since their rounds have been given to others.
+        self._idle_since: dict[str, float] = {}  # When each paused worker became idle.
+        # These workers stay excluded even if they wake, since their rounds have gone to others.
         self._stalled: set[str] = set()
 
     def addresses(self, *, at_once: bool = False) -> frozenset[str]:

@@ -29,7 +29,7 @@ class RemoteWorker:
         self._connection, self.address, self._session = connection, address, session
         self.facts = facts
         self.name, self.driver, self.memory = facts.name, facts.driver, facts.memory
-        self._plan: Plan | None = None  # The one that it has been sent.
+        self._plan: Plan | None = None  # The plan that the worker has been sent.
         self._layers = 0
         self._following: _Following | None = None
         self._telling: dict[object, Thread] = {}

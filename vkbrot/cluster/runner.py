@@ -22,8 +22,11 @@ from vkbrot.schedule.scheduler import Scheduler
 from vkbrot.schedule.tracing import how_to_go_on
 from vkbrot.stopping import StoppedError
 
-_MOST_COUNTS = 2**26  # Its files travel in one piece. 4K with eight layers is just under.
-# A whole job has no checkpoints and one worker, so after this much tracing it is shared by rounds.
+# The limit for a job that runs whole on one worker, since its files are sent in one piece. 4K with
+# eight layers is just under.
+_MOST_COUNTS = 2**26
+# A whole job runs on one worker with no checkpoints. After this much tracing, its remaining rounds
+# are shared among the workers.
 _SECONDS_WITH_A_JOB_FOR_EACH_WORKER, _SECONDS_WITH_FEWER = 300.0, 10.0
 _TRIES = 3
 
@@ -81,9 +84,9 @@ class ClusterRunner(Runner):
                 worker = cast(RemoteWorker, chosen)
                 known = scheduler.exchange.known(worker, recipe)
                 future = worker.start_whole(replace(whole, shared_tuning=known))
-                with suppress(VkbrotError):  # It comes again with the result.
+                with suppress(VkbrotError):  # The error is raised again when the result is read.
                     worker.wait_for(future)
-            with self._developing:  # Which bounds the files in memory.
+            with self._developing:  # This limits how many files are in memory.
                 try:
                     delivery: Delivery = worker.result_of(future)
                 except VkbrotError as error:

@@ -44,7 +44,7 @@ class DeviceFacts(NamedTuple):
     memory: DeviceMemory
     has_float64: bool
     place: tuple[str, str]  # The same for all workers on one physical device.
-    notice: str | None  # For the user, if it has fallen back on the CPU.
+    notice: str | None  # A warning for the user, if the worker has only a CPU.
 
 
 class Session:
@@ -68,7 +68,7 @@ class Session:
         # For whole jobs, this worker is a machine with one device.
         self._scheduler = Scheduler(settings, Stop(), lambda *_: LocalExecutor([worker]))
         (owned := ExitStack()).enter_context(self._scheduler)
-        _ = self._scheduler.executor  # So that it closes the worker.
+        _ = self._scheduler.executor  # Starts the executor, which will close the worker.
         weakref.finalize(self, owned.close)
         self._worker.check_driver(Check("whole view", "single").scene.to_recipe())
 
@@ -125,7 +125,7 @@ class Held:
     """Counts that stay on the device for as long as the client holds this task's result."""
 
     def __init__(self, partial: Partial | None, session: Session) -> None:
-        self._partial, self._session = partial, session  # Which must outlast them.
+        self._partial, self._session = partial, session  # The session must outlive the counts.
         if partial:
             weakref.finalize(self, partial.release)
 

@@ -16,8 +16,9 @@ from vkbrot.film import chunks
 from vkbrot.film.partial import Counts, Partial
 from vkbrot.scene.window import Window
 
-# Between these, a parcel has a tile for each worker. A sum then takes about a task for each tile,
-# however many workers there are. The least keeps a worker's cores busy; the most, its memory low.
+# Within these limits, a parcel has one tile for each worker. A sum then takes about one task for
+# each tile, however many workers there are. The lower limit keeps a worker's cores busy, and the
+# upper one keeps its memory use low.
 _LEAST_TILES_IN_A_PARCEL, _MOST_TILES_IN_A_PARCEL = 8, 64
 
 

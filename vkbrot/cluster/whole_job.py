@@ -26,7 +26,7 @@ class WholeJob:
 
     job: Still
     inputs: dict[Path, bytes]  # The outputs' profiles and fonts.
-    most_seconds: float  # Of tracing. Then the film goes back as it is.
+    most_seconds: float  # After this much tracing, the film is sent back unfinished.
     is_shared: bool  # Whether other jobs are waiting for its counts.
     thumbnail_side: int
     shared_tuning: dict[str, int] | None = None

@@ -11,7 +11,7 @@ from vkbrot.exploring.judging import SIDE, Plane, blurred
 
 _RINGS, _ANGLES = 22, 120
 _TWINS = 0.8  # Pictures that are this alike are never both picked.
-_UNLIKE = 0.45  # Those that are no more alike than this cost each other nothing.
+_UNLIKE = 0.45  # Pictures that are less alike than this do not count against each other.
 _FOR_EACH_OF_ITS_KIND, _FOR_EACH_OF_ITS_FAMILY = 0.85, 0.6
 
 

@@ -13,8 +13,8 @@ from vkbrot.scene.model import Scene
 
 WHOLE = "the whole"
 
-_SIDES = 0.42, 0.24  # Of the frames that are looked for in a picture.
-_PLACES = 4  # For each side.
+_SIDES = 0.42, 0.24  # The sizes of the frames to look for, as fractions of the picture.
+_PLACES = 4  # How many frames to try of each size.
 _AT_ONCE = 12
 _SAME_PLACE, _SAME_SCALE = 0.45, 1.5
 
@@ -54,12 +54,12 @@ def _parts_of(whole: Tried, scene: Scene, is_mirrored: bool) -> Iterator[tuple[f
             middle = _number(view["center"])
             if (
                 is_mirrored and abs(middle.imag) < view["span"] / 2
-            ):  # Half a twin looks like a slip.
+            ):  # An off-centre mirror line looks like a mistake.
                 view = rounded_view(complex(middle.real), view["span"])
             octave = round(np.log2(scene.view.span / view["span"]))
             region = str(view["center"]) if whole.idea.kind == WHOLE else whole.idea.family
             part = tree | {"view": tree["view"] | view}
-            # Wider frames come first, or the search would go down one hole.
+            # Wider frames come first, or the search would keep zooming into one spot.
             yield promise * 0.85**octave, Idea(part, str(octave), region, whole.idea.for_the_sketch)
 
 
@@ -69,7 +69,7 @@ def _frames_in(contrast: Plane, side: float) -> Iterator[tuple[float, Frame]]:
     inside = (slice(SIDE // 2, SIDE // 2 + SIDE),) * 2
     subject = (blurred(padded, side / 10) - 0.5 * blurred(padded, side / 4))[inside]
     rows, columns = (np.indices(subject.shape) + 0.5) / SIDE - 0.5
-    subject = subject.round(9)  # So that rounding errors cannot choose between mirror twins.
+    subject = subject.round(9)  # Rounding errors must not decide between two mirror images.
     while (promise := subject.max()) > 0:
         place = np.unravel_index(subject.argmax(), subject.shape)
         right, up = float(columns[place]), -float(rows[place])

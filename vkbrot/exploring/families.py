@@ -47,8 +47,8 @@ FAMILIES = [
     Family("trapped", "z^p + a*conj(z) + c", p=(2, 3, 4), size=(0.3, 1)),
 ]
 
-# Each run of tries has one formula, since a new one has kernels to build. The first runs are short,
-# so that few tries still see many formulas.
+# Consecutive tries share a formula, since each new formula needs its kernels built. The first runs
+# are short, so that even a few tries cover many formulas.
 _SHORT_RUNS, _SHORT, _LONG = 24, 4, 14
 _TURNS = 3, 4, 5, 6, 8  # A simple fraction of a turn makes orbits that nearly close.
 

@@ -14,7 +14,8 @@ class Idea:
     tree: Tree  # The scene as a person would write it.
     kind: str  # A sheet should have some of each kind,
     family: str  # and few of one family.
-    # Keys for its sketch alone. With a `view` here, the scene's own is fitted to the sketch.
+    # Keys that apply only to the sketch. If they include `view`, the scene's own view is fitted to
+    # what the sketch shows.
     for_the_sketch: Tree = field(default_factory=dict)
 
 

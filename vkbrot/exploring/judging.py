@@ -11,18 +11,20 @@ from vkbrot.exploring.sketching import Sketch
 
 Plane = NDArray[np.float64]
 
-SIDE = 96  # Of a picture as it is scored.
+SIDE = 96  # Pictures are scored at this many pixels a side.
 
 _WHITE = 0.993  # The part of a picture that is darker than white.
-_MOST_GAIN = 20  # Of a faint layer over the brightest, since it is also the noisiest.
-_BRIGHT, _RIDGE = 0.36, 0.028  # What must be in the frame, as seen, where white is 1.
-_FEWEST_LIT = 0.015  # Of a frame's pixels, in each layer.
-_OUTSKIRTS = 0.03  # Of the bright pixels, on each side. The others are the figure's body.
-_LONGEST_RAY = 0.35  # Of an endless one, as a part of the body's size.
+_MOST_GAIN = 20  # A faint layer is brightened by at most this factor, since it is also noisy.
+# Anything this bright, or a ridge this high, must be in the frame. White is 1.
+_BRIGHT, _RIDGE = 0.36, 0.028
+_FEWEST_LIT = 0.015  # Each layer must light this fraction of a frame's pixels.
+_OUTSKIRTS = 0.03  # The figure's body leaves out this fraction of the bright pixels on each side.
+_LONGEST_RAY = 0.35  # An endless ray is cut at this fraction of the body's size.
 _SEEN_AT_THE_RIM, _FOR_A_CUT_RAY = 0.28, 0.25
 _MARGIN = 1.12
-_SMALLEST_FRAME = 0.2  # Of the sketch. A smaller figure has too few pixels to be judged.
-_WIDTHS = 0.005, 0.01, 0.02, 0.04  # Of the blurs whose differences are the scales of detail.
+_SMALLEST_FRAME = 0.2  # A figure under this fraction of the sketch has too few pixels to be judged.
+# The widths of the blurs whose differences measure detail at each scale.
+_WIDTHS = 0.005, 0.01, 0.02, 0.04
 _MOST_RING, _LEAST_AGREEMENT = 0.6, 0.8
 
 

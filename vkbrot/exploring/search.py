@@ -31,9 +31,9 @@ MOST_PICKS, MOST_TRIES = 100, 100_000
 
 
 class Effort(NamedTuple):
-    tries: int  # By default,
-    tries_of_details: int  # and for these, which are slower.
-    side: int  # Of the picks' pictures.
+    tries: int  # The default number of tries.
+    tries_of_details: int  # The default with --details, whose tries are slower.
+    side: int  # The size of the picks' pictures, in pixels.
     samples: str
 
 

@@ -26,7 +26,7 @@ B = TypeVar("B")
 Sketch = NDArray[np.float64]
 Trace = Callable[[Recipe], Sketch]
 
-# While one waits for its kernels to be built or run, the others go on.
+# While one worker waits for its kernels to be built or run, the others go on.
 _WORKERS_ON_A_CPU, _WORKERS_ON_A_GPU = 2, 4
 
 

@@ -22,7 +22,7 @@ def tried(idea: Idea, trace: Trace) -> Tried:
     small = {"view": view, "size": _SIDE, "bleed": 0, "tone": {}}
     try:
         scene = Scene.read(idea.tree | idea.for_the_sketch | small, "a try")
-    except InputError:  # A random change can make a scene that means nothing.
+    except InputError:  # A random change can make an invalid scene.
         return nothing
     sketch, is_to_be_framed = trace(scene.to_recipe()), "view" in idea.for_the_sketch
     light = judging.light_of(sketch)

@@ -20,7 +20,7 @@ _DISTANCES = {"near": 0.25, "middle": 0.55, "far": 1.0}
 _TERMS = "z", "conj(z)", "previous", "conj(previous)", "conj(z)^2", "c*z", "c*conj(z)"
 _NAMES = "abdfghkm"
 _DETAIL = 0.5  # A view that shows less of its figure than this is kept, and not fitted anew.
-_ROOM = 1.9  # Round the figure, for its variations to grow into.
+_ROOM = 1.9  # The view is this much wider than the figure, so that its variations have room.
 
 
 def variations(scene: Scene, seed: int) -> Iterator[list[Idea]]:
@@ -38,7 +38,7 @@ class _Parent:
         self._expression = expression.replace("^power", f"^{resolved['power']:g}")
         self._parameters = {name: complex(*x) for name, x in scene.parameters.items()}
         self._orbits = orbit_keys_of(scene)
-        # A name's defaults must be written out once its formula is changed.
+        # A named formula brings its own defaults, which must be written out once it is varied.
         usual = orbit_keys_of(Scene.read({}, "")) if named else self._orbits
         self._brought = {key: x for key, x in self._orbits.items() if x != usual[key]}
         center, span = fitted_view([scene.to_recipe()], None)

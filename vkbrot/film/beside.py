@@ -15,7 +15,7 @@ def film_beside(picture: Path) -> StoredFilm:
     scene = Scene.read(record["scene"], str(picture))
     films = namesake, *sorted(picture.parent.glob("[!.]*.film"))
     path = next((x for x in films if _has_the_digest(x, record.get("digest"))), namesake)
-    # A namesake with another digest may have been given more samples since.
+    # The film of the same name may have another digest because it has since gained samples.
     if not path.exists() or (film := StoredFilm.open(path)).recipe != scene.to_recipe():
         raise InputError(
             f"{picture}: no film beside it has its counts. Name its film, or trace it again with "

@@ -29,7 +29,8 @@ class HeldFilm(StoredFilm):
     partial: Partial
     histogram: Resident
     cells: NDArray[np.uint32] | None  # Its plan.
-    _settled: Future[StoredFilm | str] = field(default_factory=Future)  # As saved, or its digest.
+    # It resolves to the saved film, or else to its digest.
+    _settled: Future[StoredFilm | str] = field(default_factory=Future)
 
     @classmethod
     def of(

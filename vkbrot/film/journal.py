@@ -52,7 +52,7 @@ class Journal:
 
     def write(self, name: str, data: bytes) -> None:
         """Adds a file to the open change. An array's folder must have been named to `change`."""
-        # A poster has thousands of chunks, and each call here waits for Python's lock.
+        # Plain os calls, since a poster has thousands of chunks and each call waits for the GIL.
         handle = os.open(f"{self._pending}/{name}", _NEW_FILE, 0o666)
         try:
             left = memoryview(data)

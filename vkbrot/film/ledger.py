@@ -41,7 +41,8 @@ class Ledger:
                 regions.append(region)
                 continue
             regions += [replace(region, window=rest) for rest in region.window.around(part)]
-            # Stratified samples are noisier in small numbers, so a few say little about many.
+            # Stratified samples are noisier in small numbers, so the noise of a few rounds says
+            # little about that of many.
             is_telling = len(rounds) >= len(region.rounds) / 2 or not region.variance
             known = tuple(variance) if variance and is_telling else region.variance
             regions.append(Region(part, region.rounds | rounds, known))

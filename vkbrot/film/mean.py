@@ -66,7 +66,7 @@ class MeanFilm(StoredFilm):
         return self._mean(film.density(window, dtype) for film in self.films)
 
     def overview_density(self) -> NDArray[np.float32]:
-        # A film keeps its overview, so each is read through a copy that is then let go.
+        # A film caches its overview. Reading through a temporary copy frees that memory again.
         return self._mean(film.changed().overview_density() for film in self.films)
 
     def check_chunks(self, window: Window) -> None:

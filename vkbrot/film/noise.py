@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _BLOCK = 8
-_DARK = 0.01  # Of the mean density. It keeps the nearly black from ruling the figure.
+_DARK = 0.01  # A fraction of the mean density. It keeps nearly black blocks from dominating.
 
 
 def squared_noise(

@@ -33,9 +33,10 @@ class Partial:
 
     window: Window
     rounds: Rounds
-    seconds: float  # That the tracing took.
+    seconds: float  # How long the tracing took.
     read: Callable[[Window], Counts]  # A new array for one of `window.pieces()`, on any thread.
-    release: Callable[[], None] = lambda: None  # Frees the counts. Whoever takes it must call this.
+    # Frees the counts. Whoever receives the Partial must call it.
+    release: Callable[[], None] = lambda: None
     # After a WorkerError in `read`, the part of the counts that can still be read, if any.
     salvage: Callable[[], "Partial | None"] = lambda: None
     histogram: Resident | None = None  # If one device holds them all.

@@ -62,7 +62,7 @@ class StoredFilm:
     ledger: Ledger
     seconds: float = 0.0  # Spent tracing, by all runs together.
     checks: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each small chunk.
-    origin: str | None = None  # Tells which scene's film it is, if that is known.
+    origin: str | None = None  # Identifies the scene that the film belongs to, if known.
 
     @classmethod
     def blank(cls, path: Path, scene: Scene) -> "StoredFilm":
@@ -84,7 +84,7 @@ class StoredFilm:
             if not (checks and 0 <= seconds < 1e100):
                 raise ValueError("it lacks its checksums or its time")
             film = cls(path, scene, ledger, seconds, checks, record.get("origin"))
-            # The first release wrote no checksum, but its records say some things twice.
+            # Records from 0.1 have no checksum, but their redundant fields are checked below.
             if record.get("checksum", checksum_of(record)) != checksum_of(record):
                 raise ValueError("it has been changed since it was written")
             if (record["samples"], record["complete"]) != (film.samples, film.is_complete):

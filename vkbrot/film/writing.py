@@ -25,15 +25,15 @@ from vkbrot.record.reading import FILM_RECORD
 from vkbrot.replacing import Conflict
 from vkbrot.scene.window import TILE, Window
 
-# Saving waits for the disk, and hardly for Python's lock, so it takes more threads than there are
-# cores. This bounds their memory.
+# Saving mostly waits for the disk and not for the GIL, so it uses more threads than there are
+# cores. This limits their memory.
 _MOST_PLANES_AT_ONCE = 160
 
 
 class _Tile(NamedTuple):
     hashes: list[bytes]
     overview: Counts | None  # If the partial has none.
-    variance: NDArray[np.float64]  # Times `pixels`, the number that it was measured on.
+    variance: NDArray[np.float64]  # Multiplied by `pixels`, the number that it was measured on.
     pixels: int
 
 

@@ -11,10 +11,11 @@ from vkbrot.scene.model import Scene
 from vkbrot.scene.named_looks import look_in
 from vkbrot.scene.recipe import MAX_SIDE
 
-_MIDDLE = -0.4  # Of the whole figure.
+_MIDDLE = -0.4  # The centre of the whole figure.
 _RANGES = [(40, 1000), (20, 200), (10, 40)]  # In periods. Shorter orbits only blur the copy.
 _COLORS = ["#ff3810", "#40c830", "#1058ff"]
-# Of the view's. Orbits from further away pass through the view at random, and are its fog.
+# The source's span, as a multiple of the view's. Orbits from further away pass through the view at
+# random, and only add fog.
 _SOURCE_SPAN = 3
 
 

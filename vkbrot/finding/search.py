@@ -40,7 +40,8 @@ def find_copies(
         require_writable(folder / "copies.contact.png")
     recipe = scene.to_recipe()
     candidates = (Found.of(copy, scene) for copy in copies_in(recipe))
-    # One of its own scenes is searched to go deeper, so that scene's own copy is left out.
+    # Searching a scene that `find` wrote is meant to go deeper, so that scene's own copy is left
+    # out.
     candidates = (x for x in candidates if (x.center, x.span) != (recipe.center, recipe.span))
     found = list(islice((x for x in candidates if x.largest_size >= _SMALLEST_PICTURE), count))
     if not found:

@@ -15,7 +15,7 @@ from vkbrot.formula.values import Complex, Values
 
 _ROUNDING = {"single": 1e-6, "double": 1e-14}  # Well above the relative error of a product.
 _SAFETY = 1.0001
-_LARGEST = HUGE / 32  # Nearer to where numbers are clamped, nothing is claimed.
+_LARGEST = HUGE / 32  # Above this, numbers may be clamped, so no bound is given.
 
 
 class Disc(NamedTuple):

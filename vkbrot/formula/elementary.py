@@ -17,7 +17,8 @@ from vkbrot.formula.coefficients import (
 from vkbrot.formula.line import Real
 
 _LARGEST_GROWTH = 34.0  # Its exponential is just under the largest tame number.
-_LARGEST_DECAY = {"single": 36.0, "double": 70.0}  # And this one's just under the smallest.
+# For these, exp(-x) is just under the smallest tame number.
+_LARGEST_DECAY = {"single": 36.0, "double": 70.0}
 
 
 def reciprocal(x: Real) -> Real:

@@ -10,7 +10,7 @@ from vkbrot.formula.routines import Expression, Parameter, Routines
 from vkbrot.formula.tree import PREVIOUS, Node, Point, evaluate
 
 FRACTION_BITS = 52
-LARGEST = 2000.0  # Of any value on the way. The format ends at 2048.
+LARGEST = 2000.0  # The limit for every intermediate value. The format ends at 2048.
 
 _POLYNOMIAL = {"number", "name", "+", "*", "neg", "whole power", "abs", "conj", "real", "imag"}
 

@@ -15,7 +15,7 @@ from vkbrot.formula.named import NAMED, classic_steps, name_of
 from vkbrot.formula.routines import Compiled, Expression, Parameter, compile_formula, compile_value
 from vkbrot.formula.tree import Node, Point
 
-SHORTCUTS = ("mirror", "bulbs")  # Those that change counts.
+SHORTCUTS = ("mirror", "bulbs")  # The shortcuts that change the counts.
 
 Points = list[NDArray[Any]]  # Their real parts, and their imaginary parts.
 
@@ -203,7 +203,8 @@ def _is_mirrored(formula: Formula) -> bool:
         return False
     if not symmetry.has_a_branch_cut(*nodes):
         return True
-    # With no fold, a value lies on a cut for next to no c, or else for all, as log(-2) does.
+    # With no fold, a value lies on a branch cut either for almost no c or for every c, as log(-2)
+    # does. So testing a few values of c is enough.
     return not symmetry.has_a_fold(*nodes) and _mirrors_the_witnesses(formula)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from vkbrot.formula.line import DTYPES, HUGE, TINY, Operation, Place, Routine
 
-# The proof holds for a c whose parts are both at least 2 to the minus this.
+# The proof holds for any c whose parts are both at least 2^-bits in size.
 AXIS_MARGIN_BITS = {"single": 16, "double": 40}
 
 Range = tuple[float, float]  # The least and the greatest size of a number.
@@ -50,7 +50,7 @@ def lean(step: Routine, largest_z: float, ranges: Mapping[Place, Range]) -> Rout
 class _Proof:
     def __init__(self, precision: str, largest_z: float, ranges: Mapping[Place, Range]) -> None:
         self._tiny = tiny = TINY[precision]
-        # Times a number, this is at most half the gap to either of its neighbours.
+        # This times any number is at most half the gap to either of its neighbours.
         self._half_gap = float(np.finfo(DTYPES[precision]).eps) / 4
         self._inputs = {
             x: _Sizes(least, max(least, tiny), most) for x, (least, most) in ranges.items()
@@ -94,7 +94,7 @@ class _Proof:
         return _Sizes(
             np.where(a.least < self._tiny, 0, a.least),
             np.maximum(a.least_nonzero, self._tiny),
-            # A clamp comes first, or is proved idle.
+            # HUGE is a bound, since the value was clamped or proved not to need it.
             np.where(a.most < self._tiny, 0, np.minimum(a.most, HUGE)),
             a.may_differ & (a.most >= self._tiny),
         )

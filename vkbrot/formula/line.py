@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 DTYPES: dict[str, Any] = {"single": np.float32, "double": np.float64}
 TINY = {"single": 2.0**-50, "double": 2.0**-100}
 HUGE = 2.0**50
-RECIPROCAL_MAGIC = 0x7EF311C7  # Less a float32's bits, it gives those of about its reciprocal.
+# Subtracting a float32's bits from this gives roughly the bits of its reciprocal.
+RECIPROCAL_MAGIC = 0x7EF311C7
 
-Place = tuple[str | int, ...]  # Of an input, such as ("z", 0) for the real part of z.
+Place = tuple[str | int, ...]  # Names an input, such as ("z", 0) for the real part of z.
 
 
 def _bits(x: Any) -> Any:

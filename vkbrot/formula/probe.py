@@ -27,7 +27,7 @@ class Probe(NamedTuple):
     orbit: NDArray[np.int64]
     c: NDArray[np.float32]  # By part and orbit.
     escapes: NDArray[np.int64]
-    is_at_the_edge: NDArray[np.bool_]  # Of the source.
+    is_at_the_edge: NDArray[np.bool_]  # Whether c is at the edge of the source.
 
     @property
     def is_from_the_edge(self) -> NDArray[np.bool_]:

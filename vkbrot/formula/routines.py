@@ -15,7 +15,7 @@ from vkbrot.formula.values import Complex, Values
 
 MAX_PARAMETERS = 8
 LARGEST_PARAMETER = 1e6
-LARGEST_SOURCE = 1e3  # For its centre's parts, and for its span.
+LARGEST_SOURCE = 1e3  # The limit for both parts of the source's centre, and for its span.
 
 _ANY_SIZE, _USUAL_SIZE = (0.0, LARGEST_PARAMETER), (2.0**-6, 4.0)
 

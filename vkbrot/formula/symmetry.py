@@ -37,7 +37,8 @@ class _Parities:
         return _Parity(*(_EVEN if part else _ZERO for part in value))
 
     def name(self, name: str) -> _Parity:
-        if name in self._parameters:  # Never 0, so that a value passing through it changes nothing.
+        # A parameter is never treated as 0, so its symmetry stays the same as it passes 0.
+        if name in self._parameters:
             return self.number((1, self._parameters[name][1]))
         return _Parity(_EVEN, _ODD)
 

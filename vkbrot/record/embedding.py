@@ -25,8 +25,9 @@ _EXR_PART_BYTES = 255  # ffmpeg 5.1 misreads a file with a longer attribute.
 _JPEG_PART_BYTES = 60000  # A segment holds 64 kB, and libvips allows no more than this.
 _APP1 = 0xE1
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
-_EXTENSION_HEAD = struct.Struct(">32sII")  # The whole's MD5 and length, and this part's place.
-_RECORD_START = 200  # Characters, which hold the image's hash and the digest.
+# The MD5 and length of the whole, and the offset of this part.
+_EXTENSION_HEAD = struct.Struct(">32sII")
+_RECORD_START = 200  # This many characters hold the image's hash and the digest.
 
 
 def as_xmp(record: dict[str, Any]) -> bytes:

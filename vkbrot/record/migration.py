@@ -10,7 +10,7 @@ from typing import Any
 
 _INDEX = r"(?:_?[{(\[]n(?: *\+ *1)?[})\]]|_n(?:\+1(?= *=))?|\u2099(?:\u208a\u2081)?)"
 _LEFT_SIDE = re.compile("(?s).*(?:[=>\u2190\u2192\u21a6]|<-)")
-# The words of a formula, as 0.1 told them apart.
+# The words of a formula, as version 0.1 split them.
 _WORD = re.compile(
     rf"(?i)[0-9.]+(?:e[-+]?[0-9]+)?|(?P<step>z{_INDEX})|(?P<name>[a-z][a-z0-9_]*)|\*\*"
     r"|(?P<star>(?:(?:(?<=[zc])|(?<=_n)|(?<=n[})\]]))\*(?=\s|[-\u2212\u2013](?![0-9.]))"
@@ -33,7 +33,8 @@ def _with_one_meaning(text: str, values: Collection[str]) -> str:
             return "z "
         if word["name"] and word["name"][-1] in "zZ" and (factor := _FACTOR.match(after)):
             return word["name"] + ("*" if factor[1].lower() in values else "")
-        if word["star"]:  # It was always a product, and the signs after it were its factor's.
+        # In 0.1 a star was always a product, and any signs after it belonged to the next factor.
+        if word["star"]:
             return " * " + re.sub(r"[+\s]", "", word["star"][1:])
         return word[0]
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from vkbrot.scene.model import Scene
 
 _CHECKED_FRAMES = 200
-_GRADIENTS = dict.fromkeys(["tone.colormap", "tone.palette"])  # A key that sets one ends the other.
+# Setting one of these unsets the other.
+_GRADIENTS = dict.fromkeys(["tone.colormap", "tone.palette"])
 _GEOMETRIC = ("view.span", ".escape", ".points", ".trapped")
 _CENTER, _SPAN = "view.center", "view.span"
 
@@ -30,7 +31,8 @@ class Timeline:
         }
         self._flight = self._flight_of(scene) if animation.smooth else None
         self._still = scene.changed({"animate": None, "output": None})
-        if "power" in (*self._tracks, *animation.values):  # Defaults must not follow it and jump.
+        # Defaults that depend on the power would jump as it moves, so they are pinned.
+        if "power" in (*self._tracks, *animation.values):
             pinned = scene.model_dump(mode="json", include={"view", "bailout", "start", "source"})
             pinned["view"] = {key: pinned["view"][key] for key in ("center", "span", "rotate")}
             self._still = self._still.changed(dict(flattened(pinned)))

@@ -17,7 +17,7 @@ DEFAULT_LAYERS = (
     {"color": "#0048f0", "escape": 100},
 )
 
-# Setting one key of a group withdraws the others.
+# Setting one key of a group unsets the others.
 _ALTERNATIVES = [
     {"samples", "time", "noise"},
     {"escape", "trapped"},
@@ -37,7 +37,7 @@ _KEYS_OF_AN_OUTPUT = (
     "caption",
     "font",
 )
-# Prose is seldom valid YAML, so only these forms of a caption are read as that.
+# Prose is seldom valid YAML, so a caption is parsed as YAML only if it has one of these forms.
 _YAML_CAPTION = re.compile(r"""(?s)\s*(|null|\[.*\]|"[^"]*"|'[^']*')\s*""")
 
 

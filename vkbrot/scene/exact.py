@@ -11,7 +11,7 @@ Complex = tuple[Decimal, Decimal]
 _CONTEXT = Context(prec=40)
 _ZERO = Decimal(0)
 _LOG_OF_ZERO = Decimal(-(10**9))  # So that t^0.5 is 0 at t = 0.
-_HALVINGS = 32  # Of an angle, until it equals its sine.
+_HALVINGS = 32  # An angle is halved this often, after which it equals its sine.
 
 
 def power(base: float, exponent: float) -> float:

@@ -92,7 +92,8 @@ class Section(BaseModel):
         if not isinstance(tree, dict):
             tree = cls.from_shorthand(tree)
         known = {key: tree[key] for key in cls.model_fields if tree.get(key) is not None}
-        # An unknown key carries its section along, to be told with all the other errors.
+        # Each unknown key is paired with its section, so that its error can have a hint and be
+        # reported with the others.
         unknown = [str(key) for key in tree if key not in cls.model_fields][:_MOST_ERRORS]
         return known | {key: (cls, tree.get(key)) for key in unknown}
 

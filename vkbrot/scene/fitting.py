@@ -11,12 +11,12 @@ from vkbrot.formula.tree import Point
 from vkbrot.scene import framing
 from vkbrot.scene.recipe import Recipe, cos_and_sin
 
-_SIDE = 96  # Of the probe's grid. A figure's tips are drawn by few orbits.
+_SIDE = 96  # The side of the probe's grid. It is large since few orbits draw a figure's tips.
 _LEAST_ESCAPES = (6, 4, 2)  # Short orbits are a wide haze, so they count only if no others do.
 _FEWEST_POINTS = 500
 _CELLS = 48  # Along each side of the grid on which the points are counted.
 _FEWEST_IN_A_CELL = 5
-_FAINTEST = 25  # A cell can be seen if a bright one holds under this many times its points.
+_FAINTEST = 25  # A cell counts as visible unless a bright cell has this many times its points.
 _BULK = 50  # However faint they are, only one point in this many may be left out on a side.
 _MARGIN = 1.1
 

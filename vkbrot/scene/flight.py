@@ -14,11 +14,11 @@ from itertools import pairwise
 
 from vkbrot.scene.tracks import Key, Track
 
-# A place is re, im and span. A move has those parts in the place's own spans.
+# A place is (re, im, span). A move has the same three parts, in units of the place's span.
 Vector = tuple[Decimal, ...]
 
-_CONTEXT = Context(prec=80)  # A way between deep places takes twice the digits of their depth.
-_PANNING = 2  # What a pan by one span counts for, against a zoom by a factor of e.
+_CONTEXT = Context(prec=80)  # A path between two deep zooms needs twice the digits of either.
+_PANNING = 2  # The cost of panning by one span, relative to zooming by a factor of e.
 _MOST_SWERVE = Decimal("0.25")  # How far a curve's handle may lie from its stretch's geodesic.
 _PLACES_TRIED = 64
 _AT_REST = (Decimal(0),) * 3
@@ -89,7 +89,7 @@ def _velocity(before: Sequence[Key] | None, after: Sequence[Key] | None) -> Vect
     for (a, b), direction in zip(stretches, (first, second), strict=True):
         along = sum(x * y for x, y in zip(heading, direction, strict=True))
         if (squared := _length(heading) ** 2 - along * along) > 0:
-            # Geodesics part exponentially, so a long handle would swerve far off.
+            # Geodesics diverge exponentially, so a long handle would swerve far off.
             longest = (1 + _MOST_SWERVE / squared.sqrt()).ln()
             speed = min(speed, 3 * longest / Decimal(abs(b.at - a.at)) / _length(heading))
     return _times(heading, speed)

@@ -25,10 +25,10 @@ _OWN = {
     "gray": "#000000 #ffffff",
     "ink": "#ffffff #000000",
 }
-# Pictures have been made with just this many colours of these maps, and must stay as they are.
+# Existing pictures used just this many colours of these maps, and must not change.
 _COARSE = dict.fromkeys(["inferno", "magma", "plasma", "viridis", "cividis"], 9)
 _FILE_AND_NAME = re.compile(rf"(?is)(.*?(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:#(.*))?")
-# Its direction on a page means nothing here.
+# A CSS gradient. Its direction is ignored.
 _CSS = re.compile(
     r"(?is)(?:background(?:-image)? *: *)?linear-gradient\("
     r"(?:\s*(?:to [a-z ]+|-?[\d.]+(?:deg|turn|rad))\s*,)?(.*)\) *;?"

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Of the budget. A sample of the splitting sampler costs far more than one of the others.
+# The most samples for a frame, as a multiple of the budget. A sample of the splitting sampler costs
+# far more than one of the others.
 _MOST_SAMPLES = {"uniform": 256, "adaptive": 256, "splitting": 16}
 _MOST_LUCK = 0.02  # The standard deviation of a frame's total light. More shows as flicker.
 _STEEPEST = 1.15  # Where a limit forces another grain, its variance changes by this much a frame.

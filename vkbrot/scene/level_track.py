@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from vkbrot.scene.levels import LEAST_WHITE, Levels
 
-# Of the animation's length. It is less at the ends, where all the probes lie to one side: a dive
-# would arrive with the levels of its way there.
+# The width of the smoothing, as a fraction of the animation's length. It is less at the ends, where
+# all the probes lie to one side. Otherwise a dive would end with the levels of its earlier frames.
 _SMOOTHING, _SMOOTHING_AT_THE_ENDS = 0.1, 0.035
-_MOST_BLACK = 0.999  # Of white.
+_MOST_BLACK = 0.999  # As a fraction of white.
 
 
 class LevelTrack:
@@ -31,12 +31,12 @@ class LevelTrack:
     def at(self, moment: float) -> Levels:
         distances = np.linspace(0, 1, len(self._hues)) - moment
         outwards = (2 * moment - 1) ** 4
-        if self._loops:  # It has no ends.
+        if self._loops:  # A loop has no ends.
             distances, outwards = (distances + 0.5) % 1 - 0.5, 0
         smoothing = _SMOOTHING + (_SMOOTHING_AT_THE_ENDS - _SMOOTHING) * outwards
         nearness = np.exp(-0.5 * (distances / smoothing) ** 2)
         if self._loops:
-            nearness[[0, -1]] /= 2  # They are one moment.
+            nearness[[0, -1]] /= 2  # A loop's first and last probes are the same moment.
         weights = nearness * self._trust
         weights /= weights.sum(axis=1, keepdims=True)
         whites = np.maximum(np.exp((weights * self._log_whites).sum(axis=1)), LEAST_WHITE)

@@ -21,11 +21,11 @@ Ranks = tuple[float, ...]  # The values at evenly spaced ranks, from the least t
 class Levels(NamedTuple):
     """All that a tone reads from a film. Films that are given the same levels match in tone."""
 
-    # Each one's black and white, as density for each unit of the plane's area.
+    # Each layer's black and white, as density for each unit of the plane's area.
     layers: tuple[tuple[float, float], ...]
     ranks: tuple[Ranks, ...] = ()  # Of each layer, on a scale where black is 0 and white is 1.
     hues: Ranks = ()  # Of the mean layer, which a palette is spread over.
-    gamma: float | None = None  # What `gamma: auto` comes to.
+    gamma: float | None = None  # The value chosen for `gamma: auto`.
 
     def as_json(self) -> Any:
         pairs = [list(pair) for pair in self.layers]

@@ -21,7 +21,7 @@ from vkbrot.scene.sweeps import Resolver, Sweep
 
 MAX_JOBS = 10_000
 MAX_EXTENDS = 20
-_MOST_BASES = 200  # In all, however they branch.
+_MOST_BASES = 200  # The most files that a scene may extend, directly or not.
 _SUFFIXES = ".yaml", ".yml"
 
 
@@ -31,7 +31,7 @@ class Loaded(NamedTuple):
     name: str
     tree: Tree
     files: tuple[Path, ...]  # Its own, and those that it extends.
-    document: int  # Its number in the file. The scenes of a sweep have the same.
+    document: int  # Its number in the file. The scenes of a sweep share one.
     swept: Mapping[str, str] = {}
 
     @property
@@ -187,7 +187,7 @@ def extended(
         below = merged(without_its_look(below) if names_a_look(base) else below, base)
     if names_a_look(changes) or names_a_look(own):
         below = without_its_look(below)
-    # A base's outputs are its own: a scene that took them over would overwrite its pictures.
+    # Outputs are not inherited, or a scene would overwrite the pictures of its base.
     return merged(without(below, ["output"]), own), files
 
 

@@ -103,7 +103,7 @@ class Scene(Hinting):
         if any(map(holds_a_scene, self._origin.files[:1])):
             tree = reopened(tree, {key: None for key in named if key.startswith("view")})
         chosen = [key for key in self._origin.settled if not {key, key.partition(".")[0]} & named]
-        if "formula" in named:  # What a probe chose was for another formula.
+        if "formula" in named:  # The probe's choices were for the old formula.
             tree, chosen = with_changes(tree, dict.fromkeys(chosen)), []
         scene = Scene._unsettled(with_changes(tree, changes), self.name)
         look = None if names_a_look(changes) else self._look
@@ -303,7 +303,8 @@ class Scene(Hinting):
         """Returns the scene as plain values, with its defaults, each `auto` and budget settled."""
         recipe = self.to_recipe()
         tree = self.model_dump(mode="json", include=set(STORED_KEYS), exclude_none=True)
-        # The counts of an adaptive zoom are those of recipe 1, but a pilot's choice must show.
+        # An adaptive zoom has the same counts as in recipe 1. It still keeps its own recipe number,
+        # to record that a pilot chose the sampler.
         is_chosen = recipe.sampler == "adaptive" and self.gives("recipe") and self.recipe >= 3
         tree |= {
             "recipe": self.recipe if is_chosen else recipe.version,

@@ -27,8 +27,8 @@ LOOKS = {
     "peacock": _look("#ffb040 #f0e0b0 #20c8c0 #1888e8 #5068d8 #e07848", clarity=0.9),
 }
 
-# A look replaces all these where they are inherited. The others fit the tone to the film at hand:
-# its curve, its white point and its noise.
+# A look replaces these keys where they are inherited. It leaves the others, which fit the tone to
+# one film: its curve, its white point and its noise.
 _KEYS_OF_A_LOOK = {"look", "black", "saturation", "paper", "colormap", "palette", "clarity", "glow"}
 
 

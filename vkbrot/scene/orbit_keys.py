@@ -20,7 +20,8 @@ from vkbrot.scene.recipe import Selection
 DEFAULTS = {"start": (0, 0), "source.span": 4, "bailout": 2, "source.center": (0, 0)}
 MOST_LIGHT_FROM_THE_EDGE = 0.02
 
-# Those of the usual formulas, such as Nova, z - z^3, z*log(z), sin(z), z + c/z and z^2 + c/z^2.
+# The critical points of the usual formulas, such as Nova, z - z^3, z*log(z), sin(z), z + c/z and
+# z^2 + c/z^2.
 _CRITICAL_POINTS: tuple[Point | str, ...] = (
     *((1.0, 0.0), (-1.0, 0.0), (0.5, 0.0), "2/3", "sqrt(1/3)", "exp(-1)", "pi/2"),
     *("sqrt(c)", "sqrt(sqrt(c))"),
@@ -32,8 +33,8 @@ _SCALES = ((4, 2), (16, 2), (16, 16), (0.5, 2), (128, 2), (128, 128), (0.03125, 
 _PERIODIC = frozenset({"exp", "sin", "cos", "tan", "sinh", "cosh", "tanh"})
 _SPAN_OF_A_PERIOD = 8.0  # A figure that repeats for ever is cut off by any source.
 _LARGEST_BAILOUT = 512.0
-# Orbits that drift off, as those of z + c do, fill any bailout. They are known by still doing so
-# at this many spans of the source.
+# Orbits that drift off, as those of z + c do, fill any bailout. We take them to be drifting if they
+# still fill it at this many spans of the source.
 _DRIFT, _BAILOUT_OF_A_DRIFT = 8, 8.0
 _AT_A_POLE = 1e9
 _FEWEST_ORBITS = 8

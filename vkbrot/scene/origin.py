@@ -11,12 +11,13 @@ from vkbrot.files import real_path, shipped
 @dataclass(frozen=True)
 class Origin:
     name: str = "scene"
-    # Those that it was read from: its own first, and then those that it extends.
+    # The files that the scene was read from: its own first, and then those that it extends.
     files: tuple[Path, ...] = field(default=(), compare=False)
     # The values that tell it from the other jobs of its sweep, as they were typed, by key.
     swept: Mapping[str, str] = field(default_factory=dict, compare=False)
     settled: tuple[str, ...] = field(default=(), compare=False)  # The keys that a probe chose.
-    look: str | None = field(default=None, compare=False)  # A changed scene has only its values.
+    # The look's name, since a changed scene keeps only the look's values.
+    look: str | None = field(default=None, compare=False)
 
     @property
     def hash(self) -> str:

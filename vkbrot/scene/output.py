@@ -82,7 +82,7 @@ class Output(Section):
     compression: Annotated[str, one_of("deflate", "lzw", "none", zip="deflate")] = "deflate"
     intent: Annotated[str, _INTENTS] = "relative"
     proof: Annotated[bool, Read(units.flag, type="boolean")] = False
-    # A float is a part of the shorter side.
+    # A float is a fraction of the shorter side.
     margin: Annotated[sizes.Length | float | None, Read(_read_margin, _write_margin)] = None
     caption: Annotated[str, Read(read_caption, type=["string", "number", "array"])] = ""
     font: Annotated[Path | None, Read(input_path, str, type="string")] = None

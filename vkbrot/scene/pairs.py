@@ -50,12 +50,13 @@ def point(value: object) -> tuple[float, float]:
     text = text_of(value).strip("()")
     if len(pair := re.split(r", +|; *", text)) == 2:
         return point(pair)
-    # A space before three digits parts groups of them, as in -0.743 643 887.
+    # A space before three digits only groups the digits, as in -0.743 643 887.
     if len(parts := re.split(r"(?<=[\d.]) +(?=[-+]?\.?\d)(?!\d{3}(?!\d))", text)) > 1:
         if len(parts) > 2:
             raise ValueError(f"{quoted(value)} is not two numbers. Write [re, im].")
         return point(parts)
-    # As a pair, -0,5 would start with a sign for nothing, and 1,25 would lie far out.
+    # -0,5 and 1,25 are not ambiguous. As pairs, one would start with -0, and the other would lie
+    # far outside the figure.
     found = re.fullmatch(r"(?!-0)([-+]?(\d+)),(([1-9]\d*)[ij]?)", text)
     if found and len(found[4]) <= len(found[2]):
         raise two_meanings(value, f"[{found[1]}, {found[4]}]", f"{found[1]}.{found[3]}")

@@ -28,14 +28,15 @@ _SPLITTING_SPAN = (
     0.01  # Recipe 2 splits below this. In recipe 3 it is a guess, until a pilot tells.
 )
 _BOX_RATIO = 4
-_OUTERMOST_BOX = 1 / 80  # Of the source's span: the least reach of the box that draws must enter.
-_LENGTH_RATIO = 5, 8  # Of a level's least escape to that of the next.
+# The least reach of the box that draws must enter, as a fraction of the source's span.
+_OUTERMOST_BOX = 1 / 80
+_LENGTH_RATIO = 5, 8  # The ratio of a level's least escape to that of the next.
 _SHORTEST_LEVEL = 5
 _LEAST_AREA_OF_Z1 = 1 / 16
 _LONGEST_MOVE_OF_Z = 2**-10  # As in spirv/boxes.glsl.
 _VALUES_IN_A_BOX = 256  # So that the shortest move has 4.
-# Extended precision has as many bits as double. Past these, `auto` takes that, as the faster on
-# the devices that such zooms are mostly rendered on.
+# Extended precision has as many bits as double. Past _BITS_FOR_AUTO, `auto` chooses double, which
+# is faster on the devices that such zooms are mostly rendered on.
 _BITS = {"single": 24, "extended": 53, "double": 53}
 _BITS_FOR_AUTO = {"single": 24, "extended": 44}
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510")

@@ -7,7 +7,8 @@ from vkbrot.scene import sizes, units
 from vkbrot.scene.changes import without
 from vkbrot.scene.document import Tree, canonical
 
-_JUST_UNDER = 1 - 1e-12  # A budget is rounded up, and at its own size must gain no round.
+# A budget is rounded up to whole rounds, and must not gain one if the size is the same.
+_JUST_UNDER = 1 - 1e-12
 
 
 def reopened(stored: Tree, *changes: object) -> Tree:
@@ -34,7 +35,8 @@ def _for_any_size(stored: Tree) -> Tree:
 
     Its samples become per pixel, its bleed a length on paper, and single precision `auto`.
     """
-    with suppress(ValueError, LookupError, ArithmeticError):  # Reading it will name the fault.
+    # The error is reported when the scene is read.
+    with suppress(ValueError, LookupError, ArithmeticError):
         dpi = units.real(stored["dpi"])
         bleed = sizes.length(stored["bleed"]).pixels(dpi)
         width, height = (side.pixels(dpi) + 2 * bleed for side in sizes.size(stored["size"]))

@@ -13,7 +13,7 @@ import yaml
 
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 MAX_DEPTH = 20
-FILE_KEYS = frozenset({"output", "extends"})  # All that is under them may be a file's name.
+FILE_KEYS = frozenset({"output", "extends"})  # Any value under these keys may be a file's name.
 
 Repair = str | Callable[[re.Match[str]], str]
 

@@ -8,7 +8,7 @@ from vkbrot.scene.model import Scene
 
 def scene_schema() -> dict[str, Any]:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Of defaults that have no JSON form.
+        warnings.simplefilter("ignore")  # Pydantic warns of defaults that have no JSON form.
         schema = Scene.model_json_schema()
     layer, output = ({"$ref": f"#/$defs/{name}"} for name in ("Layer", "Output"))
     one_output = {"anyOf": [{"type": "string"}, output]}

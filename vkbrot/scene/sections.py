@@ -175,7 +175,7 @@ class Layer(Hinting):
                 f"the layer is empty: its points start at step {first} and its orbits end by "
                 f"step {last}. Let the orbits run longer, or start the points earlier.",
             )
-        self.series()  # So that its faults are told at this layer's line.
+        self.series()  # So that its errors are reported at this layer's line.
         return self
 
 

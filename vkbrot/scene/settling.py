@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MOST_PROBES = 6
-_MOMENTS = 12  # At which an animation is fitted, besides those of its keys.
+_MOMENTS = 12  # An animation's view is fitted at this many moments, and at its keys.
 
 
 def settled(scenes: Sequence["Scene"], faults: list[Any] | None = None) -> list["Scene"]:

@@ -10,7 +10,7 @@ from vkbrot.scene.model import Scene
 
 _MOST_STILLS = 64
 _PIXELS_BETWEEN_STILLS = 1.5  # At most, so that they show as a streak and not as ghosts.
-_STEPS = 4  # In which the motion is measured.
+_STEPS = 4  # The motion is measured in this many steps.
 _REACH = 2  # About how far from 0 a figure's points lie.
 _MOST_NOISE = 0.99
 
@@ -59,7 +59,8 @@ def _pixels_moved(frame: Scene, before: dict[str, Any], after: dict[str, Any]) -
         elif key == "view.span":
             moved += abs(b - a) / min(a, b) * corner
         elif key == "view.rotate" or key.startswith("view.projection."):
-            radians = abs((b - a + 180) % 360 - 180) * math.pi / 180  # A loop's join is no turn.
+            # The jump from 360 to 0 at a loop's join is not a turn.
+            radians = abs((b - a + 180) % 360 - 180) * math.pi / 180
             moved += radians * (corner if key == "view.rotate" else _REACH / pixel)
     return moved
 

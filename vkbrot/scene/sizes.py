@@ -35,7 +35,7 @@ _NAMED_SIZES = {
     "4k": "3840x2160",
     "8k": "7680x4320",
 }
-_LONGEST_SHAPE = 3  # Of a picture whose sides could be mistaken for one number.
+_LONGEST_SHAPE = 3  # The largest aspect ratio at which two sides could be mistaken for one number.
 
 
 class Length(NamedTuple):

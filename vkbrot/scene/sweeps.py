@@ -24,7 +24,7 @@ class Choice(NamedTuple):
     """One value of a swept key."""
 
     value: Any
-    label: str  # What stands for it in a name.
+    label: str  # How it is written in a job's name.
 
 
 Combination = dict[str, Choice]
@@ -101,7 +101,7 @@ def _lists_in(tree: Tree, source: str) -> dict[str, list[Any]]:
         if isinstance(values, str) and re.fullmatch(r"-?[\d.]+( +-?[\d.]+)+", values):
             meant = ", ".join(values.split())
             raise InputError(f"{here}: a sweep takes a list. Write [{meant}], or one in brackets.")
-        # A part that starts with a spare 0, as in 1,000, is no number of its own.
+        # A part with a leading 0, as in 1,000, cannot be a separate number.
         if isinstance(values, str) and re.fullmatch(r"-?\d+(,(0|[1-9]\d*))+", values):
             raise InputError(
                 f"{here}: {quoted(values)} has two meanings. "

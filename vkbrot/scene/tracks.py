@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from vkbrot.scene import exact
 
 _SWEEPS = 50  # Each at least halves the error of a spline's slopes.
-_STEEPEST = 3  # Times a stretch's mean slope. A cubic with ends no steeper does not overshoot.
+# A multiple of a stretch's mean slope. A cubic whose ends are no steeper does not overshoot.
+_STEEPEST = 3
 
 
 class Key(NamedTuple):

@@ -8,7 +8,7 @@ from vkbrot.knobs import KNOBS
 from vkbrot.scene import units
 from vkbrot.scene.fields import KeyedError, Read, Section, between, listed
 
-# What a tuning's file says that it was found for. They may come along when it is used.
+# These keys of a tuning's file say what it was found for. They are allowed beside the knobs.
 LABELS = ("device", "driver", "kernels", "kind")
 
 

@@ -90,7 +90,7 @@ def ratio(value: object) -> float:
 
 
 def count(value: object) -> int:
-    if type(value) is int and abs(value) < 2**64:  # As a resolved scene has many of.
+    if type(value) is int and abs(value) < 2**64:  # A fast path, for resolved scenes.
         return value
     exact = quantity(value, _COUNTS, "5000, 1e9 or 10G", whole=True)
     if exact.denominator != 1:

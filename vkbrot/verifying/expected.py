@@ -69,7 +69,7 @@ class Expected:
         for job in self._unlisted if self._has_manifests else ():
             yield job.home, f"{job.origin} is not in the manifest. Render it."
         for job in self._listed:
-            with suppress(InputError):  # Its film is damaged, which has been told.
+            with suppress(InputError):  # Its film is damaged, which has already been reported.
                 for real, (path, reason) in self._mismatches_of(job).items():
                     if real not in told:
                         yield path, _message(path, job, reason)
@@ -138,7 +138,8 @@ def _keys_of(path: Path, found: Inspection | StoredFilm, still: Still) -> list[s
     if "scene" not in found.record:  # It has no stamp.
         return []
     keys = picture_mismatches(found, still, None)
-    return [key for key in keys if key != "time" or found.note("seconds")]  # 0.1 noted none.
+    # Version 0.1 did not record the seconds.
+    return [key for key in keys if key != "time" or found.note("seconds")]
 
 
 def _files_of(job: Job) -> Iterator[Path]:

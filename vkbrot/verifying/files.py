@@ -29,7 +29,7 @@ def require_whole(path: Path, inspector: Inspector, progress: Progress) -> Whole
         return _whole_film(path, progress)
     if (found := readable_picture(path, inspector)).fault:
         raise InputError(f"{path}: its pixels are not those that were written. Develop it again.")
-    _ = found.scene  # Which is checked as it is read.
+    _ = found.scene  # Reading the scene validates it.
     if image_hash.KEY in found.record:
         return Whole(found.record, found)
     try:
@@ -45,7 +45,7 @@ def readable_picture(path: Path, inspector: Inspector) -> Inspection:
     if not reading.holds_a_scene(path):
         raise InputError(f"{path} is not a film, or a .png, .tif, .jpg, .pdf or .exr picture.")
     if (found := inspector.inspect(path)).fault not in (None, inspection.ALTERED):
-        reading.read_record(path)  # Which says more, if the fault is there.
+        reading.read_record(path)  # This gives a better error, if the record is at fault.
         raise InputError(f"{path} {found.fault}. Render or develop it again.")
     return found
 

@@ -41,7 +41,8 @@ class Retracer:
     def _digest_for(self, path: Path, scene: Scene, film: StoredFilm | None) -> str:
         everything = Rounds.first(scene.rounds or 1)
         blank = StoredFilm.blank(path, scene)
-        if film:  # What it lacks is entered as done, so that only its own rounds are traced.
+        # The rounds that the film lacks are marked as done, so only its own are traced again.
+        if film:
             regions = film.ledger.regions
             lacking = (replace(x, rounds=everything - x.rounds, variance=()) for x in regions)
             blank = blank.changed(ledger=Ledger(tuple(lacking)))
@@ -54,5 +55,5 @@ class Retracer:
             scratch = blank.changed(path=Path(folder, "retraced.film"))
             try:
                 return trace_into(scratch, None, blank.scene, self._scheduler).film.digest
-            except Interrupted:  # It would name a film that is about to go.
+            except Interrupted:  # Its message would name a film that is about to be deleted.
                 raise StoppedError from None
