@@ -25,7 +25,7 @@ install = { \
 	fi; }
 
 .PHONY: render test lint spirv check-spirv check-digests check-drivers check-install driver
-.PHONY: bench-animations bench-batches bench-cluster bench-pictures bench-tuner bench-view
+.PHONY: bench-animations bench-batches bench-cluster bench-pictures bench-tuner bench-view bench-zooms
 
 render: driver
 	$(BIN)/vkbrot render lotus
@@ -74,7 +74,7 @@ check-drivers: driver
 	@command -v spirv-cross >/dev/null || $(call install,spirv-cross spirv-tools mesa-vulkan-drivers)
 	$(BIN)/pytest -n 2 tests/drivers/compilers.py
 
-bench-animations bench-batches bench-cluster bench-pictures bench-tuner bench-view: driver
+bench-animations bench-batches bench-cluster bench-pictures bench-tuner bench-view bench-zooms: driver
 	$(BIN)/python -u tests/benchmarks/$(@:bench-%=%).py
 
 # The wheel that is built from the sdist must work outside the checkout, and with the lowest

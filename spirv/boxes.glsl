@@ -213,10 +213,13 @@ void mark_if_steep(inout Runner runner, inout Visit visit, inout Anchor found, r
     runner.previous_slope = NO_SLOPE;
 }
 
+// A lane takes its steps in runs, and checks for a cycle after each.
+const uint STEPS_IN_A_RUN = (STEPS_BETWEEN_TESTS < 16) ? STEPS_BETWEEN_TESTS : 16;
+
 // Takes an orbit some steps towards its entry into the box. Tells whether the search is over.
 bool seek_entry(inout Runner runner, inout Visit visit, real2 reach, bool seeks_anchor, inout Anchor found) {
     uint step_before = runner.step;
-    for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
+    for (uint k = 0; k < STEPS_IN_A_RUN; k++) {
         bool is_inside = is_in_box(offset_if_near(runner.z, visit.c, reach), reach);
         if (PROJECTED) is_inside = both(is_inside, runner.step >= first_step);
         if (either(is_inside, is_at_its_end(runner))) {
@@ -235,7 +238,7 @@ bool seek_entry(inout Runner runner, inout Visit visit, real2 reach, bool seeks_
 // Takes an orbit that has entered the box some steps further. Tells whether it has ended.
 bool follow(inout Runner runner, inout Visit visit, real2 reach, real2 next_reach) {
     uint step_before = runner.step;
-    for (uint k = 0; k < STEPS_BETWEEN_TESTS; k++) {
+    for (uint k = 0; k < STEPS_IN_A_RUN; k++) {
         real2 offset = offset_if_near(runner.z, visit.c, reach);
         if (IS_LAST_LEVEL) visit.exit_step = is_in_box(offset, reach) ? runner.step : visit.exit_step;
         else visit.enters_next_box = either(visit.enters_next_box, is_in_box(offset, next_reach));

@@ -319,8 +319,9 @@ void main() {
             && seek_entry(chain.runner, chain.other, chain.box.reach, seeks_anchor, chain.state.anchor)) {
             end_seeking(chain);
         }
-        if (chain.phase == FOLLOWING && follow(chain.runner, chain.other, chain.box.reach, chain.next_reach)) {
-            chain.phase = DECIDING;
+        // Most lanes are in this phase, and wait while the others have their turn. So it may take several runs.
+        for (uint k = 0; both(k < STEPS_BETWEEN_TESTS, chain.phase == FOLLOWING); k += STEPS_IN_A_RUN) {
+            if (follow(chain.runner, chain.other, chain.box.reach, chain.next_reach)) chain.phase = DECIDING;
         }
         if (chain.phase == DECIDING) decide(chain);
         if (IS_LAST_LEVEL && chain.phase == PLOTTING) plot_some_steps(chain);

@@ -17,6 +17,7 @@ if HAS_VALIDATION:
     os.environ["VK_LAYER_ENABLES"] = "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
 # Each test has a cache folder of its own, but compiled shaders and lists of fonts may be kept.
 os.environ.setdefault("MESA_SHADER_CACHE_DIR", str(Path.home() / ".cache"))
+os.environ.setdefault("__GL_SHADER_DISK_CACHE_PATH", str(Path.home() / ".cache"))  # NVIDIA's.
 os.environ.setdefault("MPLCONFIGDIR", str(Path.home() / ".cache" / "matplotlib"))
 
 

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from queue import Full, Queue
 from typing import Any, Generic, TypeVar
 
@@ -17,6 +17,9 @@ CORES = os.cpu_count() or 1
 # The threads for each stage. Several stages run at once, and more would mostly wait for the GIL.
 THREADS = min(CORES, 8)
 MOST_THREADS = 4096  # For pools whose threads mostly wait, and are started on demand.
+_JOBS_FOR_ONE_THREAD_EACH = 6
+
+_busy_jobs: set[object] = set()
 
 
 class cached(Generic[B]):
@@ -37,12 +40,23 @@ def result_of(future: Future[B]) -> B:
     return future.result()
 
 
+@contextmanager
+def as_a_job() -> Iterator[None]:
+    """Counts a job as busy. Beside many, more threads would only queue for Python's lock."""
+    _busy_jobs.add(job := object())
+    try:
+        yield
+    finally:
+        _busy_jobs.remove(job)
+
+
 def in_order(
     work: Callable[[A], B], items: Iterable[A], threads: int = 0
 ) -> Generator[B, None, None]:
     """Works like `map`, but on threads. It reads only a few items ahead of its results."""
+    is_crowded = not threads and len(_busy_jobs) >= _JOBS_FOR_ONE_THREAD_EACH
     threads = threads or THREADS
-    if isinstance(items, Sized) and len(items) == 1:
+    if is_crowded or (isinstance(items, Sized) and len(items) == 1):
         yield from map(work, items)
         return
     running: deque[Future[B]] = deque()

@@ -17,7 +17,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-PRESETS = {"turn": (480, 480), "flutter": (480, 480), "dive": (640, 360)}
+PRESETS = {"turn": (480, 480), "flutter": (480, 480), "dive": (480, 270)}
 SPIN = "animate={duration: 10s, loop: true, values: {view.rotate: 360*t}}"
 
 
@@ -49,23 +49,30 @@ def time_the_loop():
     print(
         f"lotus at 1080p: {len(times)} frames in {seconds:.1f} s{'' if result else ', unfinished'}"
     )
-    print(
-        f"  frames from {min(times):.1f} to {max(times):.1f} s, tracing {result.get('seconds')} s"
+    marks = ", ".join(f"{x:.1f}" for x in (*sorted(times)[::50], max(times)))
+    print(f"  every 50th frame and the last at {marks} s; tracing {result.get('seconds')} s")
+
+
+def chart(name):
+    """Renders a preset small, charts it, and saves twelve of its frames side by side."""
+    started = time.time()
+    result = finish(
+        start(name, name, "size={}x{}".format(*PRESETS[name])), started + arguments.limit
     )
-
-
-def chart(name, axes):
-    """Also saves twelve of its frames side by side."""
-    frames = frames_of(name)
+    print(f"{name}: {time.time() - started:.0f} s, of which {result.get('seconds')} tracing")
+    frames, figure = frames_of(name), Figure((7, 6), layout="constrained")
     greys = [np.asarray(Image.open(x).convert("L").reduce(4), np.float32) for x in frames]
     ends = greys[:1] if name != "dive" else []  # A loop's last step is to its first frame.
     means, steps = np.mean(greys, (1, 2)), np.abs(np.diff([*greys, *ends], axis=0)).mean((1, 2))
-    print(f"{name}: {len(frames)} frames, grey {means.min():.1f} to {means.max():.1f} of 255")
+    print(f"  {len(frames)} frames, grey {means.min():.1f} to {means.max():.1f} of 255")
     print(f"  its largest step is {np.abs(np.diff(means)).max():.2f}")
     print(f"  change a pixel: median {np.median(steps):.2f}, most {steps.max():.2f}")
-    for each, values, title in zip(axes, (means, steps), ("mean grey", "change"), strict=True):
+    for each, values, title in zip(
+        figure.subplots(2), (means, steps), ("mean grey", "change"), strict=True
+    ):
         each.plot(values)
         each.set(title=f"{name}: {title}", ylim=0)
+    figure.savefig(results / f"{name}-charts.png")
     width, height = PRESETS[name][0] // 2, PRESETS[name][1] // 2
     sheet = Image.new("RGB", (6 * width, 2 * height))
     for place, number in enumerate(np.linspace(0, len(frames) - 1, 12, not ends).round()):
@@ -75,7 +82,8 @@ def chart(name, axes):
 
 
 parser = argparse.ArgumentParser()
-parser.add_argument("--limit", type=float, default=600, help="Seconds for each of the two parts.")
+parser.add_argument("parts", nargs="*", default=["loop", *PRESETS], help="`loop`, or presets.")
+parser.add_argument("--limit", type=float, default=900, help="Seconds for each part.")
 parser.add_argument("--set", action="append", default=[], help="Changes every scene.")
 parser.add_argument("--no-video", action="store_true", help="For a machine with no ffmpeg.")
 parser.add_argument("--output", type=Path, default=Path("out", "bench-animations"))
@@ -83,15 +91,11 @@ arguments = parser.parse_args()
 (results := arguments.output.absolute()).mkdir(parents=True, exist_ok=True)
 os.chdir((scratch := tempfile.TemporaryDirectory()).name)
 
-deadline = time.time() + arguments.limit
-for process in [start(name, name, "size={}x{}".format(*size)) for name, size in PRESETS.items()]:
-    print("Traced for", finish(process, deadline).get("seconds"), "s")
-time_the_loop()
-figure = Figure((14, 6), layout="constrained")
-for name, axes in zip(PRESETS, figure.subplots(2, len(PRESETS)).T, strict=True):
-    if len(frames_of(name)) > 1:
-        chart(name, axes)
-figure.savefig(results / "charts.png")
+for part in arguments.parts:
+    if part == "loop":
+        time_the_loop()
+    else:
+        chart(part)
 for video in Path().glob("*.mp4"):
     shutil.copy(video, results)
 os.chdir(results)

@@ -1,4 +1,4 @@
-"""How quick, how good and how honest the tuner is. It takes about 20 minutes.
+"""How quick, how good and how honest the tuner is. It takes about 15 minutes.
 
 Run it with `make bench-tuner`. docs/tuning.md has the figures.
 """
@@ -21,27 +21,28 @@ SIZE = f"--set=size={256 if IS_CPU else 2048}"
 WRONG_DEFAULTS = "gpu" if IS_CPU else "cpu"
 KINDS = "nebulabrot anti four-dimensions burning-ship moth long-loops zoom-crown zoom-heart"
 SEEDS, REPLAYS, TRIALS = 5, 1000, 100
+LONG_RENDER = 120  # Seconds, with the best tuning.
 
 runs = itertools.count()
 
 
-def afresh(*arguments, output=""):
+def afresh(*arguments, output="", cache=None):
     """With no film to take counts from, no study, no cached tuning and nothing compiled."""
     folder = Path(f"run{next(runs)}").absolute()
-    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    os.environ["XDG_CACHE_HOME"] = str(cache or folder / "cache")
     seconds, (result,) = timed(*arguments, SIZE, "-o", str(folder / output))
     return result | {"folder": folder, "wall": seconds}
 
 
-def render(scene, budget, *options):
-    return afresh("render", scene, f"--set={budget}", *options, output="a.film")
+def render(scene, budget, *options, cache=None):
+    return afresh("render", scene, f"--set={budget}", *options, output="a.film", cache=cache)
 
 
 def real_rates(scene, *tunings):
-    """From 10 s renders in turn. The first runs again at the end, to show the machine's drift."""
-    rates = {tuning: [] for tuning in tunings}
+    """From 4 s renders in turn. The first runs again at the end, to show the machine's drift."""
+    rates, cache = {tuning: [] for tuning in tunings}, Path("cache").absolute()
     for tuning in [*tunings, tunings[0]]:
-        result = render(scene, "time=10s", f"--tuning={tuning}")
+        result = render(scene, "time=4s", f"--tuning={tuning}", cache=cache)
         rates[tuning].append(result["traced"] / result["seconds"])
         print(f"  {rates[tuning][-1]:.4g} samples/s with {tuning}")
     return {tuning: mean(some) for tuning, some in rates.items()}
@@ -83,11 +84,12 @@ def from_the_wrong_defaults():
     tell("nebulabrot from the wrong defaults", wrong, rates)
     print(f"That is {rates[wrong['best']] / rates[best]:.1%} of the best known")
 
-    tuning_itself = render("nebulabrot", "time=2m", "--tune", f"--tuning={WRONG_DEFAULTS}")
-    tuned = render("nebulabrot", f"samples={tuning_itself['samples']}", f"--tuning={best}")
-    share = tuned["wall"] / tuning_itself["wall"]
-    digests = "one digest" if tuned["digest"] == tuning_itself["digest"] else "TWO DIGESTS"
-    print(f"A render that tunes itself: {share:.1%} of the speed of the best known, {digests}")
+    # With the best tuning, the command would take its tracing time and what a short one adds.
+    short = render("nebulabrot", "samples=1", f"--tuning={best}")
+    budget = f"samples={LONG_RENDER * rates[best]:.0f}"
+    long = render("nebulabrot", budget, "--tune", f"--tuning={WRONG_DEFAULTS}")
+    share = (long["samples"] / rates[best] + short["wall"] - short["seconds"]) / long["wall"]
+    print(f"A render that tunes itself: {long['wall']:.0f} s, {share:.1%} of the best known speed")
 
 
 def timings(sampler, seed, trials):

@@ -1,12 +1,18 @@
-"""Measures the figures of docs/zooms.md: noise times seconds in fifteen views, at 1024 pixels.
+"""Measures noise times seconds in fifteen zooms at 1024 pixels, for docs/performance.md.
 
-python tests/benchmarks/zooms.py [KEY=VALUE...]
+It needs a GPU. `python tests/benchmarks/zooms.py --help` has the options.
 """
 
-import sys
+import argparse
 import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 import vkbrot
+from vkbrot.film.noise import squared_noise
 from vkbrot.film.stored import StoredFilm
 from vkbrot.scene.changes import parse_change
 from vkbrot.schedule.scheduler import Scheduler
@@ -34,13 +40,16 @@ VIEWS = [
 def scene_of(center, span, escape, angle):
     projection = {"zr_cr": angle, "zi_ci": angle}
     view = {"center": center, "span": span, "rotate": 0, "projection": projection}
-    return vkbrot.Scene.load(
-        {"size": 1024, "view": view, "layers": [{"escape": escape}], "time": 2}
-    )
+    return vkbrot.Scene.load({"size": 1024, "view": view, "layers": [{"escape": escape}]})
 
 
-def measure(scene):
-    """Gives the film, and the seconds of its tracing and its pilots."""
+class Run(NamedTuple):
+    film: vkbrot.Film
+    tracing: float  # Seconds.
+    planning: float
+
+
+def measure(scene, samples, seed=0):
     run_a_pilot, planning = Scheduler._run_a_pilot, []
 
     def timed(*arguments):
@@ -50,26 +59,61 @@ def measure(scene):
 
     Scheduler._run_a_pilot = timed
     try:
-        film = vkbrot.render(scene, tune=False)
+        film = vkbrot.render(scene.changed({"samples": int(samples), "seed": seed}), tune=False)
     finally:
         Scheduler._run_a_pilot = run_a_pilot
-    return film, StoredFilm.open(film.path).seconds, sum(planning)
+    return Run(film, StoredFilm.open(film.path).seconds, sum(planning))
 
 
-def report(scene):
-    film, tracing, planning = measure(scene)
-    figure = (film.noise or float("nan")) ** 2 * (tracing + planning)
+def specks_in(density, other):
+    """Counts the pixels that show, and are twice their neighbours and the other seed's."""
+    around = sliding_window_view(np.pad(density, 1), (3, 3)).reshape(*density.shape, 9)
+    brightest = np.maximum(np.delete(around, 4, axis=2).max(axis=2), other)
+    return int(((density > 2 * brightest) & (density > np.percentile(density, 99.9) / 10)).sum())
+
+
+def report(name, scene, seconds, pictures):
+    """Two shorter runs give the samples for the timed one, and the second of them its noise."""
+    first = measure(scene, 1)  # Which also builds the kernels.
+    other = measure(scene, first.film.samples * np.clip(1 / first.tracing, 2, 128), seed=1)
+    rate = (other.film.samples - first.film.samples) / max(other.tracing - first.tracing, 0.01)
+    wanted = other.film.samples + rate * (seconds - other.planning - other.tracing)
+    film, tracing, planning = measure(scene, np.clip(wanted, 1, 16 * other.film.samples), 2)
+    a, b = film.density(), other.film.density()
+    share = other.film.samples / (film.samples + other.film.samples)  # Of the two runs' variance.
+    noise = squared_noise(a, b, (a + b).mean(axis=(1, 2)) / 2).max() * share
     print(
-        f"{scene.view.center} {scene.view.span:g}: {film.scene.sampler}, {film.scene.precision}, "
-        f"{figure:.2g} ({tracing:.2f} + {planning:.2f} s, {film.samples:.2g} samples, "
-        f"light {film.density().sum():.4g})",
+        f"{name}: {film.scene.sampler}, {film.scene.precision}, {noise * (tracing + planning):.2g} "
+        f"({tracing:.2f} + {planning:.2f} s, {film.samples:.2g} samples, "
+        f"light {a.sum():.4g}, {specks_in(a[0], b[0])} specks)",
         flush=True,
     )
-    return film
+    if pictures:
+        film.image().save(pictures / f"{name}.jpg", quality=90)
+
+
+def compare_sums(name, scene, seeds=6):
+    """Holds the light against that of the uniform sampler, which aims at nothing."""
+    means, errors = [], []
+    for each, samples in (scene, 3e7), (scene.changed({"sampler": "uniform"}), 6e10):
+        sums = [measure(each, samples, seed).film.density().sum() for seed in range(seeds)]
+        means.append(np.mean(sums))
+        errors.append(np.std(sums, ddof=1) / seeds**0.5)
+    ratio, error = means[0] / means[1], np.hypot(*errors) / means[1]
+    print(f"{name}: {ratio:.4f} times the light of uniform, ± {error:.4f}", flush=True)
 
 
 if __name__ == "__main__":
-    for each in VIEWS:
-        scene = scene_of(*each).changed(dict(map(parse_change, sys.argv[1:])))
-        vkbrot.render(scene.changed({"samples": 1}), tune=False)  # Which builds the kernels.
-        report(scene)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("views", nargs="*", type=int, default=range(1, len(VIEWS) + 1))
+    parser.add_argument("--set", action="append", default=[], help="changes every scene")
+    parser.add_argument("--seconds", type=float, default=2, help="of the timed run")
+    parser.add_argument("--pictures", type=Path, help="a folder for them")
+    parser.add_argument("--sums", action="store_true", help="compare the light with uniform's")
+    given = parser.parse_args()
+    for number in given.views:
+        scene = scene_of(*VIEWS[number - 1]).changed(dict(map(parse_change, given.set)))
+        if given.sums:
+            compare_sums(f"view-{number}", scene)
+        else:
+            report(f"view-{number}", scene, given.seconds, given.pictures)

@@ -179,6 +179,7 @@ def test_queues_that_overflow_lose_nothing_even_if_one_draw_overflows_them(conte
     plan = Branching(120, (60,) * (len(recipe.levels) - 1) + (1,))
     expected = counts_of(context, recipe, plan, [0])
     monkeypatch.setattr("vkbrot.trace.chains._MOST_SEEDS", 60)
+    monkeypatch.setattr("vkbrot.trace.chains._MOST_SEEDS_PER_CHAIN", 0)
     with Workload(context, recipe, plan) as workload, workload.tracer({}) as tracer:
         grow, starts = tracer.chains.grow, []
         tracer.chains.grow = lambda start, level: starts.append(start) or grow(start, level)
@@ -186,6 +187,19 @@ def test_queues_that_overflow_lose_nothing_even_if_one_draw_overflows_them(conte
         tracer.drain()
         assert expected.any() and np.array_equal(workload.histogram.read(recipe.picture), expected)
     assert any(isinstance(start, np.ndarray) for start in starts)  # Seeds came back to the host.
+
+
+def test_queues_grow_when_they_are_too_small_and_the_counts_stay_the_same(context, monkeypatch):
+    recipe = zoom(view={"center": "1i", "span": 2e-4}).to_recipe()
+    plan = Branching(120, (60,) * (len(recipe.levels) - 1) + (1,))
+    expected = counts_of(context, recipe, plan, [0, 1])
+    monkeypatch.setattr("vkbrot.trace.chains._MOST_SEEDS", 60)
+    with Workload(context, recipe, plan) as workload, workload.tracer({}) as tracer:
+        for number in 0, 1:  # The second begins while the chains of the first are under way.
+            tracer.trace([number], workload.histogram)
+        tracer.drain()
+        assert tracer.chains.capacity > 1000
+        assert expected.any() and np.array_equal(workload.histogram.read(recipe.picture), expected)
 
 
 def test_windows_shards_and_a_second_run_give_one_digest():

@@ -14,7 +14,7 @@ import numpy as np
 
 from vkbrot.develop.blocks import Block
 from vkbrot.develop.color import Plane, Planes
-from vkbrot.develop.grain import Band
+from vkbrot.develop.grain import Band, densities_of
 from vkbrot.develop.lines import BLUR_GAIN, Line, as_planes, middle, summed
 from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
@@ -65,7 +65,7 @@ class Denoiser(NamedTuple):
 
     def denoised(self, padded: Planes) -> Planes:
         margin, width = self.margin, padded.shape[2] - 2
-        lines = [self._inside(band.of(padded, self.unit)).ravel() for band in self.bands]
+        lines = [self._inside(x).ravel() for x in densities_of(self.bands, padded, self.unit)]
         length = len(lines[0]) - 2 * (margin - 1) * (width + 1)
         clean = {x.layer: middle(lines[n], length).copy() for n, x in enumerate(self.bands)}
 

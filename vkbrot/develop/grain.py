@@ -27,11 +27,6 @@ class Band(NamedTuple):
     grain: float = 0.0  # Each is a variance over the density.
     clumps: float = 0.0
 
-    def of(self, layers: Planes, unit: float) -> Plane:
-        """Returns its density in this unit."""
-        own: Plane = layers[self.layer] / unit
-        return own if self.inner is None else np.maximum(own - layers[self.inner] / unit, 0)
-
     def reduced(self, factor: float) -> "Band":
         """Returns the band's noise for pixels that are this many times as wide."""
         return self._replace(grain=self.grain / factor**2, clumps=self.clumps / factor)
@@ -51,6 +46,16 @@ def bands_of(layers: Sequence[Selection]) -> list[Band]:
     ]
 
 
+def densities_of(bands: Sequence[Band], layers: Planes, unit: float) -> Planes:
+    """Returns the bands' densities in this unit."""
+    own: Planes = layers[[band.layer for band in bands]]
+    own /= unit
+    for plane, band in zip(own, bands, strict=True):
+        if band.inner is not None:
+            np.maximum(plane - layers[band.inner] / unit, 0, out=plane)
+    return own
+
+
 def _steps(layer: Selection) -> tuple[int, int]:
     return layer.escape or (layer.trapped or 0, layer.trapped or 0)
 
@@ -62,8 +67,11 @@ def _includes(outer: Selection, inner: Selection) -> bool:
     return is_inside and outer != inner and outer.trapped == inner.trapped
 
 
-def noise_samples(patch: Planes) -> list[Plane]:
-    """Samples each band's finest detail energy, divided by the density, across a patch."""
+def noise_samples(patch: Planes) -> Plane:
+    """Samples the finest detail's energy, divided by the density, across a patch.
+
+    Each band has a row of samples. Those of places that are too dark to tell are infinite.
+    """
     padded = np.pad(patch, [(0, 0), (4, 4), (4, 4)], mode="symmetric")
     bands, height, width = padded.shape
     smooth: Line = summed(line := padded.ravel(), width, 1)
@@ -79,18 +87,18 @@ def noise_samples(patch: Planes) -> list[Plane]:
             summed(kept.ravel(), columns, 1), kept.shape, (bands, rows - 2, columns - 2)
         )
 
-    def ratios(energy: Plane, local: Plane) -> Plane:
-        is_lit = local > 0.1 * local.mean()
-        found: Plane = energy[is_lit] / local[is_lit] / BLUR_GAIN
-        return found
-
-    return list(map(ratios, thinned(fine), thinned(smooth)))
+    energy, local = thinned(fine), thinned(smooth)
+    is_lit = local > 0.1 * local.mean(axis=(1, 2), keepdims=True)
+    ratios = np.divide(energy, local, out=np.full(local.shape, np.inf, np.float32), where=is_lit)
+    return ratios.reshape(bands, -1)
 
 
-def median_of(samples: Sequence[Plane]) -> float:
-    """Estimates a band's noise from the samples of all its patches."""
-    joined = np.concatenate(samples)
-    return float(np.median(joined, overwrite_input=True)) / _FINEST_DETAIL if joined.size else 0.0
+def medians_of(samples: Sequence[Plane]) -> list[float]:
+    """Estimates each band's noise from the samples of all patches."""
+    (joined := np.hstack(samples)).sort()
+    lit = (row[: row.searchsorted(np.float32(np.inf))] for row in joined)
+    middles = (float(x[len(x) // 2] + x[(len(x) - 1) // 2]) / 2 if len(x) else 0.0 for x in lit)
+    return [x / BLUR_GAIN / _FINEST_DETAIL for x in middles]
 
 
 def with_noise(

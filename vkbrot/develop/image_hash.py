@@ -23,6 +23,8 @@ KEY = HASH_KEY
 BLANK = "0" * 64
 _RECORD_WITHIN = 2**22  # Bytes of the file's start, or of its end.
 _BYTES_AT_ONCE = 2**22
+_LOCKED_BYTES = 1984  # hashlib lets go of Python's lock for 2048 bytes or more.
+_SHORT_ROW = 2**14
 _MOST_SIDE = 2**20  # Far above any picture's, so that a damaged size asks for no memory.
 _JPEG_METADATA = {*range(0xE0, 0xF0), 0xFE}  # Application segments and comments.
 
@@ -34,10 +36,18 @@ class RowHashes:
         self._by_top: dict[int, bytes] = {}
 
     def add(self, top: int, rows: NDArray[Any]) -> None:
-        self._by_top[top] = b"".join(hashlib.sha256(x.data).digest() for x in little_endian(rows))
+        self._by_top[top] = b"".join(_hash_of_a_row(x.data.cast("B")) for x in little_endian(rows))
 
     def hexdigest(self) -> str:
         return hashlib.sha256(b"".join(x for _, x in sorted(self._by_top.items()))).hexdigest()
+
+
+def _hash_of_a_row(row: memoryview) -> bytes:
+    """Hashes a short row in pieces, which is quicker than getting Python's lock back."""
+    step, digest = _LOCKED_BYTES if len(row) <= _SHORT_ROW else len(row), hashlib.sha256()
+    for start in range(0, len(row), step):
+        digest.update(row[start : start + step])
+    return digest.digest()
 
 
 def fill_in(path: Path, kind: str, rows: RowHashes, digest: str) -> None:

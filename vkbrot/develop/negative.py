@@ -92,12 +92,10 @@ class Negative:
         chosen = sorted({int((n * 0.618 + 0.5) % 1 * len(tiles)) for n in range(_NOISE_PATCHES)})
         bands = grain.bands_of(recipe.layers)
 
-        def samples_in(tile: Window) -> list[Plane]:
-            layers = self.density(tile)
-            return grain.noise_samples(np.array([band.of(layers, unit) for band in bands]))
+        def samples_in(tile: Window) -> Plane:
+            return grain.noise_samples(grain.densities_of(bands, self.density(tile), unit))
 
-        by_band = list(zip(*in_order(samples_in, [tiles[index] for index in chosen]), strict=True))
-        medians = list((in_order if len(tiles) > 1 else map)(grain.median_of, by_band))
+        medians = grain.medians_of(list(in_order(samples_in, [tiles[index] for index in chosen])))
         is_known = recipe.sampler == "uniform" and self.film.samples
         one_point = 1 / (self.film.samples * unit) if is_known else math.inf
         return grain.with_noise(bands, medians, recipe, one_point)

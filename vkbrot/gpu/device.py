@@ -3,7 +3,7 @@
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from threading import Lock, RLock
 from typing import Any, Self
@@ -15,6 +15,7 @@ from vkbrot.parallel import THREADS
 
 _PUSH_BYTES = 128
 _UNIFORM_BLOCKS = 2
+_POLL_SECONDS = 0.005
 _KEPT_PIPELINES = 256
 _MAXIMAL_RECONVERGENCE_FEATURES = 1000434000
 
@@ -45,7 +46,10 @@ class Pipeline:
     def handle(self) -> Any:
         return self._building.result()
 
-    def wait_until_built(self) -> None:
+    def wait_until_built(self, check_in: Callable[[], None] = lambda: None) -> None:
+        """`check_in` may raise to end the wait. The building then goes on."""
+        while not (self._building.done() or wait([self._building], _POLL_SECONDS).done):
+            check_in()
         self._building.result()
 
 

@@ -15,6 +15,7 @@ from vkbrot.gpu.device import Device, Owner, Pipeline
 from vkbrot.gpu.memory import Buffer, Uniforms
 
 MAX_GROUPS = 65535  # Along each axis: the least that Vulkan promises.
+SUBMISSION_SECONDS = 0.025  # Work can turn many times denser from one submission to the next.
 _STATUS_BYTES = 256
 _IN_FLIGHT = 2
 _WAIT_SLICE_NS = 50_000_000  # Python's signal handlers run only between waits.
@@ -27,8 +28,8 @@ Listener = Callable[[float, bytes], None]
 class Commands:
     """Records one submission. Each command sees the results of all before it."""
 
-    def __init__(self, handle: Any, layout: Any) -> None:
-        self._handle, self._layout = handle, layout
+    def __init__(self, handle: Any, layout: Any, check_in: Callable[[], None]) -> None:
+        self._handle, self._layout, self._check_in = handle, layout, check_in
         self._pipelines: list[Pipeline] = []  # Held, so that they outlast the submission.
         access = vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT
         self._barrier = vk.VkMemoryBarrier(
@@ -45,6 +46,7 @@ class Commands:
             )
 
     def dispatch(self, pipeline: Pipeline, groups: tuple[int, int], /, **push: Any) -> None:
+        pipeline.wait_until_built(self._check_in)
         self._pipelines.append(pipeline)
         data = pipeline.module.pack("Push", push)
         pointer, stage = vk.ffi.from_buffer(data), vk.VK_SHADER_STAGE_COMPUTE_BIT
@@ -108,6 +110,7 @@ class Stream(Owner):
         super().__init__()
         self.device = device
         self.seconds = 0.0  # The device's own time, summed over finished submissions.
+        self.submission_seconds = SUBMISSION_SECONDS  # What long work is cut into.
         self.check_in: Callable[[], None] = lambda: None
         self._running: deque[_Slot] = deque()
         self._finished_at = 0.0
@@ -146,7 +149,7 @@ class Stream(Owner):
             )
             vk.vkBeginCommandBuffer(slot.command_buffer, begin)
             recorder.vkCmdResetQueryPool(slot.command_buffer, slot.timestamps, 0, 2)
-            commands = Commands(slot.command_buffer, device.layout)
+            commands = Commands(slot.command_buffer, device.layout, self.check_in)
             self._stamp(slot, 0)
             yield commands
             self._stamp(slot, 1)
@@ -163,7 +166,7 @@ class Stream(Owner):
 
     @contextmanager
     def checking_in(self, check_in: Callable[[], None]) -> Iterator[None]:
-        """Calls `check_in` before each submission in the block.
+        """Calls `check_in` before each submission in the block, and while one waits for a kernel.
 
         It may raise to give up the work.
         """

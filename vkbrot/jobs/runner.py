@@ -22,7 +22,7 @@ from vkbrot.jobs.job import Animation, Job, Still
 from vkbrot.jobs.plan import Planner, StillPlan
 from vkbrot.jobs.result import Outcome, outcome_of_still
 from vkbrot.jobs.sparing import is_written, sparing_for
-from vkbrot.parallel import THREADS, as_room_allows
+from vkbrot.parallel import THREADS, as_a_job, as_room_allows
 from vkbrot.progress import log, of_job
 from vkbrot.replacing import Conflict, Replacer
 from vkbrot.scene.model import Scene
@@ -73,7 +73,7 @@ class Runner:
 
     def develop(self, job: Still, film: StoredFilm) -> None:
         """Writes a job's stale pictures from a film that was made in another way."""
-        with self._developing:
+        with self._developing, as_a_job():
             self._develop(job, film)
 
     def with_a_sampler(self, scene: Scene) -> Scene:
@@ -158,7 +158,7 @@ class Runner:
         warn_if_dark(film := traced.film)
         thumbnail = None
         if is_finished(job.scene, film, self.scheduler.settings.shard):
-            with self._developing:
+            with self._developing, as_a_job():
                 thumbnail = self._develop(job, film)
         return outcome_of_still(job, film.summary(), traced)._replace(thumbnail=thumbnail)
 

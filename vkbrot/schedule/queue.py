@@ -14,6 +14,9 @@ from vkbrot.schedule.protocol import BATCH_SECONDS, GivenUpError, Report, Worker
 from vkbrot.stopping import Stop
 
 _FIRST_BATCH_SECONDS = 0.3  # Short, because the rate is a guess from the job before.
+_MOST_STRETCH = (
+    1.5  # A last batch may be this much longer, since each waits for its longest orbits.
+)
 _MOST_GROWTH = 256  # Of a worker's batches, from one to the next.
 
 
@@ -110,6 +113,8 @@ class RoundQueue:
             count, rates = 1, self._pace.rounds_per_second
             if worker in rates:
                 in_time = round(rates[worker] * min(BATCH_SECONDS, seconds_left))
+                if len(self._left) <= _MOST_STRETCH * in_time and seconds_left > 2 * BATCH_SECONDS:
+                    in_time = len(self._left)
                 fair = math.ceil(len(self._left) * rates[worker] / sum(rates.values()))
                 count = max(1, min(in_time, fair, _MOST_GROWTH * self._pace.last_batch[worker]))
             elif worker in (likely := self._pace.likely_rounds_per_second):

@@ -11,7 +11,7 @@ from vkbrot.film.partial import Partial
 from vkbrot.gpu.adapter import Adapter
 from vkbrot.gpu.context import Context, keep_context, take_context
 from vkbrot.gpu.device import Owner
-from vkbrot.gpu.stream import Stream
+from vkbrot.gpu.stream import SUBMISSION_SECONDS, Stream
 from vkbrot.knobs import Tuning
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
@@ -86,6 +86,7 @@ class DeviceWorker:
     def __init__(self, adapter: Adapter, memory: DeviceMemory) -> None:
         self.adapter, self.memory = adapter, memory
         self.name, self.driver = adapter.name, adapter.driver
+        self.submission_seconds = SUBMISSION_SECONDS  # Giving up takes twice as long.
         self._chooser = TuningChooser(adapter)
         self._driver_checks = DriverChecks(adapter)
         self._checked_for: object = None
@@ -221,6 +222,7 @@ class DeviceWorker:
         with self._opening:
             device = self._device = self._device or _OpenDevice(self.adapter)
             device.context.device.rewrites_for_metal = self._driver_checks.rewrites_for_metal
+            device.context.stream.submission_seconds = self.submission_seconds
             device.calls.try_acquire()
         try:
             try:

@@ -22,7 +22,7 @@ from vkbrot.trace.samples import Samples
 from vkbrot.trace.tracer import Tracer, Underway
 from vkbrot.trace.windows import memory_for
 
-_LEAST_SECONDS_WORTH_SECURING = 0.3
+_LEAST_SECONDS_WORTH_SECURING = 1.0
 _TRACING_PER_SECURING = 30  # Securing waits for the longest orbit, which can take seconds.
 
 
@@ -63,7 +63,7 @@ class Accumulator(Owner):
         working.histogram.begin_adding(self.config.counters)
         self._tracer = self._tracer or new_tracer(self.samples, self.config, self.seed)
         for pipeline in pipelines:
-            pipeline.wait_until_built()
+            pipeline.wait_until_built(self._stream.check_in)
         self._batch_started = started = time.perf_counter()
         try:
             self._tracer.trace(rounds, working.histogram)

@@ -1,5 +1,6 @@
 """Runs spirv/splitting.comp: grows seeds from level to level, and plots those of the last."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from vkbrot.trace.program import Program
 
 MOST_ROUNDS = 1024
 _SEEDS_PER_CORE, _MOST_SEEDS = 2**14, 7 * 2**18  # In each of two queues, of up to 48 bytes each.
+_MOST_SEEDS_PER_CHAIN, _MOST_OF_THE_FREE_MEMORY = 128, 1 / 16  # For each, once they are enlarged.
 _MOST_DISPATCHES = 16
 # A seed waits for the next dispatch, so those that grow seeds are shorter.
 _GROWING_DISPATCHES_PER_PLOTTING = 4
@@ -110,19 +112,19 @@ class Chains(Owner):
         """`blocks` are the Scene's, and any histogram's, to bind while nothing is plotted."""
         super().__init__()
         self._stream, self._recipe, self._config = stream, program.recipe, config
-        self._blocks = blocks
+        self._blocks, self._buffers = blocks, buffers
         self._pipelines = chain_pipelines(program, config)
         self._module = module = self._pipelines[0].module
         adapter = stream.device.adapter
-        self._pacer = Pacer(16 if adapter.is_cpu else 64)
+        self._pacer = Pacer(16 if adapter.is_cpu else 64, stream.submission_seconds)
         self.fraction_plotted = 0.0  # Of the seeds, while `plot` runs.
         self.seconds = 0.0  # The device's, so far.
-        self.capacity = _queue_capacity(adapter.cores)
         self.tally: dict[str, Any] = module.unpack("Tally", bytes(module.size_of("Tally")))
-        threads = config.groups * config.knobs.rough_group_size
-        sizes = [self.capacity * module.size_of("Seed"), threads * module.size_of("Chain")] * 2
+        self._threads = config.groups * config.knobs.rough_group_size
+        sizes = [self._threads * module.size_of("Chain")] * 2
         with ExitStack() as owned:
-            self._queue, growing, self._output, plotting, self._boxes, self._rounds = (
+            self._make_queues(_queue_capacity(adapter.cores), owned)
+            growing, plotting, self._boxes, self._rounds = (
                 owned.enter_context(buffers.lend(size))
                 for size in (*sizes, module.size_of("Boxes"), 4 * MOST_ROUNDS)
             )
@@ -132,6 +134,24 @@ class Chains(Owner):
                 commands.clear(plotting)
                 commands.clear(stream.status)
             self._owned = owned.pop_all()
+
+    def make_room(self) -> bool:
+        """Enlarges the queues, and tells whether the device had the memory for that.
+
+        Each call of `grow` waits for its longest line of chains, so fewer calls are much faster.
+        """
+        adapter = self._stream.device.adapter
+        room = min(adapter.free_memory() * _MOST_OF_THE_FREE_MEMORY, adapter.max_allocation)
+        most = min(_MOST_SEEDS_PER_CHAIN * self._threads, room / self._module.size_of("Seed"))
+        # It grows by a power of two, so that the next job can use the same buffers.
+        if doublings := int(math.log2(max(1, most / self.capacity))):
+            self._make_queues(self.capacity << doublings, self._owned)
+            self._owned.callback(self._stream.abandon)
+        return doublings > 0
+
+    def _make_queues(self, capacity: int, owner: ExitStack) -> None:
+        self.capacity, size = capacity, capacity * self._module.size_of("Seed")
+        self._queue, self._output = (owner.enter_context(self._buffers.lend(size)) for _ in "ab")
 
     def set_levels(self, levels: Sequence[tuple[Level, int]]) -> None:
         """Sets the levels from 1 on, each with the moves of its chains."""
@@ -162,7 +182,7 @@ class Chains(Owner):
         self._stream.finish()
         running = [0, self.tally["running"][1]]
         self._restart(self._chains[0], queued=seeds, finished=0, work=0, running=running)
-        while self.fullness <= 1:
+        while self.most_seeds <= self.capacity:
             are_all_taken = self.tally["taken"] == len(draws.numbers) + self.tally["queued"]
             if are_all_taken and not self.tally["running"][0]:
                 return True
@@ -170,9 +190,9 @@ class Chains(Owner):
         return False
 
     @property
-    def fullness(self) -> float:
-        """Tells how full the fuller queue is after `grow`. Above 1, it has overflowed."""
-        return float(max(self.tally["queued"], self.tally["finished"]) / self.capacity)
+    def most_seeds(self) -> int:
+        """Counts the seeds of the fuller queue after `grow`, with those that it had no room for."""
+        return int(max(self.tally["queued"], self.tally["finished"]))
 
     def grown_seeds(self) -> Seeds:
         size, count = self._module.size_of("Seed"), self.tally["finished"]

@@ -46,10 +46,8 @@ def default_tuning(adapter: Adapter, recipe: Recipe) -> dict[str, int]:
     tuning = {name: knob.cpu if adapter.is_cpu else knob.gpu for name, knob in KNOBS.items()}
     limits = [{name: limit_of(adapter, name) for name in KNOBS}]
     if recipe.sampler == "splitting":
-        on_a_gpu = {"threads_per_core": 1024, "steps_between_tests": 16}
-        tuning |= (
-            {"steps_between_votes": 4, "threads_per_core": 128} if adapter.is_cpu else on_a_gpu
-        )
+        on_a_cpu = {"steps_between_votes": 4, "threads_per_core": 128}
+        tuning |= on_a_cpu if adapter.is_cpu else {"threads_per_core": 1024}
     else:
         limits.append(_limits_for_a_costly_formula(recipe, tuning["steps_between_tests"]))
         if not adapter.is_cpu:

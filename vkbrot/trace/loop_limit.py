@@ -35,7 +35,7 @@ def within_loop_limit(
         per_test += (block + 3) * knobs.orbits_under_test
     per_plot = (knobs.steps_between_votes + 4) * per_point + 2 * knobs.zoom_stride
     if recipe.sampler == "splitting":
-        per_test = 2 * (block + 1) + 3 * (schedule.first_plot_segment // 3 + 4)
+        per_test = 2 * (block + 16) + 3 * (schedule.first_plot_segment // 3 + 4)
         per_plot = (knobs.steps_between_votes + 1) * (per_point + _STEPS_TO_A_POINT + 1)
     most_iterations = _MOST_TRIPS // (per_test + per_plot + per_angle) - 5
     lowered = replace(knobs, samples_per_thread=samples_per_thread)

@@ -1,13 +1,14 @@
 """Sizes submissions from measured time, so that none nears a driver's watchdog."""
 
-_TARGET_SECONDS = 0.025  # Work can turn many times denser from one submission to the next.
+from vkbrot.gpu.stream import SUBMISSION_SECONDS
+
 _MOST_GROWTH = 8
 # From the first amount. A driver may spend the whole target on any submission, however small.
 _MOST_SHRINKING = 16
 
 
 class Pacer:
-    def __init__(self, first_amount: int, target_seconds: float = _TARGET_SECONDS) -> None:
+    def __init__(self, first_amount: int, target_seconds: float = SUBMISSION_SECONDS) -> None:
         self.amount = first_amount
         self._least = max(1, first_amount // _MOST_SHRINKING)
         self._target = target_seconds

@@ -76,27 +76,33 @@ class SplittingTracer(Tracer):
     def _trace_draws(self, draws: Draws, into: Histogram) -> None:
         samples, chains, left = self._samples, self.chains, draws.numbers
         while left:
+            if len(left) * samples.seeds_per_draw > chains.capacity:
+                chains.make_room()
             fitting = max(1, int(_WANTED_FULLNESS * chains.capacity / samples.seeds_per_draw))
             count = -(-len(left) // -(-len(left) // fitting))  # So that the last is no scrap.
             self._draws_in_hand = count
-            fullness = self._trace_portion(draws._replace(numbers=left[:count]), 0, into)
+            seeds = self._trace_portion(draws._replace(numbers=left[:count]), 0, into)
             self._draws_in_hand, self._draws_traced = 0, self._draws_traced + count
-            seen = fullness * chains.capacity / count
-            samples.seeds_per_draw = max(seen, samples.seeds_per_draw / 2)
+            samples.seeds_per_draw = max(seeds / count, samples.seeds_per_draw / 2)
             left = left[count:]
 
-    def _trace_portion(self, start: Draws | Seeds, level: int, into: Histogram) -> float:
-        """Growing plots nothing, so what overflows a queue can be tried again in smaller parts."""
+    def _trace_portion(self, start: Draws | Seeds, level: int, into: Histogram) -> int:
+        """Returns the seeds that the fuller queue got.
+
+        Growing plots nothing, so what overflows a queue can be tried again, in smaller parts.
+        """
         chains, last_level = self.chains, len(self._samples.levels)
-        has_fitted, fullness = chains.grow(start, last_level), chains.fullness
+        has_fitted, seeds = chains.grow(start, last_level), chains.most_seeds
         if has_fitted:
             chains.plot(into)
+        elif chains.make_room():
+            return self._trace_portion(start, level, into)
         elif len(start.numbers if isinstance(start, Draws) else start) > 1:
-            fullness = sum(self._trace_portion(half, level, into) for half in _halves(start))
+            return sum(self._trace_portion(half, level, into) for half in _halves(start))
         else:  # One chain's own seeds always fit.
             chains.grow(start, level + 1)
             self._trace_portion(chains.grown_seeds(), level + 1, into)
-        return fullness
+        return seeds
 
 
 def _halves(start: Draws | Seeds) -> list[Draws | Seeds]:

@@ -51,7 +51,9 @@ class TwoPassKernel(Owner):
     def __init__(self, samples: ClassifiedCells, config: KernelConfig) -> None:
         super().__init__()
         self._samples, self._config, self._stream = samples, config, samples.context.stream
-        self._pacer = Pacer(32 if samples.context.adapter.is_cpu else 128)
+        self._pacer = Pacer(
+            32 if samples.context.adapter.is_cpu else 128, self._stream.submission_seconds
+        )
         self.seconds = 0.0  # The device's, so far,
         self.busy_seconds = 0.0  # and the same without the wait for a batch's last few orbits.
         self.samples = 0  # Those that have been drawn so far.
@@ -108,7 +110,7 @@ class TwoPassKernel(Owner):
 
     def drain(self, batch: Batch) -> None:
         self._stream.finish()
-        pacer = Pacer(self._pacer.amount)
+        pacer = Pacer(self._pacer.amount, self._stream.submission_seconds)
         while self.status["suspended"]:
             self._submit(pacer, batch, 0, FIRST_SEGMENT)
         self._stream.finish()

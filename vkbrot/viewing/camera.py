@@ -30,7 +30,10 @@ _GROWTH = 4  # Of the pixels and of the time, from step to step.
 _LONGEST_STEP = 3.0
 _MOST_ROUNDS_IN_A_STEP = 4096
 _PIXELS_FOR_NOISE = 2**17
+_SUBMISSION_SECONDS = 0.006  # Short, since a change waits for those that a GPU has in hand.
 _SHORT_ORBIT = 30
+_LEAST_SPAN_WITH_NO_PLAN = 0.05  # Down to here, a plan takes longer than it saves a first picture.
+_SHORT_CHAIN, _MOST_DRAWS_FOR_SHORT_CHAINS = 16, 32  # Its moves, and a factor on the draws.
 
 
 class _FirstStep(NamedTuple):
@@ -47,6 +50,8 @@ class Camera:
 
     def __init__(self, worker: DeviceWorker) -> None:
         self._worker, self.adapter = worker, worker.adapter
+        if not self.adapter.is_cpu:
+            worker.submission_seconds = _SUBMISSION_SECONDS
         self._first_step = _ON_A_CPU if self.adapter.is_cpu else _ON_A_GPU
         self._samples_per_second: dict[str, float] = {}  # By sampler, as last seen.
         self._branchings: dict[int, tuple[Recipe, Branching]] = {}  # By the recipe's version.
@@ -60,6 +65,8 @@ class Camera:
         recipe = whole.to_recipe()
         kept = before if before and before.recipe == recipe else None
         plan = kept.plan if kept else self._plan(recipe)
+        if isinstance(plan, Branching) and not (before or self.adapter.is_cpu):
+            plan = _with_short_chains(plan)
         held = kept.rounds if kept else 0
         rounds = held + self._rounds_for(recipe, step)
         densities, noise = self._trace(whole, plan, range(held, rounds)), math.inf
@@ -87,6 +94,8 @@ class Camera:
         pixels = step.pixels if recipe.sampler == "uniform" else step.pixels_of_a_zoom
         layout = Layout.of(scene, screen, pixels)
         keys: dict[str, object] = {}
+        if recipe.sampler == "adaptive" and recipe.span >= _LEAST_SPAN_WITH_NO_PLAN:
+            keys["sampler"] = "uniform"
         if recipe.shortest_orbit <= _SHORT_ORBIT and not any(recipe.projection):
             keys["recipe"] = 2  # Its pilot is far shorter.
         if recipe.precision == "extended" and self.adapter.has_float64:
@@ -155,6 +164,16 @@ def _branches_alike(a: Recipe, b: Recipe) -> bool:
 
     moved = math.dist(a.center, b.center) + abs(a.span - b.span)
     return moved < b.span / 2 and all_else(a) == all_else(b)
+
+
+def _with_short_chains(plan: Branching) -> Branching:
+    """Trades moves for draws, since a GPU has room for those and waits for its longest chain."""
+    moves, factor = list(plan.moves), 1.0
+    for level in reversed(range(len(moves))):
+        cut = min(moves[level] / _SHORT_CHAIN, _MOST_DRAWS_FOR_SHORT_CHAINS / factor)
+        if cut > 1:
+            moves[level], factor = round(moves[level] / cut), factor * cut
+    return Branching(round(plan.draws * factor), tuple(moves))
 
 
 def _budget_of(scene: Scene) -> float:

@@ -10,15 +10,17 @@ import numpy as np
 from PIL import Image
 from PIL.Image import Resampling
 
+from vkbrot.develop.color import Planes
 from vkbrot.develop.developer import Developer
 from vkbrot.develop.device.choice import Engines
+from vkbrot.develop.negative import Negative
 from vkbrot.develop.resampling import Resizing, resized
 from vkbrot.scene.colors import hex_of
 from vkbrot.scene.levels import Levels
 from vkbrot.scene.model import Scene
 from vkbrot.schedule.protocol import GivenUpError
 from vkbrot.viewing.exposure import Exposure, LiveFilm
-from vkbrot.viewing.layout import Layout, Screen
+from vkbrot.viewing.layout import Layout, Screen, Size
 
 THUMBNAIL = Screen((200, 200), (200, 200))
 _QUALITY = 92
@@ -79,19 +81,26 @@ class Darkroom:
         return self._developer(exposure, whole, layout)
 
     def _developer(self, exposure: Exposure, part: Scene, layout: Layout) -> Developer:
-        box = exposure.layout.box_of(part.pixels, layout)
-        left, top, right, bottom = map(int, box)
-        if layout == exposure.layout:
-            densities = np.ascontiguousarray(exposure.densities[:, top:bottom, left:right])
-        else:
-            densities = resized(exposure.densities, Resizing(part.pixels, Resampling.BOX, box))
-            # A density is of a pixel, so it grows with the pixel's area.
-            densities = densities * math.pow(min(exposure.layout.trim) / min(layout.trim), 2)
+        negative = exposure.negatives.get(key := (part.pixels, layout))
+        densities = negative.overview if negative else _densities_of(exposure, *key)
         traced = {"sampler": exposure.recipe.sampler, "precision": exposure.recipe.precision}
         film = LiveFilm.of(
             part.model_copy(update=traced), densities, exposure.samples, exposure.plan
         )
-        return Developer(film, self._engines.engine_for(film, pictures=_MANY_PICTURES))
+        negative = exposure.negatives[key] = negative or Negative(film)
+        engine = self._engines.engine_for(film, pictures=_MANY_PICTURES)
+        return Developer(film, engine, negative=negative)
+
+
+def _densities_of(exposure: Exposure, size: Size, layout: Layout) -> Planes:
+    """Returns the middle part of an exposure that has this size in that layout."""
+    box = exposure.layout.box_of(size, layout)
+    left, top, right, bottom = map(int, box)
+    if layout == exposure.layout:
+        return np.ascontiguousarray(exposure.densities[:, top:bottom, left:right])
+    # A density is of a pixel, so it grows with the pixel's area.
+    growth = math.pow(min(exposure.layout.trim) / min(layout.trim), 2)
+    return resized(exposure.densities, Resizing(size, Resampling.BOX, box)) * np.float32(growth)
 
 
 def _has_like_levels(a: Scene, b: Scene) -> bool:

@@ -1,12 +1,13 @@
 """What has been traced of a view. It is held in memory, and never saved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.develop.color import Planes
+from vkbrot.develop.negative import Negative
 from vkbrot.film.ledger import Ledger, Region
 from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
@@ -14,7 +15,7 @@ from vkbrot.scene.model import Scene
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.window import Window
 from vkbrot.trace.plan import Plan
-from vkbrot.viewing.layout import Layout
+from vkbrot.viewing.layout import Layout, Size
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,6 +60,8 @@ class Exposure:
     seconds: float  # Of all the steps, at any size.
     seconds_to_start: float  # Of the first step at this size.
     is_last: bool
+    # Its parts that have been developed, by their size and layout. Any other tone shares them.
+    negatives: dict[tuple[Size, Layout], Negative] = field(default_factory=dict)
 
     @property
     def recipe(self) -> Recipe:
