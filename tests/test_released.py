@@ -2,8 +2,10 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+import yaml
 from helpers import ROOT, cli_json
 
 import vkbrot
@@ -63,6 +65,24 @@ def test_a_picture_of_format_1_makes_its_counts_again():
 def test_a_tuning_of_format_1_is_taken_whole():
     flags = "--set", "size=16", "--tuning", FIXTURES / "best.yaml"
     assert cli_json("render", "grey", *flags)[0]["tuning"]["walk_quorum"] == 15
+
+
+def test_a_tuning_of_version_0_2_is_taken_whole():
+    stored = yaml.safe_load((path := FIXTURES / "night-0.2" / "best.yaml").read_text())
+    flags = "--set", "size=16", "--set", "formula=z^3 + c", "--tuning", path
+    assert cli_json("render", "grey", *flags)[0]["tuning"].items() <= stored.items()
+
+
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_a_batch_that_a_release_made_is_whole_and_has_nothing_left_to_do(version):
+    """Each has stills, a zoom and frames. The second has a poster and motion blur too."""
+    shutil.copytree(FIXTURES / f"night-{version}", ".", dirs_exist_ok=True)
+    (manifest,) = Path("out").rglob("*.manifest.json")
+    files = {x: x.read_bytes() for x in Path("out").rglob("*") if x.is_file() and x != manifest}
+    verdicts = vkbrot.verify(manifest, retrace=True)
+    assert len(verdicts) >= 7 and all(verdict["ok"] for verdict in verdicts)
+    assert [result.traced for result in vkbrot.run("scenes")] == [0, 0, 0]
+    assert all(path.read_bytes() == data for path, data in files.items())
 
 
 def test_a_shard_from_an_h100_and_one_from_here_merge_to_the_whole():

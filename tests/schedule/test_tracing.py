@@ -40,6 +40,11 @@ def test_batches_grow_from_one_round_to_their_time_and_no_further():
     assert film.is_complete and film.seconds == pytest.approx(20)
 
 
+def test_a_few_last_rounds_join_the_batch_before_them():
+    trace(scene(samples=450 * ROUND), worker := FakeWorker(0.01))
+    assert [len(item.rounds) for item in worker.batches] == [1, 200, 249]
+
+
 def test_two_workers_share_one_window():
     together = Barrier(2, timeout=60)
     workers = [

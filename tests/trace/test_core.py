@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from helpers import scene
 from tracing import disguised, expected, trace, workload_of
 
 from vkbrot.errors import DeviceError, WorkerError
+from vkbrot.gpu.device import Pipeline
 from vkbrot.scene.window import Window
+from vkbrot.schedule.protocol import GivenUpError
 from vkbrot.semaphore import WeightedSemaphore
 from vkbrot.trace.accumulator import Accumulator
 from vkbrot.trace.batch import Slice
@@ -122,6 +125,14 @@ def test_unchecked_adds_are_carried_before_they_wrap(context, bits):
         assert np.array_equal(
             histogram.read(workload.window) - before, expected(context, picture, [0])
         )
+
+
+def test_a_wait_for_a_kernel_can_be_given_up():
+    def check_in():
+        raise GivenUpError
+
+    with pytest.raises(GivenUpError):
+        Pipeline(None, 1, Future()).wait_until_built(check_in)
 
 
 def test_a_tracer_outlives_the_pipelines_that_later_ones_push_out(context, monkeypatch):

@@ -1,9 +1,24 @@
+from dataclasses import replace
+
 import pytest
 from helpers import scene
 
 import vkbrot
+from vkbrot.gpu.adapter import choose
 from vkbrot.viewing.camera import Camera
 from vkbrot.viewing.layout import Screen
+
+
+@pytest.mark.parametrize("span", [0.1, 0.005])
+def test_a_gpus_first_picture_has_a_renders_densities_whatever_it_spares(device, span):
+    device.adapter = replace(device.adapter, kind="discrete GPU")
+    camera, device.adapter = Camera(device), choose()[0]
+    zoom = scene(size=64, samples=2**21 if span > 0.01 else 2**17)
+    zoom = zoom.changed({"view": {"center": "-1.25+0.1i", "span": span}})
+    first = camera.expose(zoom, Screen((64, 64), (64, 64)))
+    assert first.recipe.sampler == "uniform" or max(first.plan.moves) < 32
+    rendered = vkbrot.render(zoom).density()
+    assert first.densities[0].mean() == pytest.approx(rendered[0].mean(), rel=0.2)
 
 
 def test_a_deep_zoom_has_a_renders_densities_even_with_a_neighbours_plan(device):
