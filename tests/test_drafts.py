@@ -43,7 +43,7 @@ def test_a_full_disk_is_reported_in_the_systems_words_whatever_the_library(outpu
     film.develop(output)
     largest = max(path.stat().st_size for path in [Path(output["path"]), *Path().glob("a_*/*/*")])
     before, names = Path(output["path"]).read_bytes(), names_in()
-    for size in largest // 2, largest - 200:
+    for size in largest // 2, largest - 2000, largest - 200:
         with failing_past(size, output["path"]):
             film.develop(output, changes={"dpi": 200})
     assert (Path(output["path"]).read_bytes(), names_in()) == (before, names)

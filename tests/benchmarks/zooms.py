@@ -73,12 +73,13 @@ def specks_in(density, other):
 
 
 def report(name, scene, seconds, pictures):
-    """Two shorter runs give the samples for the timed one, and the second of them its noise."""
-    first = measure(scene, 1)  # Which also builds the kernels.
-    other = measure(scene, first.film.samples * np.clip(1 / first.tracing, 2, 128), seed=1)
-    rate = (other.film.samples - first.film.samples) / max(other.tracing - first.tracing, 0.01)
-    wanted = other.film.samples + rate * (seconds - other.planning - other.tracing)
-    film, tracing, planning = measure(scene, np.clip(wanted, 1, 16 * other.film.samples), 2)
+    """Runs grow until one takes about these seconds. The one before it tells its noise."""
+    runs = [measure(scene, 1)]  # Which also builds the kernels.
+    while len(runs) < 3 or runs[-1].tracing + runs[-1].planning < 0.85 * seconds:
+        film, tracing, planning = runs[-1]
+        growth = np.clip((seconds - planning) / tracing, 1.0, 8 if len(runs) > 1 else 64)
+        runs.append(measure(scene, film.samples * growth + 1, seed=len(runs)))
+    other, (film, tracing, planning) = runs[-2:]
     a, b = film.density(), other.film.density()
     share = other.film.samples / (film.samples + other.film.samples)  # Of the two runs' variance.
     noise = squared_noise(a, b, (a + b).mean(axis=(1, 2)) / 2).max() * share

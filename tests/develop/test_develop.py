@@ -194,7 +194,9 @@ def test_blocks_cover_a_picture_once_and_each_has_its_true_margin(size):
 
 
 @pytest.mark.parametrize("width", [1100, 1025])
-def test_developing_half_of_a_mirrored_picture_gives_the_whole(width):
+def test_developing_half_of_a_mirrored_picture_gives_the_whole(width, monkeypatch):
+    # One engine makes both, since `equalize` magnifies their rounding in so even a picture.
+    monkeypatch.setattr("vkbrot.develop.device.choice.is_for_developing", lambda _: False)
     half = np.random.default_rng(0).poisson(np.linspace(0.1, 30, width), (2, 530, width))
     counts, tone = half + half[:, :, ::-1], {"denoise": 0.8, "curve": "equalize"}
     mirrored = film_of(counts, "a.film", tone=tone, view={"center": 0})

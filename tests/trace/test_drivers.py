@@ -66,8 +66,8 @@ def test_a_driver_is_checked_once_and_again_if_its_verdict_is_damaged(unchecked)
     source = scene_file()
     assert "Checking" in cli("render", source).stderr
     assert "Checking" not in cli("render", source, "--set", "seed=1").stderr
-    (verdict,) = Path(".cache/vkbrot/checks").iterdir()
-    verdict.write_bytes(b"\xff")
+    for verdict in Path(".cache/vkbrot/checks").iterdir():  # A GPU has one for developing too.
+        verdict.write_bytes(b"\xff")
     assert "Checking" in cli("render", source, "--set", "seed=2").stderr
 
 

@@ -140,9 +140,10 @@ def test_with_memory_for_one_histogram_a_render_tunes_itself_at_a_checkpoint(con
     assert film.digest == digest_of(film.samples)
 
 
-def test_a_search_with_too_little_time_says_how_much_it_needs(caplog):
+def test_a_search_with_too_little_time_says_how_much_it_needs(context, caplog):
     (tuned,) = vkbrot.autotune(scene(tune=SEARCH | {"time": 0.01}))
-    assert tuned.trials <= 1 and re.search(r"with --time \d+m", caplog.text)
+    begun = 1 if context.adapter.is_cpu else 4  # A GPU compiles some trials ahead.
+    assert tuned.trials <= begun and re.search(r"with --time \d+m", caplog.text)
 
 
 def test_where_a_whole_batch_has_no_count_to_check_no_trial_wins(caplog):

@@ -130,7 +130,7 @@ def decoded_rows(path: Path) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         raise ValueError("it cannot be decoded") from None
 
 
-def exr_rows(path: Path, *, only_last: bool = False) -> Iterator[tuple[int, NDArray[np.float32]]]:
+def exr_rows(path: Path) -> Iterator[tuple[int, NDArray[np.float32]]]:
     """Yields an EXR's rows in groups, with each first row's number."""
     with path.open("rb") as file:
         header = exr_attributes(file)
@@ -142,7 +142,7 @@ def exr_rows(path: Path, *, only_last: bool = False) -> Iterator[tuple[int, NDAr
         import OpenEXR
 
         with closing(OpenEXR.InputFile(str(path))) as picture:
-            for first in range(bottom if only_last else top, bottom + 1, step):
+            for first in range(top, bottom + 1, step):
                 lines = {"scanLine1": first, "scanLine2": min(first + step - 1, bottom)}
                 planes = picture.channels(list(names), **lines)
                 yield first, np.dstack([np.frombuffer(x, "f4").reshape(-1, width) for x in planes])

@@ -17,7 +17,7 @@ from vkbrot.scene.window import Window
 
 _METER_SIDE = 256  # Levels are read at this size, where noise and the picture's size hardly tell.
 _GUIDE_SIDE = 1024
-_NOISE_PATCHES = 9
+_NOISE_PATCHES, _PIXELS_FOR_NOISE = 9, 2**19
 
 
 class Negative:
@@ -90,12 +90,15 @@ class Negative:
     def _bands(self) -> list[grain.Band]:
         recipe, tiles, unit = self.film.recipe, list(self.film.picture.pieces()), self._unit
         chosen = sorted({int((n * 0.618 + 0.5) % 1 * len(tiles)) for n in range(_NOISE_PATCHES)})
-        bands = grain.bands_of(recipe.layers)
+        bands, patches = grain.bands_of(recipe.layers), [tiles[index] for index in chosen]
+        share = min(1, _PIXELS_FOR_NOISE / sum(patch.area for patch in patches))
 
-        def samples_in(tile: Window) -> Plane:
-            return grain.noise_samples(grain.densities_of(bands, self.density(tile), unit))
+        def samples_in(patch: Window) -> Plane:
+            rows = math.ceil(share * patch.height)
+            middle = patch._replace(top=patch.top + (patch.height - rows) // 2, height=rows)
+            return grain.noise_samples(grain.densities_of(bands, self.density(middle), unit))
 
-        medians = grain.medians_of(list(in_order(samples_in, [tiles[index] for index in chosen])))
+        medians = grain.medians_of(list(in_order(samples_in, patches)))
         is_known = recipe.sampler == "uniform" and self.film.samples
         one_point = 1 / (self.film.samples * unit) if is_known else math.inf
         return grain.with_noise(bands, medians, recipe, one_point)

@@ -77,19 +77,21 @@ vk: Any = _Binding()
 
 
 class _Recorder:
-    """The `vkCmd` functions. They never wait, so they are called without letting go of Python's
-    lock: with many threads, getting that back takes far longer than they do. They take plain
-    numbers, handles and pointers.
+    """The `vkCmd` functions, and others that never wait. They take plain numbers, handles and
+    pointers. They keep Python's lock, since with many threads it takes far longer to get it back.
     """
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         ffi, function = vk.ffi, getattr(vk.lib, name)
         sizes = {4: ctypes.c_uint32, 8: ctypes.c_uint64}
         types = (sizes[ffi.sizeof(each)] for each in ffi.typeof(function).args)
-        call = ctypes.PYFUNCTYPE(None, *types)(int(ffi.cast("uintptr_t", function)))
+        returns = None if name.startswith("vkCmd") else ctypes.c_int32
+        call = ctypes.PYFUNCTYPE(returns, *types)(int(ffi.cast("uintptr_t", function)))
 
         def record(*arguments: Any) -> None:
-            call(*[x if isinstance(x, int) else int(ffi.cast("uintptr_t", x)) for x in arguments])
+            plain = [x if isinstance(x, int) else int(ffi.cast("uintptr_t", x)) for x in arguments]
+            if result := call(*plain):
+                raise vk.exception_codes[result]
 
         setattr(self, name, record)
         return record

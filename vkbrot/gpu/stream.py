@@ -143,11 +143,11 @@ class Stream(Owner):
         self.check_in()
         slot, device = self._idle[-1], self.device
         with attempting("submitting work"):
-            vk.vkResetCommandBuffer(slot.command_buffer, 0)
+            recorder.vkResetCommandBuffer(slot.command_buffer, 0)
             begin = vk.VkCommandBufferBeginInfo(
                 flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
             )
-            vk.vkBeginCommandBuffer(slot.command_buffer, begin)
+            recorder.vkBeginCommandBuffer(slot.command_buffer, vk.ffi.addressof(begin))
             recorder.vkCmdResetQueryPool(slot.command_buffer, slot.timestamps, 0, 2)
             commands = Commands(slot.command_buffer, device.layout, self.check_in)
             self._stamp(slot, 0)
@@ -155,8 +155,9 @@ class Stream(Owner):
             self._stamp(slot, 1)
             if listener:
                 commands.copy(self.status, slot.status, self.status.size)
-            vk.vkEndCommandBuffer(slot.command_buffer)
-            vk.vkResetFences(device.handle, 1, [slot.fence])
+            recorder.vkEndCommandBuffer(slot.command_buffer)
+            fences = vk.ffi.new("VkFence[]", [slot.fence])
+            recorder.vkResetFences(device.handle, 1, fences)
             info = vk.VkSubmitInfo(pCommandBuffers=[slot.command_buffer])
             slot.commands, slot.listener = commands, listener
             with device.using_the_queue:
@@ -220,7 +221,9 @@ class Stream(Owner):
         ticks = vk.ffi.new("uint64_t[2]")
         if self.device.timestamp_bits:
             flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-            vk.vkGetQueryPoolResults(self.device.handle, slot.timestamps, 0, 2, 16, ticks, 8, flags)
+            recorder.vkGetQueryPoolResults(
+                self.device.handle, slot.timestamps, 0, 2, 16, ticks, 8, flags
+            )
         elapsed = (ticks[1] - ticks[0]) % (1 << self.device.timestamp_bits)
         seconds: float = elapsed * self.device.adapter.nanoseconds_per_tick * 1e-9
         return seconds or self._finished_at - started

@@ -42,4 +42,17 @@ def exr_attributes(file: IO[bytes]) -> dict[str, bytes]:
         values[found[1].decode("latin-1")] = header[found.end() : place]
     if not header.startswith(_EXR_START) or header[place : place + 1] != b"\0":
         raise ValueError("its header is damaged")
+    file.seek(place + 1)
     return values
+
+
+def exr_has_all_its_chunks(file: IO[bytes]) -> bool:
+    """Reads an EXR's table of chunks. OpenEXR would print its own complaint about a short file."""
+    exr_attributes(file)
+    table, first = file.tell(), int.from_bytes(file.read(8), "little")
+    if not table < first < (size := file.seek(0, 2)):  # The table is filled in last.
+        return False
+    file.seek(table)
+    places = [int.from_bytes(file.read(8), "little") for _ in range(table, first, 8)]
+    file.seek(min(last := max(places), size) + 4)  # A chunk starts with its row and its length.
+    return all(places) and last + 8 + int.from_bytes(file.read(4), "little") <= size

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from vkbrot.develop.formats.checks import require_extra
 from vkbrot.develop.formats.picture import Picture, Strip
-from vkbrot.develop.image_hash import exr_rows
 from vkbrot.record.embedding import as_exr_attributes
+from vkbrot.record.headers import exr_has_all_its_chunks
 
 _SRGB_CHROMATICITIES = [(0.64, 0.33), (0.3, 0.6), (0.15, 0.06), (0.3127, 0.329)]
 
@@ -50,6 +50,7 @@ def _fill_in_chromaticities(path: Path) -> None:
 def is_whole(path: Path) -> bool:
     require_extra(path, "exr")
     try:
-        return bool(list(exr_rows(path, only_last=True)))
+        with path.open("rb") as file:
+            return exr_has_all_its_chunks(file)
     except (OSError, ValueError):
         return False
