@@ -107,6 +107,15 @@ def test_denoising_is_the_hosts(context, layers, strengths, keys, has_specks):
     assert np.abs(found - wanted).max() < tolerance < np.abs(raw - wanted).max() / 100
 
 
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_the_host_reads_the_levels_of_a_file_and_the_device_any_others(context, is_recorded):
+    film = film_with(tone={"look": "ember", "denoise": 1})
+    host = Developer(film).levels
+    device = Developer(film, DeviceEngine(context), is_recorded=is_recorded).levels
+    assert (device == host) == is_recorded
+    assert np.allclose(device.layers, host.layers, rtol=1e-4, atol=0)
+
+
 @pytest.mark.parametrize("look", ["ember", "etching"])
 def test_surroundings_are_the_hosts(context, look):
     film = film_with(tone={"look": look, "glow": 0.5})

@@ -33,7 +33,7 @@ JOBS = [
     WholeJob(
         "Dive",
         _LOTUS | {"size": "1920x1080", "animate": {"frames": 12, "keys": _DIVE}, "output": "d.jpg"},
-        1000,
+        10,  # For the first frame. The deep ones take up to 256 times as many.
     ),
 ]
 # The jobs are full size if the device traces this many samples in the benchmark's time, which is a

@@ -34,7 +34,10 @@ class TileRow(NamedTuple):
 
 
 class Developer:
-    """Develops a film, or with `preview` its overview. A `negative` must be of the same counts."""
+    """Develops a film, or with `preview` its overview. A `negative` must be of the same counts.
+
+    `is_recorded` means that its levels go into a file, from which a scene may take them.
+    """
 
     def __init__(
         self,
@@ -43,8 +46,10 @@ class Developer:
         *,
         preview: bool = False,
         negative: Negative | None = None,
+        is_recorded: bool = True,
     ) -> None:
         self._film, self._engine = film, engine
+        self._metering = HOST if is_recorded else engine
         self._negative = negative or Negative(film)
         self._overview = overview = self._negative.overview
         self._is_preview = preview
@@ -55,7 +60,7 @@ class Developer:
 
     @cached
     def levels(self) -> Levels:
-        return levels_of(self._negative, self._film.scene)
+        return levels_of(self._negative, self._film.scene, self._metering)
 
     def ground(self, *, linear: bool) -> NDArray[Any]:
         """Returns the colour of a pixel with no density."""

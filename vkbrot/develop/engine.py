@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.develop.blocks import Block
-from vkbrot.develop.color import dithered
+from vkbrot.develop.color import Planes, dithered
 from vkbrot.develop.denoise import Denoiser
 from vkbrot.develop.negative import Negative
 from vkbrot.develop.surroundings import Surroundings, clarity_gain, glow_round, spilt
@@ -46,6 +46,12 @@ class Engine:
     def holds_the_counts(self) -> bool:
         """Tells whether the engine can develop blocks that have not been read from the film."""
         return False
+
+    def denoised_meter(self, negative: Negative, strengths: Sequence[float]) -> Planes:
+        denoiser = negative.meter_denoiser(strengths)._replace(has_sudden_specks=True)
+        rows = negative.meter[:, ::16]  # At some sizes, resizing does not treat both halves alike.
+        is_mirrored = negative.is_mirrored and np.allclose(rows, rows[:, :, ::-1], 1e-6, 0)
+        return denoiser.denoised_whole(negative.meter, is_mirrored=is_mirrored)
 
     def surroundings(self, negative: Negative, tone_map: ToneMap) -> Surroundings:
         """Works out the surroundings for the whole picture."""

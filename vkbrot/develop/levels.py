@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vkbrot.develop.color import Plane, Planes
+from vkbrot.develop.engine import HOST, Engine
 from vkbrot.develop.midtones import fitted_gamma
 from vkbrot.develop.mix import Mix, wholes_of
 from vkbrot.develop.negative import Negative
@@ -27,14 +28,17 @@ _FAINT = 1 / 6  # The level of the fog round such a subject. Much less would be 
 _LEAST_WHITE_FOR_A_SUBJECT = 99.0  # A lower `white` means to burn out what is bright.
 
 
-def levels_of(negative: Negative, scene: Scene) -> Levels:
-    """Returns the levels that the scene fixes, and measures the rest."""
+def levels_of(negative: Negative, scene: Scene, engine: Engine = HOST) -> Levels:
+    """Returns the levels that the scene fixes, and measures the rest.
+
+    Engines round differently, so whatever goes into a scene must be measured on the host.
+    """
     given = scene.tone.levels if isinstance(scene.tone.levels, Levels) else Levels(())
     if given.ranks and given.hues and (given.gamma or not scene.has_auto_gamma):
         return given
     tones = [scene.tone_of(index) for index in range(len(scene.layers))]
     strengths = [tone.denoise for tone in tones]
-    meter = negative.denoised_meter(strengths) if any(strengths) else negative.meter
+    meter = engine.denoised_meter(negative, strengths) if any(strengths) else negative.meter
     area = negative.film.recipe.pixel**2
     wholes = wholes_of(negative.film.recipe.layers)
     ascending = {

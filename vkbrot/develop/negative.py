@@ -21,7 +21,7 @@ _NOISE_PATCHES, _PIXELS_FOR_NOISE = 9, 2**19
 
 
 class Negative:
-    """The host works out all that levels are read from, so no device can change them."""
+    """The host works all this out, so that no device can change what a scene stores."""
 
     def __init__(self, film: StoredFilm) -> None:
         self.film, self.overview = film, film.overview_density()
@@ -42,12 +42,9 @@ class Negative:
         box = margin, margin, width - margin, height - margin
         return resized(self.overview, Resizing.at_most(_METER_SIDE, Resampling.BOX, box))
 
-    def denoised_meter(self, strengths: Sequence[float]) -> Planes:
+    def meter_denoiser(self, strengths: Sequence[float]) -> Denoiser:
         meter, _ = in_order(partial(getattr, self), ["meter", "_bands"])  # Side by side.
-        denoiser = self.denoiser(strengths, meter.shape[2])._replace(has_sudden_specks=True)
-        rows = meter[:, ::16]  # At some sizes, resizing does not treat both halves alike.
-        is_mirrored = self.is_mirrored and np.allclose(rows, rows[:, :, ::-1], rtol=1e-6, atol=0)
-        return denoiser.denoised_whole(meter, is_mirrored=is_mirrored)
+        return self.denoiser(strengths, meter.shape[2])
 
     @property
     def to_the_guide(self) -> Resizing:

@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from enum import IntEnum
 from functools import cache, cached_property
@@ -100,6 +100,7 @@ class Module:
         start = _HEADER_WORDS + sum(1 + len(operands) for _, operands in self._declarations)
         self._functions = words[start:]
         self._size, self._layout = cache(self._find_size), cache(self._find_layout)
+        self._writer = cache(self._make_writer)
         self._names: dict[int, str] = {}
         self._types: dict[int, Instruction] = {}
         self._members: dict[int, dict[str, int]] = defaultdict(dict)
@@ -244,7 +245,7 @@ class Module:
         Every member must be given. A short array is padded with zeros.
         """
         data = bytearray(self.size_of(name))
-        self._write(data, 0, self._structs[name], values)
+        self._writer(self._structs[name])(data, 0, values)
         return bytes(data)
 
     def unpack(self, name: str, data: bytes) -> dict[str, Any]:
@@ -297,21 +298,31 @@ class Module:
                 return self._decorations[array, Decoration.ARRAY_STRIDE]
         return max(offset + self._size(member) for offset, member in self._layout(kind).values())
 
-    def _write(self, data: bytearray, start: int, kind: int, value: Any) -> None:
+    def _make_writer(self, kind: int) -> Callable[[bytearray, int, Any], None]:
+        """Returns a function that writes a value of this type into some bytes, at a place."""
         op = self._types[kind].op
         if op == Op.TYPE_STRUCT:
-            if unmatched := set(value) ^ set(self._members[kind]):
-                raise KeyError(f"{self._names[kind]} does not match in {sorted(unmatched)}")
-            for name, (offset, member) in self._layout(kind).items():
-                self._write(data, start + offset, member, value[name])
-        elif op in (Op.TYPE_ARRAY, Op.TYPE_VECTOR):
+            members = {x: (at, self._writer(of)) for x, (at, of) in self._layout(kind).items()}
+
+            def write_members(data: bytearray, start: int, value: Any) -> None:
+                if unmatched := members.keys() ^ value:
+                    raise KeyError(f"{self._names[kind]} does not match in {sorted(unmatched)}")
+                for name, (offset, write) in members.items():
+                    write(data, start + offset, value[name])
+
+            return write_members
+        if op in (Op.TYPE_ARRAY, Op.TYPE_VECTOR):
             length, stride, item_type = self._items(kind)
-            if len(value) > length or (op == Op.TYPE_VECTOR and len(value) < length):
-                raise ValueError(f"{len(value)} items were given for {length} places")
-            for index, item in enumerate(value):
-                self._write(data, start + index * stride, item_type, item)
-        else:
-            struct.pack_into(self._format(kind), data, start, value)
+            fewest, write_item = length if op == Op.TYPE_VECTOR else 0, self._writer(item_type)
+
+            def write_items(data: bytearray, start: int, value: Any) -> None:
+                if not fewest <= len(value) <= length:
+                    raise ValueError(f"{len(value)} items were given for {length} places")
+                for index, item in enumerate(value):
+                    write_item(data, start + index * stride, item)
+
+            return write_items
+        return struct.Struct(self._format(kind)).pack_into
 
     def _read(self, data: bytes, start: int, kind: int) -> Any:
         op = self._types[kind].op

@@ -89,7 +89,7 @@ class Darkroom:
         )
         negative = exposure.negatives[key] = negative or Negative(film)
         engine = self._engines.engine_for(film, pictures=_MANY_PICTURES)
-        return Developer(film, engine, negative=negative)
+        return Developer(film, engine, negative=negative, is_recorded=False)
 
 
 def _densities_of(exposure: Exposure, size: Size, layout: Layout) -> Planes:

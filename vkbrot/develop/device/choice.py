@@ -1,11 +1,13 @@
 """Chooses where a film is developed. The host stands in for a device that fails."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import prod
 from threading import Lock
+from typing import TypeVar
 
 from vkbrot.develop.blocks import Block
+from vkbrot.develop.color import Planes
 from vkbrot.develop.device.check import develops_correctly
 from vkbrot.develop.device.engine import DeviceEngine
 from vkbrot.develop.engine import HOST, Engine, Target, Treatment
@@ -19,6 +21,8 @@ from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.gpu.context import Context, has_an_idle_context, keep_context, take_context
 from vkbrot.gpu.instance import has_started
 from vkbrot.progress import log
+
+T = TypeVar("T")
 
 # The host develops this many counts in the time that Vulkan takes to start, and a device to open.
 _COUNTS_WORTH_STARTING, _COUNTS_WORTH_OPENING = 2**24, 2**21
@@ -91,18 +95,19 @@ class _WithFallback(Engine):
     def holds_the_counts(self) -> bool:
         return self._engine.holds_the_counts
 
+    def denoised_meter(self, negative: Negative, strengths: Sequence[float]) -> Planes:
+        return self._by_either(lambda engine: engine.denoised_meter(negative, strengths))
+
     def surroundings(self, negative: Negative, tone_map: ToneMap) -> Surroundings:
-        try:
-            if self._engines.is_sound(self._context):
-                return self._engine.surroundings(negative, tone_map)
-        except DeviceError as error:
-            self._engines.give_up(self._context, error)
-        return HOST.surroundings(negative, tone_map)
+        return self._by_either(lambda engine: engine.surroundings(negative, tone_map))
 
     def develop(self, block: Block, treatment: Treatment, targets: Sequence[Target]) -> None:
+        self._by_either(lambda engine: engine.develop(block, treatment, targets))
+
+    def _by_either(self, step: Callable[[Engine], T]) -> T:
         try:
             if self._engines.is_sound(self._context):
-                return self._engine.develop(block, treatment, targets)
+                return step(self._engine)
         except DeviceError as error:
             self._engines.give_up(self._context, error)
-        return HOST.develop(block, treatment, targets)
+        return step(HOST)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from vkbrot.develop.blocks import Block
+from vkbrot.develop.color import Planes
 from vkbrot.develop.device.filters import denoised, upload_resized
 from vkbrot.develop.device.recording import DevicePlanes, Foreign, Recording
 from vkbrot.develop.device.tone import DeviceTone, Near
@@ -27,6 +28,13 @@ class DeviceEngine(Engine):
     @property
     def holds_the_counts(self) -> bool:
         return self._held is not None
+
+    def denoised_meter(self, negative: Negative, strengths: Sequence[float]) -> Planes:
+        denoiser = negative.meter_denoiser(strengths)
+        with self._workspace.recording() as recording:
+            raw = recording.upload_planes(negative.meter)
+            clean = denoised(recording, raw, Window(0, 0, *raw.size), denoiser)
+            return recording.download_planes(clean)
 
     def surroundings(self, negative: Negative, tone_map: ToneMap) -> Surroundings:
         with self._workspace.recording() as recording:
