@@ -10,6 +10,13 @@ from command import run_parts, timed
 from vkbrot.scene.loading import presets
 
 SECONDS_A_PRESET = 20  # One that would take longer gets fewer samples, pixels or frames.
+SMALLER = (
+    [],
+    ["size=512"],
+    ["size=256"],
+    ["size=256", "samples=500/px"],
+    ["size=64", "samples=50/px"],
+)
 
 
 def many_jobs():
@@ -24,7 +31,7 @@ def many_jobs():
 
 def estimates():
     for name in presets():
-        for smaller in [], ["size=512"], ["size=256"], ["size=256", "samples=500/px"]:
+        for smaller in SMALLER:
             given = [name, *(f"--set={change}" for change in smaller)]
             given += ["--set=animate.frames=6"] * (
                 name in ("turn", "flutter", "dive") and bool(smaller)
