@@ -221,9 +221,9 @@ class Stream(Owner):
         ticks = vk.ffi.new("uint64_t[2]")
         if self.device.timestamp_bits:
             flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-            recorder.vkGetQueryPoolResults(
-                self.device.handle, slot.timestamps, 0, 2, 16, ticks, 8, flags
-            )
+            # Lavapipe waits here for all its queue, so other threads must have Python's lock.
+            read = (vk if self.device.adapter.is_cpu else recorder).vkGetQueryPoolResults
+            read(self.device.handle, slot.timestamps, 0, 2, 16, ticks, 8, flags)
         elapsed = (ticks[1] - ticks[0]) % (1 << self.device.timestamp_bits)
         seconds: float = elapsed * self.device.adapter.nanoseconds_per_tick * 1e-9
         return seconds or self._finished_at - started
