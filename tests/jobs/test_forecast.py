@@ -18,6 +18,7 @@ from nights import TWO_FRAMES, traced
 
 import vkbrot
 from vkbrot.jobs.estimates import Estimator
+from vkbrot.jobs.runner import Runner
 from vkbrot.scene.animation import Timeline
 
 
@@ -91,6 +92,27 @@ def test_an_estimate_follows_the_work_that_is_left_and_like_jobs_share_a_trial(m
     assert retoned < 1 and [extended, other] == pytest.approx([2 * first, 4 * first], rel=0.1)
     assert timed == pytest.approx(3600, rel=0.01) and len(trials) == 1
     assert jobs[1]["new_disk"] < jobs[0]["new_disk"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "view"),
+    [
+        ({"tone": {"levels": "steady"}}, {"rotate": 10}),
+        ({"view": {"center": [-1.2, 0.706], "span": 0.3}}, {"span": 0.2}),
+    ],
+    ids=["levels", "grain"],
+)
+def test_an_animations_estimate_prices_each_film_that_its_render_traces(monkeypatch, keys, view):
+    """With a price of 1000 s for each trace, the estimate counts them."""
+    monkeypatch.setattr(Estimator, "tracing_seconds", lambda *_: 1000.0)
+    films, real = set(), Runner.make
+    monkeypatch.setattr(
+        Runner, "make", lambda x, jobs: films.update(job.film for job in jobs) or real(x, jobs)
+    )
+    path = scene_file(size=4, animate={"frames": 2, "keys": [{"at": 1, "view": view}]}, **keys)
+    (priced,) = vkbrot.check(path)
+    vkbrot.run(path)
+    assert priced["estimated_seconds"] // 1000 == len(films) > 2
 
 
 def test_with_no_vulkan_check_still_validates(night):

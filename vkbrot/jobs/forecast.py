@@ -1,20 +1,23 @@
 """Prices the plans of jobs: their time, memory and disk. Nothing is written."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from statistics import fmean
+from typing import Any, TypeVar
 
 from vkbrot.errors import DeviceError, InputError
 from vkbrot.film.stored import StoredFilm
 from vkbrot.gpu.adapter import Adapter, choose
 from vkbrot.jobs.disk import bytes_for, new_bytes
 from vkbrot.jobs.estimates import Estimator
+from vkbrot.jobs.grain import grain_probes
 from vkbrot.jobs.job import Job, Still
 from vkbrot.jobs.plan import AnimationPlan, Planner, StillPlan
 from vkbrot.jobs.preflight import good_jobs
+from vkbrot.jobs.steady import level_probes
 from vkbrot.parallel import THREADS
 from vkbrot.progress import log
 from vkbrot.scene.grain_track import GrainTrack
@@ -25,6 +28,8 @@ from vkbrot.schedule.settings import Settings
 from vkbrot.trace.memory import DeviceMemory
 from vkbrot.trace.program import require_precision
 from vkbrot.trace.windows import memory_for, split_into_windows
+
+T = TypeVar("T")
 
 # The host's part, as measured on A0 posters and on small batches.
 _THREAD_SECONDS_PER_COUNT = 1.5e-7
@@ -109,9 +114,8 @@ class _Forecaster:
         return job.with_scene(self._estimators[0].with_a_sampler(job.scene))
 
     def _frames_to_try(self, plan: AnimationPlan) -> list[Still]:
-        """Returns the first, the last and a few between, with the samples that they would take."""
-        job, last = plan.job, plan.job.numbers[-1]
-        numbers = sorted({last * step // (_FRAMES_TRIED - 1) for step in range(_FRAMES_TRIED)})
+        """Returns a few frames, with the samples that they would take."""
+        job, numbers = plan.job, _a_few_of(plan.job.numbers)
         begun = {n: plan.frames[n].job if n in plan.frames else job.frame(n) for n in numbers}
         frames = {number: self._with_a_sampler(frame) for number, frame in begun.items()}
         if self._estimators and plan.lacks_its_grain:
@@ -153,7 +157,25 @@ class _Forecaster:
             self._tracing_seconds(x, StoredFilm.blank(job.home, x)) for x in scenes if traces
         ]
         host_seconds = len(to_do) * len(scenes) * _host_seconds(job.scene)
-        return (host_seconds + traces * sum(seconds)) / tried
+        return (host_seconds + traces * sum(seconds)) / tried + self._probing_seconds(plan)
+
+    def _probing_seconds(self, plan: AnimationPlan) -> float:
+        """Prices the small renders that settle the levels and the grain, from a few of each."""
+        job = plan.job
+
+        def seconds_of(probe: Scene) -> float:
+            blank = StoredFilm.blank(job.home, probe)
+            return _host_seconds(probe) + self._tracing_seconds(probe, blank)
+
+        def seconds_of_the_grain(number: int) -> float:
+            frame = self._with_a_sampler(job.frame(number))
+            return sum(map(seconds_of, grain_probes(frame.scene)))
+
+        missing = {x.film: x.scene for x in level_probes(job) if not x.film.exists()}
+        seconds = _sum_from_a_few(seconds_of, list(missing.values()))
+        if plan.lacks_its_grain:
+            seconds += _sum_from_a_few(seconds_of_the_grain, job.spread_numbers)
+        return seconds
 
     def _tracing_seconds(
         self, scene: Scene, film: StoredFilm, rounds_from_others: float = 0
@@ -176,6 +198,16 @@ class _Forecaster:
             wanted = max(2, self._estimators[0].samples_for_noise(scene) / per_round)
         samples = max(0, wanted - held) * per_round
         return 1 / sum(1 / each.tracing_seconds(scene, samples) for each in self._estimators)
+
+
+def _a_few_of(items: Sequence[T]) -> list[T]:
+    """Returns the first, the last and a few between."""
+    places = {(len(items) - 1) * step // (_FRAMES_TRIED - 1) for step in range(_FRAMES_TRIED)}
+    return [items[place] for place in sorted(places)]
+
+
+def _sum_from_a_few(seconds_of: Callable[[T], float], items: Sequence[T]) -> float:
+    return len(items) * fmean(map(seconds_of, _a_few_of(items))) if items else 0.0
 
 
 def _all_of(names: Iterable[str]) -> str:

@@ -48,16 +48,21 @@ def _frames_to_measure(
     return scenes
 
 
+def grain_probes(frame: Scene) -> list[Scene]:
+    rounds = max(1, (frame.rounds or 1) // _PART_OF_THE_BUDGET)
+    changes = {"samples": rounds * frame.to_recipe().samples_per_round, "tone": None}
+    return [frame.changed(changes | {"seed": seed}) for seed in (0, 1)]
+
+
 def _measure(frame: Scene, runner: Runner) -> Grain:
-    recipe, rounds = frame.to_recipe(), max(1, (frame.rounds or 1) // _PART_OF_THE_BUDGET)
-    changes = {"samples": rounds * recipe.samples_per_round, "tone": None}
+    recipe, scenes = frame.to_recipe(), grain_probes(frame)
     with tempfile.TemporaryDirectory(prefix="vkbrot-") as folder:
-        paths = [Path(folder, f"{seed}.film") for seed in (0, 1)]
-        probes = [Still(frame.changed(changes | {"seed": n}), x) for n, x in enumerate(paths)]
+        probes = [Still(scene, Path(folder, f"{scene.seed}.film")) for scene in scenes]
         try:
             list(runner.make(probes))
         except Interrupted:  # It would name a film that is about to go.
             raise StoppedError from None
-        first, second = map(StoredFilm.open, paths)
+        first, second = (StoredFilm.open(probe.film) for probe in probes)
         plan = None if first.plan is None else stored_plan(recipe, first.plan)
-        return grain_of(recipe, plan, np.array([first.overview, second.overview], float), rounds)
+        pair = np.array([first.overview, second.overview], float)
+        return grain_of(recipe, plan, pair, scenes[0].rounds or 1)

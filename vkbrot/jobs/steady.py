@@ -28,13 +28,8 @@ _SAMPLES = {"uniform": "300/px", "adaptive": "100/px", "splitting": "50/px"}
 
 def with_steady_levels(job: Animation, runner: Runner) -> Animation:
     """Returns the job with the levels and the gamma for its frames, if it asks for either."""
-    is_steady, levels = job.scene.tone.levels == "steady", job.scene.tone.levels
-    lacks_a_gamma = job.scene.has_auto_gamma and not (isinstance(levels, Levels) and levels.gamma)
-    if not (is_steady or lacks_a_gamma):
+    if not (probes := level_probes(job)):
         return job
-    moments = np.linspace(0, 1, _PROBES if is_steady else _PROBES_FOR_A_GAMMA).tolist()
-    scenes = [_probe_of(job.timeline.at(moment)) for moment in moments]
-    probes = [Still(scene, job.workplace / "probes" / film_name(scene)) for scene in scenes]
     measured, lit = list[Levels](), []
     for done, (_, probe) in enumerate(zip(runner.make(probes), probes, strict=True), 1):
         film = StoredFilm.open(probe.film)
@@ -43,10 +38,19 @@ def with_steady_levels(job: Animation, runner: Runner) -> Animation:
         of_job(job.scene.name, runner.progress)("Settling the levels", done, len(probes))
     gammas = [x.gamma for x, layers in zip(measured, lit, strict=True) if x.gamma and layers.any()]
     job = replace(job, gamma=median_low(gammas or [PLAIN_GAMMA]))
-    if not is_steady:
+    if job.scene.tone.levels != "steady":
         return job
     loops = bool(job.scene.animate and job.scene.animate.loop)
     return replace(job, levels=LevelTrack(measured, np.array(lit), loops=loops))
+
+
+def level_probes(job: Animation) -> list[Still]:
+    """Returns none if the job asks for neither steady levels nor an automatic gamma."""
+    is_steady, levels = job.scene.tone.levels == "steady", job.scene.tone.levels
+    lacks_a_gamma = job.scene.has_auto_gamma and not (isinstance(levels, Levels) and levels.gamma)
+    count = _PROBES if is_steady else _PROBES_FOR_A_GAMMA if lacks_a_gamma else 0
+    scenes = [_probe_of(job.timeline.at(moment)) for moment in np.linspace(0, 1, count).tolist()]
+    return [Still(scene, job.workplace / "probes" / film_name(scene)) for scene in scenes]
 
 
 def _probe_of(frame: Scene) -> Scene:
