@@ -105,7 +105,9 @@ def tune(
 
 def bench(
     device: Annotated[str | None, Option(metavar="INDEX|NAME", help="The device.")] = None,
-    time: options.Time = None,
+    time: Annotated[
+        str, Option(metavar="DURATION", help="How long to time kernels. Whole jobs take longer.")
+    ] = "60s",
     output: Annotated[
         str, Option("--output", "-o", metavar="PAGE", help="The page with the charts.")
     ] = "out/bench.html",
@@ -115,7 +117,7 @@ def bench(
     from vkbrot.bench.report import tables
 
     with console.progress() as progress:
-        rows = vkbrot.benchmark(device=device, time=time or 60, output=output, progress=progress)
+        rows = vkbrot.benchmark(device=device, time=time, output=output, progress=progress)
     if as_json:
         for row in rows:
             console.say_json(row)

@@ -42,7 +42,6 @@ Devices = Annotated[
 Memory = Annotated[
     str | None, Option(metavar="SIZE", help="Cap the device memory for counts, such as 4GB.")
 ]
-Time = Annotated[str | None, Option(metavar="DURATION", help="How long to take; 60s by default.")]
 Preview = Annotated[
     bool, Option("--preview", help="Make NAME.preview.png instead, at screen size.")
 ]
