@@ -24,9 +24,8 @@ MAX_ROUNDS = 2**24
 _FEWEST_VALUES_IN_A_PIXEL = 128
 _FEWEST_VALUES_IN_A_SOURCE = 2**20  # Along a side, or the same orbits would be drawn again.
 _ZOOM_AREA = 0.4  # A smaller view is a zoom, which the uniform sampler would mostly miss.
-_SPLITTING_SPAN = (
-    0.01  # Recipe 2 splits below this. In recipe 3 it is a guess, until a pilot tells.
-)
+# Recipe 2 splits below this span. In recipe 3 that is a guess, until a pilot tells.
+_SPLITTING_SPAN = 0.01
 _BOX_RATIO = 4
 # The least reach of the box that draws must enter, as a fraction of the source's span.
 _OUTERMOST_BOX = 1 / 80

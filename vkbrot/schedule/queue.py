@@ -14,9 +14,7 @@ from vkbrot.schedule.protocol import BATCH_SECONDS, GivenUpError, Report, Worker
 from vkbrot.stopping import Stop
 
 _FIRST_BATCH_SECONDS = 0.3  # Short, because the rate is a guess from the job before.
-_MOST_STRETCH = (
-    1.5  # A last batch may be this much longer, since each waits for its longest orbits.
-)
+_MOST_STRETCH = 1.5  # Of the last batch, since one more would wait again for its longest orbits.
 _MOST_GROWTH = 256  # Of a worker's batches, from one to the next.
 
 
