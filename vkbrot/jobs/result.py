@@ -1,7 +1,7 @@
 """What became of one job."""
 
 import json
-import platform
+import socket
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -29,7 +29,7 @@ class Result:
     error: str | None = None
     driver: str | None = None
     wall_seconds: float = 0.0  # From the job's start to its last file.
-    host: str = field(default_factory=platform.node)  # The machine that ran the command.
+    host: str = field(default_factory=socket.gethostname)  # The machine that ran the command.
 
     def as_json(self) -> dict[str, Any]:
         plain: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))
