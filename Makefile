@@ -27,8 +27,9 @@ install = { \
 .PHONY: render test lint spirv check-spirv check-digests check-drivers check-install driver
 .PHONY: bench-animations bench-batches bench-cluster bench-pictures bench-tuner bench-view bench-zooms
 
+# With half the preset's samples, so that a slow CPU is done within 30 s.
 render: driver
-	$(BIN)/vkbrot render lotus
+	$(BIN)/vkbrot render lotus --samples 256/px
 
 test: driver
 	@ls /usr/share/vulkan/explicit_layer.d/*validation* >/dev/null 2>&1 \
