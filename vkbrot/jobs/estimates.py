@@ -48,6 +48,7 @@ class Estimator(Owner):
         self._by_sort: dict[object, Rate] = {}
         self._guessed = Counter[object]()  # Seconds, by likeness.
         self._grains: dict[object, Grain] = {}  # Each for one pixel.
+        self._samplers: dict[Recipe, str] = {}
         self._seconds_measuring = 0.0
 
     def tracing_seconds(self, scene: Scene, samples: float) -> float:
@@ -68,9 +69,12 @@ class Estimator(Owner):
         return fixed + samples / rate.samples_per_second
 
     def with_a_sampler(self, scene: Scene) -> Scene:
-        return scene.with_a_sampler(
-            lambda x: choose_sampler(self._context, self._context.stream, x)
-        )
+        return scene.with_a_sampler(self._sampler_for)
+
+    def _sampler_for(self, recipe: Recipe) -> str:
+        if recipe not in self._samplers:
+            self._samplers[recipe] = choose_sampler(self._context, self._context.stream, recipe)
+        return self._samplers[recipe]
 
     def samples_for_noise(self, scene: Scene) -> float:
         """Estimates the samples needed, given that noise falls as their square root."""
