@@ -23,6 +23,7 @@ from vkbrot.progress import log
 from vkbrot.scene.grain_track import GrainTrack
 from vkbrot.scene.loading import Fault
 from vkbrot.scene.model import Scene
+from vkbrot.scene.spreading import spread
 from vkbrot.schedule.budget import is_finished, rounds_of_shard
 from vkbrot.schedule.settings import Settings
 from vkbrot.trace.memory import DeviceMemory
@@ -115,7 +116,7 @@ class _Forecaster:
 
     def _frames_to_try(self, plan: AnimationPlan) -> list[Still]:
         """Returns a few frames, with the samples that they would take."""
-        job, numbers = plan.job, _a_few_of(plan.job.numbers)
+        job, numbers = plan.job, spread(plan.job.numbers, _FRAMES_TRIED)
         begun = {n: plan.frames[n].job if n in plan.frames else job.frame(n) for n in numbers}
         frames = {number: self._with_a_sampler(frame) for number, frame in begun.items()}
         if self._estimators and plan.lacks_its_grain:
@@ -200,14 +201,8 @@ class _Forecaster:
         return 1 / sum(1 / each.tracing_seconds(scene, samples) for each in self._estimators)
 
 
-def _a_few_of(items: Sequence[T]) -> list[T]:
-    """Returns the first, the last and a few between."""
-    places = {(len(items) - 1) * step // (_FRAMES_TRIED - 1) for step in range(_FRAMES_TRIED)}
-    return [items[place] for place in sorted(places)]
-
-
 def _sum_from_a_few(seconds_of: Callable[[T], float], items: Sequence[T]) -> float:
-    return len(items) * fmean(map(seconds_of, _a_few_of(items))) if items else 0.0
+    return len(items) * fmean(map(seconds_of, spread(items, _FRAMES_TRIED))) if items else 0.0
 
 
 def _all_of(names: Iterable[str]) -> str:

@@ -19,8 +19,9 @@ from vkbrot.scene.origin import Origin
 from vkbrot.scene.output import Output
 from vkbrot.scene.recipe import Recipe
 from vkbrot.scene.shutter import sharing_the_budget, stills_of
+from vkbrot.scene.spreading import spread
 
-_STRETCHES = 16
+_SPREAD_FRAMES = 17
 
 
 class FilmUse(Enum):
@@ -140,7 +141,7 @@ class Animation:
     @property
     def spread_numbers(self) -> list[int]:
         """Picks a few frame numbers, spread evenly from the first to the last."""
-        return sorted({self.numbers[-1] * step // _STRETCHES for step in range(_STRETCHES + 1)})
+        return spread(self.numbers, _SPREAD_FRAMES)
 
     @cached_property
     def is_a_dive(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from vkbrot.progress import log
 from vkbrot.scene import fitting, framing, orbit_keys
 from vkbrot.scene.animation import Timeline
 from vkbrot.scene.loading import noting_faults
+from vkbrot.scene.spreading import spread
 
 if TYPE_CHECKING:
     from vkbrot.scene.model import Scene
-
-T = TypeVar("T")
 
 _MOST_PROBES = 6
 _MOMENTS = 12  # An animation's view is fitted at this many moments, and at its keys.
@@ -75,7 +74,7 @@ def _shared_view(scenes: Sequence["Scene"], is_usual: bool) -> dict[str, Any]:
     """
     if is_usual:
         return _as_keys(*framing.view_for(_formulas_of(scenes), scenes[0].selections))
-    return _fitted(_a_few(scenes))
+    return _fitted(spread(scenes, _MOST_PROBES))
 
 
 def _fitted(scenes: Sequence["Scene"]) -> dict[str, Any]:
@@ -110,12 +109,8 @@ def _lacking(scene: "Scene", keys: Iterable[str], *, even_if_named: bool = False
 
 def _formulas_of(scenes: Sequence["Scene"]) -> list[Formula]:
     """Picks a few formulas, evenly spread over the scenes and their keyframes."""
-    return _a_few(list(dict.fromkeys(x for scene in scenes for x in scene.formulas_on_the_way())))
-
-
-def _a_few(items: Sequence[T]) -> list[T]:
-    places = np.linspace(0, len(items) - 1, min(len(items), _MOST_PROBES)).astype(int)
-    return [items[place] for place in places]
+    formulas = dict.fromkeys(x for scene in scenes for x in scene.formulas_on_the_way())
+    return spread(list(formulas), _MOST_PROBES)
 
 
 def _tell(scene: "Scene", values: Mapping[str, Any]) -> None:
