@@ -27,9 +27,9 @@ def sketched(density, counts=1000):
     return np.random.default_rng(0).poisson(counts * density, (2, *density.shape)).astype(float)
 
 
-def tried(density, kind="veil"):
+def tried(density):
     halves = shown(sketched(density), Frame(side=0.7))
-    return Tried(Idea({}, kind, str(id(halves))), score_of(halves), halves.mean(axis=0))
+    return Tried(Idea({}, "veil", "flowers"), score_of(halves), halves.mean(axis=0))
 
 
 def test_a_frame_holds_a_thin_faint_ray_and_not_a_smooth_haze():
@@ -63,10 +63,19 @@ def test_a_turned_or_reflected_twin_is_never_picked():
     assert chosen(tries[1:], 4, known=tries[:1]) == [tries[3]]
 
 
-def test_a_kind_that_scores_a_little_less_is_picked_too():
-    kinds = {3: "veil", 4: "veil", 5: "veil", 7: "cloud"}
-    pictures = {petals: tried(flower(petals), kind) for petals, kind in kinds.items()}
+@pytest.mark.parametrize(
+    ("kinds", "families", "scores"),
+    [
+        ("aaaa", "wxyz", [1, 1, 1]),
+        ("aaab", "wxyz", [1, 1, 0.8]),
+        ("aaaa", "wwwz", [1, 1, 0.8]),
+        ("aaab", "wxyw", [1, 1, 1]),
+    ],
+)
+def test_a_new_kind_or_family_is_picked_though_it_scores_a_little_less(kinds, families, scores):
+    rows = zip(kinds, families, (1, 1, 1, 0.8), (3, 4, 5, 7), strict=True)
     tries = [
-        Tried(x.idea, 0.8 if x.idea.kind == "cloud" else 1, x.picture) for x in pictures.values()
+        Tried(Idea({}, kind, family), score, tried(flower(petals)).picture)
+        for kind, family, score, petals in rows
     ]
-    assert [x.idea.kind for x in chosen(tries, 3)] == ["veil", "veil", "cloud"]
+    assert [x.score for x in chosen(tries, 3)] == scores
