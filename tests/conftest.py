@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,9 @@ if HAS_VALIDATION:
 os.environ.setdefault("MESA_SHADER_CACHE_DIR", str(Path.home() / ".cache"))
 os.environ.setdefault("__GL_SHADER_DISK_CACHE_PATH", str(Path.home() / ".cache"))  # NVIDIA's.
 os.environ.setdefault("MPLCONFIGDIR", str(Path.home() / ".cache" / "matplotlib"))
+# Under nohup, children would inherit an ignored signal. They do not inherit a handler.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
