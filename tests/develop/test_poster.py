@@ -24,7 +24,7 @@ from vkbrot.develop.engine import HOST
 from vkbrot.develop.outputs import image_of
 from vkbrot.develop.poster.fonts import outlines_of
 from vkbrot.develop.poster.outlines import coverage
-from vkbrot.develop.resampling import interpolated_rows
+from vkbrot.develop.shrinking import LANCZOS, shrunk
 from vkbrot.film.stored import StoredFilm
 from vkbrot.jobs.job import job_of
 from vkbrot.scene.caption import Run, filled, text_of
@@ -73,12 +73,13 @@ def test_all_of_the_picture_is_shown_and_none_of_its_bleed():
     assert np.abs(developed(film, {"margin": 60})[70:550, 120:1000, 0] - expected).max() < 1e-4
 
 
-@pytest.mark.parametrize("size", [(23, 300), (22, 299), (15, 181)])
+@pytest.mark.parametrize("size", [(150, 300), (149, 299), (91, 181)])
 def test_strips_join_with_no_seam(size):
-    rows = np.random.default_rng(0).integers(20000, 40000, (300, 23, 3), np.uint16)
-    joined = np.vstack(list(interpolated_rows(np.split(rows, [1, 2, 70, 73, 299]), 300, size)))
+    rows = np.random.default_rng(0).integers(20000, 40000, (300, 150, 3), np.uint16)
+    strips = np.split(rows, [1, 2, 70, 73, 299])
+    joined = np.vstack(list(shrunk(strips, (150, 300), size, LANCZOS)))
     whole = Image.fromarray(rows[:, :, 1].astype(np.float32)).resize(size, Image.Resampling.LANCZOS)
-    assert np.abs(joined[:, :, 1] - np.asarray(whole)).max() < 2
+    assert np.abs(joined[:, :, 1] - np.asarray(whole)).max() < 0.1
 
 
 def test_a_caption_is_centred_in_the_foot_and_changes_nothing_else():
@@ -154,7 +155,7 @@ def test_memory_does_not_grow_with_a_posters_height():
     def peak_of(strips):
         rows = (np.zeros((64, 400, 3), np.uint16) for _ in range(strips))
         tracemalloc.start()
-        for _ in interpolated_rows(rows, 64 * strips, (360, 57 * strips)):
+        for _ in shrunk(rows, (400, 64 * strips), (360, 57 * strips), LANCZOS):
             pass
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

@@ -17,7 +17,7 @@ from PIL import Image, ImageCms
 
 import vkbrot
 from vkbrot import InputError
-from vkbrot.develop.resampling import averaged_rows
+from vkbrot.develop.shrinking import AREA, shrunk
 
 TINTED = [{"color": color} for color in ("red", "lime", "blue")]
 
@@ -54,7 +54,9 @@ def test_each_pixel_of_a_smaller_copy_is_the_mean_of_just_its_area(size):
     fine = light.repeat(size[1], axis=0).repeat(size[0], axis=1)
     expected = fine.reshape(size[1], 17, size[0], 23, 3).mean(axis=(1, 3))
     strips = np.split(light, [1, 2, 9, 16])
-    assert np.vstack(list(averaged_rows(strips, 17, size))) == pytest.approx(expected, abs=1e-5)
+    assert np.vstack(list(shrunk(strips, (23, 17), size, AREA))) == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(("depth", "is_cmyk"), [(8, False), (16, False), (8, True)])

@@ -1,6 +1,7 @@
 """Between linear light and the values of an sRGB picture."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from vkbrot.scene.gradients import Gradient, stops_of
 
 Plane = NDArray[np.float32]  # By row and column.
 Planes = NDArray[np.float32]  # By layer or by channel, then row and column.
+Rows = NDArray[Any]  # By row, column and channel: sRGB in 8 or 16 bits, or linear light as float32.
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 _KNEE = 0.5  # Light above this is compressed,

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.develop import color, profiles
+from vkbrot.develop.color import Rows
 from vkbrot.develop.formats.picture import Picture
-from vkbrot.develop.resampling import averaged_rows, interpolated_rows
+from vkbrot.develop.shrinking import AREA, LANCZOS, shrunk
 from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
-
-Rows = NDArray[Any]  # By row, column and channel: sRGB in 8 or 16 bits, or linear light as float32.
 
 _PIXELS_IN_A_STRIP = 2**19
 _FULL = 65535
@@ -32,7 +30,7 @@ def finished(tile_rows: Iterable[Rows], picture: Picture) -> Iterable[Rows]:
     if picture.page:
         tile_rows = picture.page.rows(_scaled(tile_rows, picture, picture.page.layout.picture))
     elif size != picture.region[2:]:
-        tile_rows = _averaged(tile_rows, picture.region.height, size, output.format == "exr")
+        tile_rows = _averaged(tile_rows, picture.region[2:], size, output.format == "exr")
     if picture.ground is not None:
         return in_order(lambda rows: _with_alpha(rows, picture), _in_strips(tile_rows))
     return (profiles.converted(rows, output) for rows in tile_rows)
@@ -51,14 +49,16 @@ def _scaled(tile_rows: Iterable[Rows], picture: Picture, place: Window) -> Itera
 
     size, is_linear = (place.width, place.height), picture.output.format == "exr"
     if is_linear or place.height < _SLIGHTLY_SMALLER * picture.trim.height:
-        return _averaged(trimmed(), picture.trim.height, size, is_linear)
-    return interpolated_rows(_in_strips(trimmed()), picture.trim.height, size)
+        return _averaged(trimmed(), picture.trim[2:], size, is_linear)
+    # At such a size, averaging blurs some pixels and not others, which shows as a grid in the
+    # grain. In linear light, this filter would put a black ring round each star.
+    return in_order(_in_16_bits, shrunk(_in_strips(trimmed()), picture.trim[2:], size, LANCZOS))
 
 
 def _averaged(
-    tile_rows: Iterable[Rows], height: int, size: tuple[int, int], is_linear: bool
+    tile_rows: Iterable[Rows], old: tuple[int, int], new: tuple[int, int], is_linear: bool
 ) -> Iterator[Rows]:
-    light = averaged_rows(in_order(_in_linear_light, _in_strips(tile_rows)), height, size)
+    light = shrunk(in_order(_in_linear_light, _in_strips(tile_rows)), old, new, AREA)
     return light if is_linear else map(color.srgb_table(), light)
 
 
@@ -66,6 +66,10 @@ def _in_strips(tile_rows: Iterable[Rows]) -> Iterator[Rows]:
     for rows in tile_rows:
         step = max(1, _PIXELS_IN_A_STRIP // rows.shape[1])
         yield from (rows[top : top + step] for top in range(0, len(rows), step))
+
+
+def _in_16_bits(rows: Rows) -> Rows:
+    return np.ascontiguousarray((rows + 0.5).clip(0, _FULL), np.uint16)
 
 
 def _in_linear_light(rows: Rows) -> Rows:

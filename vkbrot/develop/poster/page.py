@@ -1,17 +1,15 @@
 """A poster's rows: the paper, the scaled picture on it, and the caption."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vkbrot.develop import color
+from vkbrot.develop.color import Rows
 from vkbrot.develop.poster.layout import Layout
 from vkbrot.develop.poster.outlines import coverage
 from vkbrot.scene.window import Window
-
-Rows = NDArray[Any]  # By row, column and channel: sRGB in 16 bits, or linear light as float32.
 
 _PIXELS_IN_A_STRIP = 2**19
 _LIGHT_PAPER = 0.18  # Its luminance. Dark type reads better above this.
