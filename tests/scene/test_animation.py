@@ -83,6 +83,14 @@ def test_a_duration_stands_for_frames_and_each_withdraws_the_other():
     assert timed.changed({"animate.frames": 2}).changed({"animate.fps": 5}).animate.frames == 2
 
 
+@pytest.mark.parametrize(
+    ("shutter", "fps"), [(0.25, 24), ("25%", "24fps"), ("90deg", "24 FPS"), ("90\u00b0", "48/2")]
+)
+def test_the_shutter_and_the_frame_rate_may_be_written_as_on_a_camera(shutter, fps):
+    animate = scene(animate={"shutter": shutter, "fps": fps, "values": {"power": "2+t"}}).animate
+    assert (animate.shutter, animate.fps) == (0.25, 24)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_smooth_values_pass_through_their_keys_with_no_corner_and_no_overshoot(seed):
     chance = random.Random(seed)

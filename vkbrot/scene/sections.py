@@ -221,10 +221,10 @@ class Animation(Section):
 
     frames: Annotated[int, between(1, MAX_FRAMES, units.count)] = 240
     duration: Annotated[float | None, Read(units.duration)] = None
-    fps: Annotated[float, between(0.01, 1000, units.ratio)] = 30.0
+    fps: Annotated[float, between(0.01, 1000, units.frame_rate)] = 30.0
     loop: Annotated[bool, Read(units.flag, type="boolean")] = False
     smooth: Annotated[bool, Read(units.flag, type="boolean")] = False
-    shutter: Annotated[float, between(0, 1, units.fraction)] = 0.0
+    shutter: Annotated[float, between(0, 1, units.shutter)] = 0.0
     keys: Annotated[tuple[Keyframe, ...], BeforeValidator(listed)] = ()
     values: Annotated[dict[str, str], Read(read_values, type="object")] = {}  # noqa: RUF012
 

@@ -19,6 +19,7 @@ _COUNTS = {
     **{"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12},
     **{"thousand": 10**3, "million": 10**6, "billion": 10**9, "b": 10**9, "trillion": 10**12},
 }
+_DEGREES = ("deg", "degrees", "\u00b0")
 _SECONDS = {
     **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds"], 1),
     **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
@@ -99,8 +100,7 @@ def count(value: object) -> int:
 
 
 def degrees(value: object) -> float:
-    units = dict.fromkeys(["", "deg", "degrees", "\u00b0"], 1)
-    return float(quantity(value, units, "90", whole=False))
+    return float(quantity(value, dict.fromkeys(["", *_DEGREES], 1), "90", whole=False))
 
 
 def percentile(value: object) -> float:
@@ -110,6 +110,15 @@ def percentile(value: object) -> float:
 def fraction(value: object) -> float:
     """Reads a share, written as 1% or 0.01."""
     return float(quantity(value, {"": 1, "%": Fraction(1, 100)}, "1% or 0.01", whole=False))
+
+
+def shutter(value: object) -> float:
+    """Reads a share of a frame's time. A camera gives it as an angle, out of 360 degrees."""
+    return degrees(value) / 360 if split_unit(value)[1] in _DEGREES else fraction(value)
+
+
+def frame_rate(value: object) -> float:
+    return ratio(text_of(value).removesuffix("fps"))
 
 
 def flag(value: object) -> bool:
