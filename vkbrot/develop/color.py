@@ -13,6 +13,7 @@ Plane = NDArray[np.float32]  # By row and column.
 Planes = NDArray[np.float32]  # By layer or by channel, then row and column.
 Rows = NDArray[Any]  # By row, column and channel: sRGB in 8 or 16 bits, or linear light as float32.
 
+FULL = 65535  # White, in 16 bits.
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 _KNEE = 0.5  # Light above this is compressed,
 _BLEACH = 0.25  # and loses saturation at this rate, as on film.
@@ -22,7 +23,7 @@ _DITHER_SIDE = 256
 def srgb(light: Planes) -> NDArray[np.uint16]:
     light = np.minimum(light, 1)
     values = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
-    encoded: NDArray[np.uint16] = (values * 65535 + 0.5).astype(np.uint16)
+    encoded: NDArray[np.uint16] = (values * FULL + 0.5).astype(np.uint16)
     return encoded
 
 

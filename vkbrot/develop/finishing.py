@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkbrot.develop import color, profiles
-from vkbrot.develop.color import Rows
+from vkbrot.develop.color import FULL, Rows
 from vkbrot.develop.formats.picture import Picture
 from vkbrot.develop.shrinking import AREA, LANCZOS, shrunk
 from vkbrot.parallel import in_order
 from vkbrot.scene.window import Window
 
 _PIXELS_IN_A_STRIP = 2**19
-_FULL = 65535
 _SLIGHTLY_SMALLER = 0.6
 
 
@@ -69,7 +68,7 @@ def _in_strips(tile_rows: Iterable[Rows]) -> Iterator[Rows]:
 
 
 def _in_16_bits(rows: Rows) -> Rows:
-    return np.ascontiguousarray((rows + 0.5).clip(0, _FULL), np.uint16)
+    return np.ascontiguousarray((rows + 0.5).clip(0, FULL), np.uint16)
 
 
 def _in_linear_light(rows: Rows) -> Rows:
@@ -78,14 +77,14 @@ def _in_linear_light(rows: Rows) -> Rows:
 
 @cache
 def _light_of_values() -> NDArray[np.float32]:
-    return color.decoded(np.linspace(0, 1, _FULL + 1, dtype=np.float32))
+    return color.decoded(np.linspace(0, 1, FULL + 1, dtype=np.float32))
 
 
 def _with_alpha(rows: Rows, picture: Picture) -> Rows:
     """Makes each pixel as transparent as it can be while still giving the picture on its ground."""
     assert picture.ground is not None
     is_linear, ground = rows.dtype == np.float32, picture.ground.astype(np.float32)
-    white = 1 if is_linear else _FULL
+    white = 1 if is_linear else FULL
     marks = rows - ground
     alpha = np.zeros(rows.shape[:2], np.float32)
     for channel, level in enumerate(ground.tolist()):
@@ -94,6 +93,6 @@ def _with_alpha(rows: Rows, picture: Picture) -> Rows:
     alpha = np.minimum(alpha, 1)[:, :, None]
     if is_linear:  # An EXR's colours are multiplied by its alpha.
         return np.dstack([np.maximum(marks + alpha * ground, 0), alpha])
-    straight = np.clip(ground + marks / np.maximum(alpha, 1e-9) + 0.5, 0, _FULL).astype(np.uint16)
-    opacity = (alpha * _FULL + 0.5).astype(np.uint16)
+    straight = _in_16_bits(ground + marks / np.maximum(alpha, 1e-9))
+    opacity = _in_16_bits(alpha * FULL)
     return np.dstack([profiles.converted(straight, picture.output), opacity])

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbrot.develop import color
-from vkbrot.develop.color import Rows
+from vkbrot.develop.color import FULL, Rows
 from vkbrot.develop.poster.layout import Layout
 from vkbrot.develop.poster.outlines import coverage
 from vkbrot.scene.window import Window
 
 _PIXELS_IN_A_STRIP = 2**19
 _LIGHT_PAPER = 0.18  # Its luminance. Dark type reads better above this.
-_FULL = 65535
 
 
 class Page(NamedTuple):
@@ -47,9 +46,9 @@ class Page(NamedTuple):
         """Mixes the ink with the paper in sRGB, which is what type is drawn for."""
         is_linear = pixels.dtype == np.float32
         encoded = color.srgb(self.paper) if is_linear else self.paper
-        paper = np.asarray(encoded / _FULL, np.float32)
+        paper = np.asarray(encoded / FULL, np.float32)
         extreme = 0 if color.LUMINANCE @ color.decoded(paper) > _LIGHT_PAPER else 1
         for edges, ink in self.layout.lines:
             covered = coverage(edges, window)
             mixed = paper + (extreme - paper) * (covered[covered > 0, None] * ink)
-            pixels[covered > 0] = color.decoded(mixed) if is_linear else np.rint(mixed * _FULL)
+            pixels[covered > 0] = color.decoded(mixed) if is_linear else np.rint(mixed * FULL)
