@@ -59,7 +59,7 @@ void conclude_blocks(inout Orbit orbit, Segment segment, bool has_cycled) {
     test_each_step(orbit, has_cycled ? 0 : min(orbit.step + STEPS_BETWEEN_TESTS, segment.last_step));
     orbit.segment = has_cycled ? scene.trapped_segment : next_segment(orbit, segment);
     bool is_too_long = orbit.step > LATEST_SPLIT_ESCAPE + LONGEST_BLOCK;
-    if (either(is_too_long, orbit.segment == scene.trapped_segment)) orbit.splits_weight = false;
+    if (either(is_too_long, orbit.segment == scene.trapped_segment)) orbit.splits_weight = flag(false);
     if (!is_testing(orbit)) meter_steps(push.status, orbit.step);
 }
 

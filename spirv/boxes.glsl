@@ -142,7 +142,7 @@ struct Visit {
     uint entry_step; // 0 if it never enters.
     uint exit_step;  // That of its last point in the box.
     uint escape;     // The step of its escape, or NEVER.
-    bool enters_next_box;
+    flag enters_next_box;
 };
 
 const uint NEVER = ~0u;
@@ -241,7 +241,7 @@ bool follow(inout Runner runner, inout Visit visit, real2 reach, real2 next_reac
     for (uint k = 0; k < STEPS_IN_A_RUN; k++) {
         real2 offset = offset_if_near(runner.z, visit.c, reach);
         if (IS_LAST_LEVEL) visit.exit_step = is_in_box(offset, reach) ? runner.step : visit.exit_step;
-        else visit.enters_next_box = either(visit.enters_next_box, is_in_box(offset, next_reach));
+        else visit.enters_next_box |= flag(is_in_box(offset, next_reach));
         if (is_at_its_end(runner)) {
             if (is_outside_bailout(runner.z)) visit.escape = runner.step;
             return true;

@@ -7,6 +7,10 @@
 
 layout(local_size_x_id = 0) in; // The host calls it WORKGROUP_SIZE.
 
+// A bool in a struct that a kernel stores. Given a real one, glslc would store each member by
+// itself, and claim alignments for them that are false.
+#define flag uint
+
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Words { uint at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Pairs { uvec2 at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Quads { uvec4 at[]; };

@@ -103,7 +103,7 @@ uint compact(inout Orbit from, bool is_offered, inout Orbit to) {
         subgroupShuffle(from.c, giver),
         subgroupShuffle(from.segment, giver),
         subgroupShuffle(from.weight, giver),
-        subgroupShuffle(from.splits_weight, giver)
+        subgroupShuffle(splits_weight(from), giver)
     );
     if (pairing.takes) to = given;
     if (pairing.gives) from.segment = DONE;

@@ -8,7 +8,7 @@ struct Orbit {
     uint step;          // The number of z.
     uint segment;       // Where it is in the schedule: DONE, testing, plotting or DEFERRED.
     uint weight;
-    bool splits_weight; // Then it plots nothing itself: once it comes into view, it is DEFERRED.
+    flag splits_weight; // Then it plots nothing itself: once it comes into view, it is DEFERRED.
     uint cycle_step;    // While a trapped orbit is plotted: the number of cycle_point,
     uint laps;          // and how many laps of its cycle each point stands for.
 };
@@ -17,12 +17,14 @@ const State NO_POINT = State(real2(1e30), real2(0.0));
 
 // The constants let the compiler drop the members that a scene has no use for.
 Orbit new_orbit(real2 c, uint segment, uint weight, bool splits_weight) {
-    return Orbit(c, start_of(c), NO_POINT, 0, segment, WEIGHTED ? weight : 1, LATTICE_POINTS > 1 && splits_weight, 0, 1);
+    return Orbit(c, start_of(c), NO_POINT, 0, segment, WEIGHTED ? weight : 1, flag(splits_weight), 0, 1);
 }
+
+bool splits_weight(Orbit orbit) { return LATTICE_POINTS > 1 && bool(orbit.splits_weight); }
 
 Orbit no_orbit() { return new_orbit(real2(0.0), DONE, 0, false); }
 
-Orbit restarted(Orbit orbit) { return new_orbit(orbit.c, orbit.segment, orbit.weight, orbit.splits_weight); }
+Orbit restarted(Orbit orbit) { return new_orbit(orbit.c, orbit.segment, orbit.weight, splits_weight(orbit)); }
 
 bool is_done(Orbit orbit) { return orbit.segment == DONE; }
 bool is_past_testing(Orbit orbit) { return orbit.segment >= scene.first_plot_segment; }

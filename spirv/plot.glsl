@@ -65,7 +65,7 @@ uint planes_of(Segment segment, Orbit orbit) { return planes_of(segment, layers_
 bool plot_step(inout Orbit orbit, Segment segment, uint planes) {
     take_step(orbit);
     if (is_wanted(orbit.step, segment)) {
-        if (!orbit.splits_weight) {
+        if (!splits_weight(orbit)) {
             plot_point(orbit.now.z, orbit.c, Deposit(planes, orbit.weight * orbit.laps));
         } else if (is_near_view(orbit.now.z)) {
             orbit.segment = DEFERRED;

@@ -58,7 +58,7 @@ bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, S
     }
 
     uint slot;
-    bool has_hits_to_plot = all(bvec3(may_go, count > 0, !orbit.splits_weight));
+    bool has_hits_to_plot = all(bvec3(may_go, count > 0, !splits_weight(orbit)));
     bool goes = both(may_go, reserve_hit_slots(subgroup, hits_plotted, has_hits_to_plot ? count : 0, slot));
     if (both(goes, has_hits_to_plot)) {
         [[unroll]] for (uint k = 1; k <= ZOOM_STRIDE; k++) {
@@ -68,7 +68,7 @@ bool plot_block(Subgroup subgroup, inout uint hits_plotted, inout Orbit orbit, S
     if (goes) {
         orbit.now = ahead[ZOOM_STRIDE];
         orbit.step += ZOOM_STRIDE;
-        if (both(orbit.splits_weight, count > 0)) orbit.segment = DEFERRED;
+        if (both(splits_weight(orbit), count > 0)) orbit.segment = DEFERRED;
     }
     plot_gathered_hits(subgroup, hits_plotted);
     return goes;

@@ -41,18 +41,18 @@ struct Chain {
     Box box;
     real2 next_reach;
     uint least_escape, next_least_escape, halvings;
-    bool is_fan, is_wide;
+    flag is_fan, is_wide;
     uvec2 key;
     uint phase;
     uint level, moves, moves_made;
     uint stay;   // The moves for which it has been in its state, which is that state's weight.
     uint work;
     uint weight, segment; // Of the orbit that is being plotted.
-    bool is_detached;
+    flag is_detached;
 };
 
-layout(buffer_reference, std430, buffer_reference_align = 16) buffer Seeds { Seed at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 16) buffer Chains { Chain at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer Seeds { Seed at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer Chains { Chain at[]; };
 
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Tally {
     uint taken;    // Draws and seeds that chains have started from.
@@ -85,9 +85,11 @@ uvec2 key_of_move(Chain chain) { return derived_key(chain.key, chain.moves_made)
 
 uint halvings_of_move(Chain chain) { return low_bits(chain.halvings >> (chain.moves_made % 4 * 8), 8); }
 
-bool is_wide(Chain chain) { return HAS_ANCHORS && chain.is_wide; }
+bool is_wide(Chain chain) { return HAS_ANCHORS && bool(chain.is_wide); }
 
-bool is_fan(Chain chain) { return !IS_LAST_LEVEL && chain.is_fan; }
+bool is_fan(Chain chain) { return !IS_LAST_LEVEL && bool(chain.is_fan); }
+
+bool is_detached(Chain chain) { return bool(chain.is_detached); }
 
 // Seeds.
 
@@ -103,8 +105,8 @@ Seed drawn_seed(uint index) {
 
 // The state becomes a seed of the next level, if it belongs there.
 void pass_on(Chain chain, Visit state) {
-    if (IS_LAST_LEVEL || !state.enters_next_box || state.escape < chain.next_least_escape) return;
-    Anchor start = chain.is_detached ? at_the_entry(state) : state.anchor;
+    if (IS_LAST_LEVEL || !bool(state.enters_next_box) || state.escape < chain.next_least_escape) return;
+    Anchor start = is_detached(chain) ? at_the_entry(state) : state.anchor;
     Seed seed = Seed(state.c, start.at, HAS_PREVIOUS ? start.previous : point(0), key_of_move(chain), start.step, chain.level + 1);
     if (seed.level == push.output_level) {
         uint place = atomicAdd(push.tally.finished, 1u);
@@ -130,7 +132,7 @@ void begin_test(inout Chain chain, point c, Anchor start) {
         take_step(chain.runner, c, slope, 1.0);
         mark_cycle_point(chain.runner);
     }
-    chain.other = Visit(c, start, start.at, start.previous, slope, 0, 0, NEVER, false);
+    chain.other = Visit(c, start, start.at, start.previous, slope, 0, 0, NEVER, flag(false));
     bool is_ruled_out = !is_in_source(rounded_c) || (!PLOTS_TRAPPED && is_surely_in_bulbs(rounded_c));
     chain.phase = is_ruled_out ? DECIDING : SEEKING;
 }
@@ -153,10 +155,10 @@ bool start_chain(inout Chain chain, uint available) {
     chain.next_least_escape = push.boxes.levels[seed.level + 1].least_escape;
     chain.moves = push.boxes.levels[seed.level].moves;
     chain.halvings = push.boxes.levels[seed.level].halvings;
-    chain.is_fan = push.boxes.levels[seed.level].is_fan;
+    chain.is_fan = flag(push.boxes.levels[seed.level].is_fan);
     chain.moves_made = chain.stay = chain.work = 0;
-    chain.is_wide = push.boxes.levels[seed.level].is_wide;
-    chain.is_detached = seed.step != 0 && !is_wide(chain);
+    chain.is_wide = flag(push.boxes.levels[seed.level].is_wide);
+    chain.is_detached = flag(seed.step != 0 && !is_wide(chain));
     begin_test(chain, seed.c, Anchor(seed.z, seed.previous, seed.step));
     return true;
 }
@@ -222,11 +224,11 @@ void plot_some_steps(inout Chain chain) {
 
 void propose(inout Chain chain) {
     chain.moves_made++;
-    Range range = range_of(chain.state, chain.box.reach, halvings_of_move(chain), chain.is_detached);
+    Range range = range_of(chain.state, chain.box.reach, halvings_of_move(chain), is_detached(chain));
     real2 target = target_in(range, is_fan(chain) ? bits_in_a_fan(chain.key, chain.moves_made) : key_of_move(chain));
     point c = chain.state.c;
     Anchor start = Anchor(detached_entry(chain.state, target), chain.state.previous, chain.state.entry_step);
-    if (!chain.is_detached) {
+    if (!is_detached(chain)) {
         real2 change = newton_step(chain.state, target);
         real longest = 4.0 * (moves_c(chain.state) ? scene.source_scale : LONGEST_MOVE_OF_Z);
         if (!can_move(chain.state, chain.box) || !is_in_box(change, real2(longest))) {
@@ -263,11 +265,11 @@ void decide(inout Chain chain) {
     chain.phase = MOVING;
     if (chain.moves_made == 0) {
         chain.state = tested;
-        if (!is_wide(chain) && is_too_steep(tested.slope, chain.box)) chain.is_detached = true;
+        if (!is_wide(chain) && is_too_steep(tested.slope, chain.box)) chain.is_detached = flag(true);
         if (chain.level == 0 && qualifies) pass_on(chain, tested);
         return;
     }
-    bool is_accepted = qualifies && (chain.is_detached
+    bool is_accepted = qualifies && (is_detached(chain)
         ? (tested.entry_step == chain.state.entry_step)
         : accepts(chain.state, tested, chain.box, halvings_of_move(chain), key_of_move(chain)));
     if (IS_LAST_LEVEL && is_accepted && chain.stay > 0) begin_plotting(chain);

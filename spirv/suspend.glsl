@@ -14,7 +14,7 @@ uint list_of(uint slot) { return gl_WorkGroupID.x * ORBIT_SLOTS + slot; }
 Orbit trimmed(Orbit orbit) {
     if (!HAS_PREVIOUS) orbit.now.previous = orbit.cycle_point.previous = real2(0.0);
     if (!WEIGHTED) orbit.weight = 1;
-    if (LATTICE_POINTS == 1) orbit.splits_weight = false;
+    if (LATTICE_POINTS == 1) orbit.splits_weight = flag(false);
     if (!PLOTS_TRAPPED) {
         orbit.cycle_step = 0;
         orbit.laps = 1;
