@@ -4,8 +4,10 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 from vkbrot.progress import Progress, log
@@ -101,7 +103,13 @@ def interrupt_once() -> None:
     """Makes a signal raise KeyboardInterrupt once. Its echoes would cut the clean-up short."""
     stop = Stop()
 
-    def handle(number: int, frame: object) -> None:
+    def send_again() -> None:
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        if any(x.f_code is resend.__code__ for x, _ in traceback.walk_stack(frame)):
+            send_again()  # Python would drop an exception in that hook too.
+            return
         is_first = not stop.is_asked
         stop.hear(number)
         if is_first:
@@ -112,7 +120,7 @@ def interrupt_once() -> None:
         nonlocal stop
         if unraisable.exc_type is KeyboardInterrupt:
             stop = Stop()
-            threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+            send_again()
         else:
             sys.__unraisablehook__(unraisable)
 

@@ -349,6 +349,11 @@ def test_the_library_names_the_remedy_for_a_path_in_the_wrong_place():
         vkbrot.render("grey")
 
 
+def test_a_rendered_film_keeps_its_scenes_name():
+    named = scene().named("moon")
+    assert [vkbrot.render(named, x).scene.name for x in (None, "a.film")] == ["moon", "moon"]
+
+
 def test_a_film_shows_itself_in_a_notebook():
     assert struct.unpack(">2I", film_of(RAMP)._repr_png_()[16:24]) == (768, 2)
 

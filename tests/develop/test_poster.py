@@ -176,6 +176,48 @@ def test_a_caption_shows_the_scenes_values():
     assert lines_of("{formula}", power=3) == ["z3 + c"]
     (tower,) = filled("{formula}", {"formula": "z^2^3", "power": 2})
     assert tower == (Run("z", "italic"), Run("^2", "upright"), Run("3", "raised"))
+    (line,) = filled("{formula}", {"formula": "z^(2.5) + 1e-3", "power": 2})
+    assert line == (Run("z", "italic"), Run("2.5", "raised"), Run(" + 1e\u22123", "upright"))
+
+
+@pytest.mark.parametrize("typed", ["Étude #3", "#3", "\n    - Étude\n    - no. #3"])
+def test_a_hash_that_may_be_part_of_a_caption_is_refused(typed):
+    Path("a.yaml").write_text(f"output:\n  caption: {typed}\n", "utf-8")
+    with pytest.raises(InputError, match="is '#3' a comment, or a part of the caption"):
+        Scene.load("a.yaml")
+    Path("a.yaml").write_text("output:\n  caption: Étude # 3\n  margin: none #bare\n", "utf-8")
+    (output,) = Scene.load("a.yaml").outputs
+    assert (output.caption, output.margin.amount) == ("Étude", 0)
+
+
+def test_an_image_in_memory_can_be_a_poster():
+    film, keys = inked(), {"margin": "10%", "caption": "Title"}
+    film.develop({"path": "a.png", "depth": 8} | keys)
+    image = film.image({f"output.{key}": value for key, value in keys.items()})
+    assert np.array_equal(image, Image.open("a.png")) and not np.array_equal(image, film.image())
+    with pytest.raises(InputError, match="U\\+84EE"):
+        film.image({"output.caption": "\u84ee"})
+
+
+@pytest.mark.parametrize("look", [[], ["--look=ember"]])
+def test_a_poster_that_is_developed_over_itself_is_kept_and_its_caption_is_told_of(look):
+    cli("render", scene_file(output={"path": "a.png", "caption": "Title"}))
+    assert "typed: Title" in cli("info", "a.png").stdout
+    poster = Path("a.png").read_bytes()
+    told = cli("develop", "a.png", "-o", "a.png", *look).stderr
+    assert "but not its caption" in told
+    assert Path("a.old1.png").read_bytes() == poster != Path("a.png").read_bytes()
+
+
+def test_a_render_says_when_another_output_leaves_out_the_caption():
+    name = scene_file(output={"path": "a.png", "caption": "Title", "margin": "9%"})
+    assert "with its caption and margin" in cli("render", name, "-o", "b.png").stderr
+    assert "caption" not in cli("render", name, "--set", "output.path=c.png").stderr
+
+
+def test_check_takes_the_short_options_of_render():
+    (job,) = cli_json("check", scene_file(), "--size=40x30", "--samples=1e6", "--look=ember")
+    assert job["pixels"] == [40, 30] and job["samples"] >= 1e6
 
 
 def test_typed_text_stays_text():
@@ -234,6 +276,7 @@ def test_in_develop_the_name_is_the_films_under_any_look():
         ({"caption": list("abcde")}, "at most 4"),
         ({"margin": "50%"}, "under 50%"),
         ({"margin": 0.1}, "needs a unit"),
+        ({"margin": "20pt"}, "such as 8%, 20mm"),
         ({"margin": "3cm"}, "leaves no room"),
         ({"margin": 5, "path": "a.npy"}, "take a margin"),
     ],

@@ -56,7 +56,8 @@ def render(scene: Scene, film: PathName | None = None, **options: Unpack[Options
         require_no_fault(checked([job := Still(scene, path)], settings))
         with _runner_for([job], settings) as runner:
             list(runner.make([job]))
-        result = Film.open(path)
+        stored = StoredFilm.open(path)
+        result = Film(stored.with_scene(stored.scene.named(scene.name)))
     except BaseException as error:
         # An Interrupted error names the film to resume from, so that film must stay.
         if scratch and not isinstance(error, Interrupted):
@@ -162,6 +163,7 @@ def info(path: PathName) -> dict[str, Any]:
     scene, record = found.scene, found.record
     facts = {key: record.get(key) for key in ("format", "digest", "samples", "complete", "noise")}
     facts |= {"stills": record["stills"]} if "stills" in record else {}
+    facts["output"] = record.get("file")
     recorded = levels_in(source)
     facts["levels"] = recorded and in_use(recorded, scene).as_json()
     return facts | {"scene": scene.resolved(scene.rounds or 1)}

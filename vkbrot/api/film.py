@@ -107,7 +107,9 @@ class Film:
             wanted = [[outputs.as_preview(x, self.scene) for x in each][:1] for each in wanted]
         paths_wanted = [output.path for output in chain(*wanted)]
         clear_leftovers(paths_wanted)
-        (planner := Planner(scenes)).index.add(self._store)
+        read = self.scene.origin.files  # These are inputs under any look, so none is replaced.
+        planner = Planner(x.named(x.name, (*read, *x.origin.files)) for x in scenes)
+        planner.index.add(self._store)
         job = Still(self.scene, self.path)
         (replacer := Replacer()).expect(planner.conflicts_at(paths_wanted, job))
         warn_if_dark(self._store)
@@ -123,11 +125,14 @@ class Film:
 
     def image(self, changes: Mapping[str, Any] | None = None, size: Any = None) -> Image.Image:
         """Returns the toned picture in 8 bits, and writes nothing. `size` is as an output's."""
-        output = {"path": "image.png", "depth": 8} | ({} if size is None else {"size": size})
-        changes = dict(changes or {}) | {Text.at("output", self.path.name): [output]}
+        form = {"path": "image.png", "depth": 8} | ({} if size is None else {"size": size})
+        changes = dict(changes or {}) | {
+            Text.at(f"output.{key}", self.path.name): value for key, value in form.items()
+        }
         (scene,) = with_levels_read(restyled(self.scene, [], changes))
         require_the_same_counts(self._store, scene)
         film = self._store.with_scene(scene)
+        outputs.require_developable(film, scene.outputs, preview=False)
         with closing(Engines()) as engines:
             return outputs.image_of(film, scene.outputs[0], engines.engine_for(film))
 

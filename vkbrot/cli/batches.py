@@ -12,6 +12,9 @@ from vkbrot.cli import console, options
 def check(
     scenes: options.Scenes,
     output: options.Outputs = None,
+    size: options.Size = None,
+    samples: options.Samples = None,
+    look: options.Look = None,
     changes: options.Changes = None,
     device: options.Devices = None,
     tuning: options.Tuning = None,
@@ -24,7 +27,7 @@ def check(
     with console.progress() as progress:
         jobs = vkbrot.check(
             scenes,
-            changes=options.read_changes(changes, output),
+            changes=options.read_changes(changes, output, size=size, samples=samples, look=look),
             keep_going=True,
             device=device,
             tuning=tuning,

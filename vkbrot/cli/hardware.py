@@ -113,7 +113,7 @@ def bench(
     ] = "out/bench.html",
     as_json: options.Json = False,
 ) -> None:
-    """Measure a device's speed, its ceilings, and what each optimization is worth on it."""
+    """Measure a device's speed and limits, and what each optimization is worth on it."""
     from vkbrot.bench.report import tables
 
     with console.progress() as progress:

@@ -71,7 +71,7 @@ def _start(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """A headless Buddhabrot renderer and tuner on Vulkan compute."""
+    """Render Buddhabrot fractals on any GPU, from a quick sketch to a poster or a video."""
     console.show_notices()
 
 

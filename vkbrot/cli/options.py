@@ -30,6 +30,9 @@ Outputs = Annotated[
     list[str] | None,
     Option("--output", "-o", metavar="PATH", help="A file to write; its suffix gives the format."),
 ]
+Size = Annotated[str | None, Option("--size", metavar="SIZE", help="Such as 1920x1080, 4K or A1.")]
+Samples = Annotated[str | None, Option(metavar="N", help="The budget, such as 1e10 or 5000/px.")]
+Look = Annotated[str | None, Option(metavar="NAME", help="A named look, such as ember.")]
 Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a scene's key, such as view.span=2."),

@@ -19,13 +19,9 @@ if TYPE_CHECKING:
 def render(
     scenes: options.Scenes,
     output: options.Outputs = None,
-    size: Annotated[
-        str | None, Option("--size", metavar="SIZE", help="Such as 1920x1080, 4K or A1.")
-    ] = None,
-    samples: Annotated[
-        str | None, Option(metavar="N", help="The budget, such as 1e10 or 5000/px.")
-    ] = None,
-    look: Annotated[str | None, Option(metavar="NAME", help="A named look, such as ember.")] = None,
+    size: options.Size = None,
+    samples: options.Samples = None,
+    look: options.Look = None,
     changes: options.Changes = None,
     preview: options.Preview = False,
     grid: options.Grid = False,
@@ -50,7 +46,7 @@ def render(
         str | None, Option(metavar="DURATION", help="How often to save the film.")
     ] = None,
     shard: Annotated[
-        str | None, Option(metavar="I/N", help="Render every Nth round, from the Ith.")
+        str | None, Option(metavar="I/N", help="Trace only the Ith of N shares, to merge later.")
     ] = None,
     frames: Annotated[
         str | None, Option(metavar="FIRST-LAST", help="Render a part of an animation.")
@@ -209,7 +205,7 @@ def info(
         return console.say_json(facts)
     if not facts["complete"]:
         console.warn(f"{path} is incomplete: it lacks some of its scene's samples.", "yellow")
-    keys = "scene", "digest", "samples", "complete", "noise", "format", "stills", "levels"
+    keys = "scene", "output", "digest", "samples", "complete", "noise", "format", "stills", "levels"
     known = {key: facts[key] for key in keys if facts.get(key) is not None}
     text = yaml.safe_dump(known, sort_keys=False, default_flow_style=None, width=math.inf)
     return console.say(text.rstrip())

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from vkbrot.errors import InputError
 from vkbrot.film.stored import StoredFilm
+from vkbrot.progress import log
 from vkbrot.record.reading import read_record
 from vkbrot.scene.model import Scene
+from vkbrot.scene.output import keys_of_a_print
 
 
 def film_beside(picture: Path) -> StoredFilm:
@@ -21,7 +23,11 @@ def film_beside(picture: Path) -> StoredFilm:
             f"{picture}: no film beside it has its counts. Name its film, or trace it again with "
             f"`vkbrot render {picture} -o NEW.film`."
         )
-    return film.with_scene(scene.with_rounds(film.scene.rounds or 1).named(path.stem, [path]))
+    if keys := keys_of_a_print(record.get("file")):
+        message = "New pictures take the colours and the tone of %s, but not its %s."
+        log.info(f"{message} Give those with --set output.KEY=VALUE.", picture, keys)
+    scene = scene.with_rounds(film.scene.rounds or 1)
+    return film.with_scene(scene.named(path.stem, [path, picture]))
 
 
 def _has_the_digest(film: Path, digest: object) -> bool:

@@ -73,7 +73,8 @@ class StoredFilm:
     def open(cls, path: Path) -> "StoredFilm":
         if Journal(path).is_blank() or not reading.is_film(path):
             raise InputError(
-                f"{path}: there is no film here. `vkbrot render SCENE -o {path}` makes one."
+                f"{path}: there is no film here. `vkbrot render SCENE` keeps one beside its "
+                "picture, by default as out/NAME.film."
             )
         record = reading.record_as_written(path)
         scene = Scene.read(migrated(record["scene"]), str(path)).named(path.stem, files=(path,))

@@ -15,9 +15,10 @@ MINUS = "\N{MINUS SIGN}"
 
 _FIELD = re.compile(r"(\{\{|\}\})|\{([^{}]*)\}|([{}])")
 _POINT = re.compile(r"(view|source)\.center|start|parameters\.\w+")
-# An exponent that is just one number or letter, a word, a letter, or anything else.
+# An exponent that is just one number or letter, a word or the e of 1e-3, a letter, or the rest.
 _MATHEMATICS = re.compile(
-    rf"\^({MINUS}?\d+(?:\.\d+)?+|[a-z]\b)(?![\d^])|([a-zA-Z]{{2,}})|([a-zA-Z])|."
+    rf"\^({MINUS}?\d+(?:\.\d+)?+|[a-z]\b)(?![\d^])"
+    rf"|([a-zA-Z]{{2,}}|(?<=\d)e(?=[+{MINUS}]?\d))|([a-zA-Z])|."
 )
 
 
@@ -89,7 +90,7 @@ def _value_of(field: str, values: Mapping[str, Any]) -> list[Run]:
         pairs = (f"{name} = {_complex_number(*x)}" for name, x in values[key].items())
         return _mathematics(", ".join(pairs))
     if (value := known.get(key)) is None:
-        meant = mistyped(key, known)
+        meant = None if key in values else mistyped(key, known)
         hint = f"Did you mean {{{meant}}}?" if meant else "For a brace itself, write it twice."
         raise ValueError(f"{quoted(f'{{{field}}}')} has no value in this scene. {hint}")
     if key == "formula" or (key == "start" and isinstance(value, str)):
@@ -133,7 +134,8 @@ def _complex_number(real: float, imaginary: float) -> str:
 
 def _mathematics(text: str) -> list[Run]:
     """Sets an expression as a book would: italic letters, raised powers and true minus signs."""
-    text = re.sub(r" *(\*\*|\^) *", "^", text).replace("-", MINUS)
+    text = re.sub(r" *(\*\*|\^) *", "^", text)
+    text = re.sub(r"\^\((-?[\d.]+)\)(?![\w^])", r"^\1", text).replace("-", MINUS)
     text = re.sub(rf"(?<=[\w)])(?<!\de) *([+{MINUS}]) *", r" \1 ", text)
     text = re.sub(r" *\* *", "\N{MIDDLE DOT}", text)
     styles = {1: "raised", 3: "italic"}

@@ -100,25 +100,24 @@ def parse(
     lines = text.split("\n")
     if long := next((n for n, line in enumerate(lines, 1) if len(line) > 20_000), None):
         raise InputError(f"{source}:{long}: the line is over 20000 characters. Break it up.")
-    builder = _Builder(yaml.parse(repaired(text, under), Loader=LOADER), source, numbered, under)
+    builder = _Builder(repaired(text, under), source, numbered, under)
     try:
         return list(builder.documents())
     except yaml.MarkedYAMLError as error:
         context = f" ({error.context})" if error.context else ""
         raise InputError(
             f"{builder.place(error.problem_mark)}: this is not valid YAML: {error.problem}"
-            f"{context}. Check the indentation, brackets and quotes on this line and above it."
+            f"{context}. Check the indentation, brackets and quotes on this line and above it. "
+            "Text with a colon or a brace must be in quotes."
         ) from None
 
 
 class _Builder:
     """Builds trees from the parser's events, so that the limits hold before anything grows."""
 
-    def __init__(
-        self, events: Iterator[Any], source: str, numbered: bool, under: tuple[str, ...]
-    ) -> None:
-        self._events, self._source, self._numbered = events, source, numbered
-        self._under = under
+    def __init__(self, text: str, source: str, numbered: bool, under: tuple[str, ...]) -> None:
+        self._text, self._source, self._numbered, self._under = text, source, numbered, under
+        self._events: Iterator[Any] = yaml.parse(text, Loader=LOADER)
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0
 
@@ -141,6 +140,8 @@ class _Builder:
             value, size = self._anchors[event.anchor]
             self._values += size
         elif isinstance(event, yaml.ScalarEvent):
+            if "caption" in path and not event.style:
+                self._refuse_a_doubtful_comment(event, place)
             is_null = not event.style and event.value.lower() in ("", "~", "null")
             value = None if is_null else Text.at(event.value, place)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -153,6 +154,14 @@ class _Builder:
         if event.anchor and not isinstance(event, yaml.AliasEvent):
             self._anchors[event.anchor] = value, self._values - before
         return value
+
+    def _refuse_a_doubtful_comment(self, scalar: Any, place: str) -> None:
+        """YAML would silently cut the title Study #3 short."""
+        if rest := re.compile(r" +(#\S.*)").match(self._text, scalar.end_mark.index):
+            raise InputError(
+                f"{place}: is {quoted(rest[1])} a comment, or a part of the caption? "
+                "Put the caption in quotes, or a space after the #."
+            )
 
     def _until_end(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):

@@ -16,6 +16,7 @@ from vkbrot.scene.document import Tree, canonical, read_path
 from vkbrot.scene.fields import listed, place_in
 from vkbrot.scene.named_looks import names_a_look, without_its_look
 from vkbrot.scene.origin import Origin
+from vkbrot.scene.output import keys_of_a_print
 from vkbrot.scene.reopening import reopened
 from vkbrot.scene.sweeps import Resolver, Sweep
 
@@ -139,6 +140,7 @@ def swept(
     for loaded in documents:
         with noting_faults(faults, loaded.origin):
             tree = with_changes(loaded.tree, changes)
+            _tell_of_keys_left_out(loaded, tree, changes)
             sweeps.append((loaded, Sweep(loaded.name, tree, changes, loaded.place)))
     if (jobs := sum(sweep.jobs for _, sweep in sweeps)) > MAX_JOBS:
         path = documents[0].place
@@ -149,6 +151,16 @@ def swept(
             with noting_faults(faults, Origin(name, loaded.files)):
                 tree = sweep.tree_of(combination, resolve)
                 yield loaded._replace(name=name, tree=tree, swept=sweep.as_typed(combination))
+
+
+def _tell_of_keys_left_out(before: Loaded, after: Tree, changes: Mapping[str, Any]) -> None:
+    keys = keys_of_a_print(before.tree.get("output"))
+    if keys and "output" in changes and not keys_of_a_print(after.get("output")):
+        log.info(
+            "%s: the new output replaces the scene's, with its %s. To change only the file, "
+            "write --set output.path=FILE.",
+            *(before.name, keys),
+        )
 
 
 def trees_in(path: Path) -> list[Tree]:

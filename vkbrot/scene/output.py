@@ -11,7 +11,7 @@ from vkbrot.errors import InputError, quoted
 from vkbrot.scene import sizes, units
 from vkbrot.scene.caption import Line, filled, read_caption
 from vkbrot.scene.document import input_path, read_path
-from vkbrot.scene.fields import KeyedError, Read, Section, between, one_of
+from vkbrot.scene.fields import KeyedError, Read, Section, between, listed, one_of
 from vkbrot.scene.window import Window
 
 # The depths that each format can hold; the first is its default.
@@ -46,6 +46,13 @@ _INTENTS = one_of(
 )
 
 
+def keys_of_a_print(outputs: Any) -> str:
+    """Names the keys that a print would miss most, of those that these unread outputs set."""
+    given = [output for output in listed(outputs) if isinstance(output, Mapping)]
+    keys = "caption", "margin", "profile"
+    return " and ".join(key for key in keys if any(output.get(key) for output in given))
+
+
 def _read_crop(value: Any) -> Window:
     numbers = re.split(r"[ ,]+", value.strip()) if isinstance(value, str) else value
     if not isinstance(numbers, list | tuple) or len(numbers) != 4:
@@ -57,10 +64,12 @@ def _read_crop(value: Any) -> Window:
 
 
 def _read_margin(value: Any) -> sizes.Length | float:
-    if not units.text_of(value).endswith("%"):
-        if re.fullmatch(r"0?[.,]\d*[1-9]\d*", units.text_of(value)):
-            raise ValueError(f"{quoted(value)} needs a unit. Write 8%, 20mm or 0.5in.")
-        return sizes.length(value)
+    text = units.text_of(value)
+    if not text.endswith("%"):
+        example = "8%, 20mm or 0.5in"
+        if re.fullmatch(r"0?[.,]\d*[1-9]\d*", text):
+            raise ValueError(f"{quoted(value)} needs a unit. Write {example}.")
+        return sizes.length(0 if text == "none" else value, example=example)
     if not 0 <= (part := units.fraction(value)) < 0.5:
         raise ValueError(f"{quoted(value)} is out of range. Write 0% to under 50%.")
     return part or sizes.length(0)

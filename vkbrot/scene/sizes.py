@@ -50,7 +50,7 @@ class Length(NamedTuple):
         return f"{self.amount}px" if self.in_pixels else f"{float(self.amount)}mm"
 
 
-def length(value: object, default_unit: str = "") -> Length:
+def length(value: object, default_unit: str = "", example: str = "4096, 60cm or 24in") -> Length:
     digits, unit = split_unit(value)
     unit = unit or default_unit
     if unit in _PIXELS:
@@ -63,7 +63,7 @@ def length(value: object, default_unit: str = "") -> Length:
             )
         result = Length((whole + Fraction(above, below)) * _INCH, in_pixels=False)
     else:
-        millimetres = quantity(digits + unit, _MILLIMETRES, "4096, 60cm or 24in", whole=False)
+        millimetres = quantity(digits + unit, _MILLIMETRES, example, whole=False)
         result = Length(millimetres, in_pixels=False)
     if result.amount < 0:
         raise ValueError(f"{quoted(value)} is negative.")

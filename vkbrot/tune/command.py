@@ -131,8 +131,8 @@ def _tune(
         raise Interrupted(f"Stopped. The trials are kept; run it again to go on.{see}")
     if tuner.ran_out_of_time and tuned.trials < ENOUGH_TRIALS:
         minutes = math.ceil((seconds + ENOUGH_TRIALS * tuner.seconds_per_trial) / 60)
-        message = "Few trials fitted in the time. For about %d more, run it again with --time %dm."
-        log.warning(message, ENOUGH_TRIALS, minutes)
+        message = "Few trials of %s fitted in the time. For about %d more, run it with --time %dm."
+        log.warning(message, scene.name, ENOUGH_TRIALS, minutes)
     return tuned
 
 
