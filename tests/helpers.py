@@ -19,8 +19,23 @@ from vkbrot.film.rounds import Rounds
 from vkbrot.film.stored import StoredFilm
 from vkbrot.scene.window import Window
 
+
+def can_validate():
+    """A layer that is older than maximal reconvergence would report every use of it as an error."""
+    layers = Path("/usr/share/vulkan/explicit_layer.d").glob("*validation*")
+    if not (layer := next(layers, None)):
+        return False
+    version = json.loads(layer.read_text())["layer"]["api_version"]
+    if tuple(map(int, version.split("."))) >= (1, 3, 280):
+        return True
+    # In another process, since this one must not start Vulkan before the layer is set.
+    ask = "from vkbrot.gpu.adapter import choose; print(choose()[0].has_maximal_reconvergence)"
+    answer = subprocess.run([sys.executable, "-c", ask], capture_output=True, check=False)
+    return b"True" not in answer.stdout
+
+
 ROOT = Path(__file__).parent.parent
-HAS_VALIDATION = any(Path("/usr/share/vulkan/explicit_layer.d").glob("*validation*"))
+HAS_VALIDATION = can_validate()
 COMMAND = [sys.executable, "-m", "vkbrot"]
 LAYERS = [{"escape": 300}, {"escape": [10, 60]}]
 ROUND = 32 * 64**2  # The samples in a round of a 101x63 picture.

@@ -36,7 +36,8 @@ def test_picks_are_the_same_on_any_tuning_and_later_runs_leave_them_alone(monkey
     assert tree["view"].keys() == {"center", "span"} and tree["samples"].endswith("/px")
 
     cli("render", first[0]["scene"], "--size", 48, "--samples", "100/px", "-o", "again.png")
-    assert vkbrot.info("again.png") == vkbrot.info(first[0]["picture"])
+    again, picked = vkbrot.info("again.png"), vkbrot.info(first[0]["picture"])
+    assert again == picked | {"output": again["output"]}
 
     written = texts(first)
     Path(first[1]["scene"]).write_text(edited := written[1] + "seed: 5\n")

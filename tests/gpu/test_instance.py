@@ -40,7 +40,7 @@ def test_too_little_device_memory_names_the_remedy(monkeypatch):
     assert "--memory" in cli("render", scene_file(), status=3).stderr
 
 
-@pytest.mark.skipif(not HAS_VALIDATION, reason="the validation layer is not installed")
+@pytest.mark.skipif(not HAS_VALIDATION, reason="no validation layer fits this driver")
 def test_the_validation_layer_is_heard_from_a_child_process_that_leaves_out_a_barrier(capfd):
     script = """
 from vkbrot.gpu import adapter, context, stream
