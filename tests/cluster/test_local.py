@@ -1,5 +1,6 @@
 """`--cluster local`, by the real command."""
 
+import json
 import os
 import signal
 import sys
@@ -27,15 +28,17 @@ def test_a_local_cluster_renders_a_batch_in_windows_with_an_adaptive_plan(capfd)
 
 def test_every_port_asks_for_keys_and_ctrl_c_for_all_its_processes_drains_the_tasks():
     source = scene_file(samples=10**6 * ROUND)
-    command = "render", source, "-o", "a.film", "--cluster=local", "--checkpoint=0.3s", "--no-tune"
+    command = "render", source, "-o", "a.film", "--cluster=local", "--checkpoint=1h", "--no-tune"
     # A script with no guard for __main__, which workers must not run again.
     Path("script.py").write_text("from vkbrot.cli.main import main; print('start'); main()")
-    process = spawn("script.py", *command, command=[sys.executable])
+    process = spawn("script.py", *command, "--progress=json", command=[sys.executable])
     wait_for(Path("a.film/zarr.json").exists, process)
     ports = ports_of(psutil.Process(process.pid))
     assert len(ports) >= 3 and all(host == "127.0.0.1" and refuses(port) for host, port in ports)
-    wait_for(lambda: vkbrot.Film.open("a.film").samples > ROUND, process)  # Past the first task.
+    # A cluster saves its first round at once. Nothing more is saved until the signal.
     held = vkbrot.Film.open("a.film").samples
+    tracing = (json.loads(line) for line in process.stderr if '"Tracing"' in line)
+    assert any(told["done"] > held + ROUND for told in tracing)
     family = psutil.Process(process.pid).children(recursive=True)
     for pid in process.pid, *(member.pid for member in family):
         os.kill(pid, signal.SIGINT)

@@ -21,6 +21,7 @@ import vkbrot
 from vkbrot.gpu.adapter import choose
 from vkbrot.gpu.context import take_context
 from vkbrot.gpu.device import Device
+from vkbrot.parallel import THREADS
 from vkbrot.trace.samples import Samples
 
 
@@ -49,7 +50,7 @@ def test_jobs_that_differ_in_tone_share_a_trace_and_finished_jobs_are_skipped():
 
 
 def test_a_killed_batch_does_only_what_is_missing():
-    source = scene_file(sweep={"seed": list(range(8))})
+    source = scene_file(sweep={"seed": list(range(4 * THREADS))})  # Far more than run at once.
     process = spawn("render", source)
     wait_for(Path("out/a-1.png").exists, process)
     process.kill()
