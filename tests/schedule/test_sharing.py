@@ -49,7 +49,9 @@ def test_a_device_that_runs_out_of_jobs_joins_a_long_one(monkeypatch):
     workers = [FakeWorker(before_batch=wait_for_the_other) for _ in range(2)]
     monkeypatch.setattr(LocalExecutor, "start", lambda *_: FakeExecutor(*workers))
     monkeypatch.setattr("vkbrot.schedule.scheduler.BATCH_SECONDS", 0.2)
-    results = vkbrot.run([scene(samples=ROUND).named("short"), scene(seed=1).named("long")])
+    # With the short one's size, its pace might be known, and one batch would take all its rounds.
+    long = scene(seed=1, size="100x63").named("long")
+    results = vkbrot.run([scene(samples=ROUND).named("short"), long])
     assert [x.error for x in results] == [None, None] and len(on_the_long_one) == 2
 
 
