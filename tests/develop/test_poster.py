@@ -209,6 +209,15 @@ def test_a_poster_that_is_developed_over_itself_is_kept_and_its_caption_is_told_
     assert Path("a.old1.png").read_bytes() == poster != Path("a.png").read_bytes()
 
 
+@pytest.mark.parametrize("look", [[], ["--look=ember"]])
+def test_a_picture_that_gives_the_levels_is_kept_under_any_look(look):
+    cli("render", scene_file(output="a.png"))
+    old = Path("a.png").read_bytes()
+    changes = "--set=tone.levels=a.png", "--set=tone.exposure=1"
+    cli("develop", "a.film", "-o", "a.png", *changes, *look)
+    assert Path("a.old1.png").read_bytes() == old != Path("a.png").read_bytes()
+
+
 def test_a_render_says_when_another_output_leaves_out_the_caption():
     name = scene_file(output={"path": "a.png", "caption": "Title", "margin": "9%"})
     assert "with its caption and margin" in cli("render", name, "-o", "b.png").stderr

@@ -5,13 +5,13 @@ and for a struct with a `bool`, which it stores one member at a time. No validat
 """
 
 from math import gcd
-from pathlib import Path
 
 import pytest
+from helpers import ROOT
 
 from vkbrot.gpu.spirv import Decoration, Module, Op
 
-MODULES = sorted((Path(__file__).parents[2] / "spirv").rglob("*.spv"))
+MODULES = sorted((ROOT / "spirv").rglob("*.spv"))
 LOAD, STORE, ACCESS_CHAIN = 61, 62, 65
 ALIGNED = 2
 OF_A_BUFFER = 32  # The most that a kernel may ask of an address from the host.

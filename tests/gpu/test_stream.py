@@ -1,6 +1,7 @@
 """A stream's waits."""
 
 import faulthandler
+import re
 from contextlib import ExitStack
 from threading import Timer
 
@@ -28,4 +29,6 @@ def test_other_threads_run_while_a_stream_waits(context, capfd):
         owned.callback(faulthandler.cancel_dump_traceback_later)
         stream.finish()
         assert stream.seconds > 0
-    capfd.readouterr()  # Vulkan forbids setting an event so late, and newer validation says so.
+    # Vulkan forbids setting an event so late. Newer validation says so, and must say nothing else.
+    late = r"Validation Error: \[ VUID-(vkCmdWaitEvents-srcStageMask-01158|vkSetEvent-event-09543) "
+    assert "Validation" not in re.sub(late, "", "".join(capfd.readouterr()))

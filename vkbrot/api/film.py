@@ -107,9 +107,7 @@ class Film:
             wanted = [[outputs.as_preview(x, self.scene) for x in each][:1] for each in wanted]
         paths_wanted = [output.path for output in chain(*wanted)]
         clear_leftovers(paths_wanted)
-        read = self.scene.origin.files  # These are inputs under any look, so none is replaced.
-        planner = Planner(x.named(x.name, (*read, *x.origin.files)) for x in scenes)
-        planner.index.add(self._store)
+        (planner := Planner(scenes)).index.add(self._store)
         job = Still(self.scene, self.path)
         (replacer := Replacer()).expect(planner.conflicts_at(paths_wanted, job))
         warn_if_dark(self._store)

@@ -38,7 +38,7 @@ def _under_look(scene: Scene, look: str, changes: Mapping[str, Any]) -> Iterator
             for each, tree in loading.numbered(name, trees)
         ]
         for loaded in loading.swept(documents, changes, resolved_tree):
-            yield Scene.read(loaded.tree, look).named(loaded.name, (), loaded.swept)
+            yield Scene.read(loaded.tree, look).named(loaded.name, scene.origin.files, loaded.swept)
 
 
 def _documents_of(look: str) -> list[tuple[str, list[Tree]]]:
